@@ -1,0 +1,10 @@
+//! `passmap merge`.
+
+use crate::Status;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_args: Args) -> anyhow::Result<Status> {
+    anyhow::bail!("`passmap merge` is not available in this build")
+}

@@ -1,0 +1,90 @@
+//! Runs the real binary in a scratch folder.
+#![allow(dead_code)]
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub struct Scratch(tempfile::TempDir);
+
+#[derive(Debug)]
+pub struct Run {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Scratch {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(&path, content).unwrap();
+        path
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_passmap"));
+        command.args(args).current_dir(self.0.path()).env_remove("NEO4J_URI");
+        command
+    }
+
+    pub fn passmap(&self, args: &[&str]) -> Run {
+        Run::of(&mut self.command(args))
+    }
+
+    /// Builds a C++ pass plugin for LLVM 19 as `name`, and returns its path.
+    pub fn plugin(&self, source: &Path, name: &str, defines: &[&str]) -> String {
+        let flags = Run::of(Command::new("llvm-config-19").arg("--cxxflags")).exits(0).stdout;
+        let mut build = Command::new("clang++-19");
+        build.args(flags.split_whitespace()).args(["-shared", "-fPIC"]).args(defines);
+        Run::of(build.arg(source).arg("-o").arg(self.path(name))).exits(0);
+        self.path(name).display().to_string()
+    }
+}
+
+impl Run {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+        Self {
+            code: output.status.code().unwrap_or(-1),
+            stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+            stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+        }
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, code, "stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// Asserts exit status 2 and a message with each of the words.
+    #[track_caller]
+    pub fn refuses(self, words: &[&str]) {
+        let run = self.exits(2);
+        for word in words {
+            assert!(run.stderr.contains(word), "no {word:?} in:\n{}", run.stderr);
+        }
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error} in:\n{}", self.stdout))
+    }
+}
+
+/// A file or folder under `cli/tests`.
+pub fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(name)
+}

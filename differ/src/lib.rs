@@ -1,0 +1,1 @@
+//! Structural diffs of LLVM IR.

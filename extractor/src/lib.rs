@@ -1,0 +1,1 @@
+//! Declared metadata from the sources of passes.

@@ -1,0 +1,3 @@
+//! The saved map, its schema, Cypher on two back ends, and exports. Never runs LLVM.
+
+pub mod model;

@@ -1,0 +1,390 @@
+//! The types of `map.json`.
+//!
+//! This is a saved format. A field may be added with `#[serde(default)]`; any other change needs a
+//! new [`FORMAT_VERSION`] and a migration. What was not measured is `None`, never 0.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// The version of `map.json` that this build writes.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// All that one run of passmap found.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Map {
+    pub format_version: u32,
+    pub provenance: Provenance,
+    pub passes: Vec<Pass>,
+    pub dependencies: Vec<Dependency>,
+    pub interactions: Vec<Interaction>,
+    pub witnesses: Vec<Witness>,
+    pub programs: Vec<Program>,
+    pub effects: Vec<Effect>,
+    pub pipelines: Vec<Pipeline>,
+    pub failures: Vec<Failure>,
+    pub audit: Vec<AuditFinding>,
+    pub unresolved: Vec<Unresolved>,
+    /// What the map lacks and why, as sentences for the reader.
+    pub notes: Vec<String>,
+}
+
+/// The experiment behind a map: enough to repeat it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Provenance {
+    pub passmap_version: String,
+    pub stages: Stages,
+    pub toolchain: Option<ToolchainRecord>,
+    pub plugins: Vec<FileRecord>,
+    pub opt_flags: Vec<String>,
+    /// The pipeline that makes the programs under study, or `none`.
+    pub base: String,
+    /// The `--passes` list as given; `None` stands for the passes of `default<O3>`.
+    pub passes: Option<String>,
+    /// The inputs as absolute paths; none stands for the built-in corpus.
+    pub inputs: Vec<String>,
+    pub strip_optnone: bool,
+    /// The source trees and `passes.yaml` files that declarations came from.
+    pub sources: Vec<String>,
+    /// `cachegrind` or `perf`. Counts of different counters are never compared.
+    pub counter: Option<String>,
+    /// `I/N` for one share of a larger map.
+    pub shard: Option<String>,
+}
+
+/// Which stages ran.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Stages {
+    pub extract: bool,
+    pub observe: bool,
+    pub interact: bool,
+    pub measure: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ToolchainRecord {
+    /// Such as `19.1.7`.
+    pub version: String,
+    /// The path of `opt`.
+    pub opt: String,
+    /// A digest that changes when `opt` or libLLVM is rebuilt.
+    pub build: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct FileRecord {
+    pub path: String,
+    pub digest: String,
+}
+
+/// A transformation or an analysis.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Pass {
+    /// Unique, and the same in every LLVM version: see [`Pass::id_for`].
+    pub id: String,
+    /// As on the command line, without parameters.
+    pub name: String,
+    pub class: Option<String>,
+    /// `module`, `cgscc`, `function`, `loop`, `machine-function`, `region`, `immutable`, `mir`, ...
+    pub level: String,
+    pub analysis: bool,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub description: Option<String>,
+    /// The text that `opt -passes=` ran for this pass, adaptors and all; `None` if it was not studied.
+    pub pipeline: Option<String>,
+    pub functions_changed: Option<u64>,
+    /// Whether a second run never changed anything; `None` if the first never did.
+    pub idempotent: Option<bool>,
+    /// Its own edits over all programs, counted by what `diff --explain` calls them.
+    pub edit_kinds: BTreeMap<String, u64>,
+    /// Geometric means over the measured programs.
+    pub speedup: Option<f64>,
+    pub ablation: Option<f64>,
+}
+
+impl Pass {
+    /// `loop:licm` for a transformation, `function-analysis:aa` for an analysis.
+    pub fn id_for(level: &str, analysis: bool, name: &str) -> String {
+        format!("{level}{}:{name}", if analysis { "-analysis" } else { "" })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DependencyKind {
+    Requires,
+    Preserves,
+    Invalidates,
+}
+
+/// An edge from a pass to an analysis; at most one for each kind and pair of ids.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Dependency {
+    pub kind: DependencyKind,
+    pub from: String,
+    pub to: String,
+    /// `None` where no source of the pass was read.
+    pub declared: Option<bool>,
+    /// `None` where the pass was never watched in a position to show it.
+    pub observed: Option<bool>,
+    pub cached_only: Option<bool>,
+    pub conditional: Option<bool>,
+    /// The helper or set that it came through; `None` if stated in the pass itself.
+    pub via: Option<String>,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Relation {
+    Enables,
+    Undoes,
+    Subsumes,
+    Blocks,
+    Conflicts,
+    OrderMatters,
+    IndependentOf,
+}
+
+/// An edge between two transformations. A symmetric relation has one edge, from the smaller id.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Interaction {
+    pub relation: Relation,
+    pub from: String,
+    pub to: String,
+    /// The property that [`Relation::amount_name`] names; 0 for `independent_of`, which has none.
+    pub amount: u64,
+    /// Functions where it showed.
+    pub functions: u64,
+    /// Functions where it could have shown.
+    pub of: u64,
+    /// For `order_matters`: the name of the pass that leaves fewer IR instructions by running first.
+    pub better_first: Option<String>,
+    /// The id of an entry in [`Map::witnesses`].
+    pub witness: Option<String>,
+}
+
+impl Relation {
+    pub const ALL: [Self; 7] = [
+        Self::Enables,
+        Self::Undoes,
+        Self::Subsumes,
+        Self::Blocks,
+        Self::Conflicts,
+        Self::OrderMatters,
+        Self::IndependentOf,
+    ];
+
+    /// The edge's type in Cypher.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Enables => "enables",
+            Self::Undoes => "undoes",
+            Self::Subsumes => "subsumes",
+            Self::Blocks => "blocks",
+            Self::Conflicts => "conflicts",
+            Self::OrderMatters => "order_matters",
+            Self::IndependentOf => "independent_of",
+        }
+    }
+
+    /// What the graph calls [`Interaction::amount`].
+    pub fn amount_name(self) -> Option<&'static str> {
+        match self {
+            Self::Enables | Self::Undoes | Self::Subsumes | Self::Blocks => Some("edits"),
+            Self::Conflicts => Some("size"),
+            Self::OrderMatters => Some("distance"),
+            Self::IndependentOf => None,
+        }
+    }
+
+    pub fn is_symmetric(self) -> bool {
+        matches!(self, Self::Conflicts | Self::OrderMatters | Self::IndependentOf)
+    }
+}
+
+/// The smallest function that shows an edge.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Witness {
+    pub id: String,
+    /// A stand-alone module, relative to the map's folder. Witnesses may share one.
+    pub file: String,
+    pub program: String,
+    pub function: String,
+    /// The function's IR instructions.
+    pub size: u64,
+    /// Shell commands that repeat it, from the map's folder.
+    pub commands: Vec<String>,
+    pub views: Vec<View>,
+}
+
+/// A side-by-side diff of a witness, cut to what a reader needs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct View {
+    /// Such as `simple-loop-unswitch after licm`.
+    pub title: String,
+    pub distance: u64,
+    pub edit_kinds: BTreeMap<String, u64>,
+    pub rows: Vec<ViewRow>,
+    /// Rows left out at the end.
+    pub omitted: u64,
+}
+
+/// A mark, the left line and the right line. The marks are ` ` unchanged (the right line is empty
+/// where it repeats the left), `-` deleted, `+` inserted, `~` modified, `<` moved from here, `>` moved
+/// to here, and `.` for skipped unchanged lines.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ViewRow(pub char, pub String, pub String);
+
+/// One input: a module, or the modules of a `corpus.yaml` entry.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Program {
+    /// Unique in the map.
+    pub name: String,
+    /// A digest of the input files, which does not depend on the toolchain.
+    pub digest: String,
+    /// Functions and IR instructions after the base pipeline.
+    pub functions: u64,
+    pub size: u64,
+    /// The costs after the base pipeline, and after `default<O3>`.
+    pub base: Option<Cost>,
+    pub o3: Option<Cost>,
+    /// Why it has no costs although measuring was asked for.
+    pub not_measured: Option<String>,
+}
+
+/// What one build of a program costs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Cost {
+    /// Executed instructions.
+    pub instructions: u64,
+    /// The relative standard deviation of `instructions`; `None` for an exact counter.
+    pub spread: Option<f64>,
+    pub cycles: Option<u64>,
+    pub ir_size: u64,
+    pub text_size: u64,
+    /// Unlike the counts above, these vary from run to run.
+    pub compile_seconds: Option<f64>,
+    pub peak_memory: Option<u64>,
+    pub wall_seconds: Option<f64>,
+    /// Half the width of the 95% confidence interval of `wall_seconds`.
+    pub wall_interval: Option<f64>,
+}
+
+/// What one pass does to one program: the `affects` edge.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Effect {
+    pub pass: String,
+    pub program: String,
+    /// Its own edits.
+    pub distance: Option<u64>,
+    /// The functions that it changed, with its own edits in each.
+    pub functions: BTreeMap<String, u64>,
+    /// IR instructions after it, less those before.
+    pub size_change: Option<i64>,
+    /// Executed instructions without the pass over those with it, the adaptor's share apart.
+    pub speedup: Option<f64>,
+    /// Executed instructions of -O3 without the pass over those of -O3.
+    pub ablation: Option<f64>,
+    /// The relative standard deviation of `speedup`; `None` for an exact counter.
+    pub spread: Option<f64>,
+    /// The costs with the pass alone, and of -O3 without it.
+    pub alone: Option<Cost>,
+    pub ablated: Option<Cost>,
+}
+
+/// One of LLVM's standard pipelines, or a pass list of rustc.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Pipeline {
+    /// `O1`, `O2`, `O3`, `Os`, `Oz`, or the list's name.
+    pub name: String,
+    pub text: String,
+    /// In order: a step's index is the `position` of its `runs` edge.
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Step {
+    pub pass: String,
+    /// The pass with its parameters.
+    pub text: String,
+    /// The adaptors around it, outermost first.
+    pub adaptors: Vec<String>,
+    /// What the step changed over all programs, where the pipeline was traced.
+    pub functions_changed: Option<u64>,
+    pub distance: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FailureKind {
+    Crash,
+    Timeout,
+    OutOfMemory,
+    InvalidIr,
+    Nondeterministic,
+    Miscompile,
+    /// The input could not be compiled, read or run.
+    BadInput,
+}
+
+/// A run that gave no result.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub kind: FailureKind,
+    pub program: String,
+    /// The id of the pass at fault, and of the one that ran before it.
+    pub pass: Option<String>,
+    pub after: Option<String>,
+    pub message: String,
+    /// Shell commands that repeat it, from the map's folder.
+    pub commands: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AuditKind {
+    /// It claims to keep the CFG or everything, and did not.
+    FalsePreserve,
+    SeenNotDeclared,
+    DeclaredNotSeen,
+    /// It changed code, never the CFG, yet throws CFG analyses away.
+    CouldPreserve,
+}
+
+/// A place where what a pass declares and what it does differ.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AuditFinding {
+    pub kind: AuditKind,
+    pub pass: String,
+    /// The analysis's id, where the finding is about one.
+    pub analysis: Option<String>,
+    /// For `could_preserve`: the analysis runs that it causes in -O3.
+    pub recomputations: Option<u64>,
+    /// The finding as a sentence, with an example where there is one.
+    pub detail: String,
+}
+
+/// Source text that the extractor could not resolve.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Unresolved {
+    pub file: String,
+    pub line: u32,
+    pub message: String,
+}

@@ -1,0 +1,1 @@
+//! Textual LLVM IR as typed data.

@@ -1,0 +1,1 @@
+//! Finds LLVM toolchains and runs their passes.
