@@ -31,7 +31,7 @@ int main(void) {
   for (int i = 0; i < N; i++)
     weights[i] = draw(&state) % 1024;
   struct view view = {samples, opaque(N), opaque(2)};
-  for (int round = 0; round < 800; round++) {
+  for (int round = 0; round < 1600; round++) {
     int total = 0, scale = round % 7 + 1;
     add_scaled(counts, weights, round % 8 ? &scale : &counts[5], opaque(N));
     fill(&view, counts);

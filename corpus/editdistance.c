@@ -20,7 +20,8 @@ unsigned edit_distance(int rows, int columns) {
   return table[rows][columns];
 }
 
-void summarise(unsigned *restrict sums, unsigned *restrict out, const unsigned *a, const unsigned *b, long n) {
+__attribute__((noinline))
+void summarise(unsigned *sums, unsigned *out, const unsigned *a, const unsigned *b, long n) {
   long i = 0;
 #pragma clang loop distribute(enable)
   do {

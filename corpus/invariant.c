@@ -32,7 +32,7 @@ int main(void) {
   uint32_t state = opaque(4), sum = 0;
   for (int i = 0; i < N; i++)
     signal[i] = draw(&state);
-  for (int round = 0; round < 2400; round++) {
+  for (int round = 0; round < 3400; round++) {
     filter(signal, opaque(N), round | 1, sum & 255, opaque(round % 4));
     sum = mix(sum, scan(signal, opaque(N), opaque(round % 9 == 0), opaque(round & 1)));
   }

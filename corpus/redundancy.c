@@ -42,7 +42,8 @@ int main(void) {
       shapes[i].width = draw(&state) & 255;
       shapes[i].height = shapes[i].depth + (shapes[i].width & 15);
       shapes[i].depth = settle(sum, opaque(3)) & 127;
-      sum += regroup(surface(&shapes[i], &largest), largest, sum);
+      unsigned area = surface(&shapes[i], &largest);
+      sum += regroup(area, largest, sum);
     }
   }
   return report(sum);

@@ -20,7 +20,7 @@ int main(void) {
   for (int y = 0; y < H; y++)
     for (int x = 0; x < W; x++)
       front[y][x] = draw(&state) & 0xffff;
-  for (int step = 0; step < 240; step++) {
+  for (int step = 0; step < 260; step++) {
     blur(back, front, opaque(H));
     blur(front, back, opaque(H));
     sweep(front[step % H], back[(step + 7) % H], opaque(W));

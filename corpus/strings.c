@@ -29,7 +29,7 @@ int keyword(const char *word) {
 
 int main(void) {
   uint32_t state = opaque(9), sum = 0;
-  for (int round = 0; round < 700; round++) {
+  for (int round = 0; round < 1000; round++) {
     char copy[sizeof line];
     int length = opaque(200);
     for (int i = 0; i < length; i++)

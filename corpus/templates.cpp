@@ -32,7 +32,7 @@ int main() {
   Array<uint32_t, 200> values;
   for (int i = 0; i < 200; i++)
     values[i] = draw(&state);
-  for (int round = 0; round < 2000; round++) {
+  for (int round = 0; round < 2300; round++) {
     auto cubes = map(values, [sum](uint32_t v) { return power<3>(v ^ sum); });
     sum = fold(cubes, sum, [](uint32_t a, uint32_t b) { return (a >> 1) + b; });
     auto halves = map(values, [](uint32_t v) { return v / 2; });

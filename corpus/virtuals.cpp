@@ -34,7 +34,7 @@ int main() {
   Shape *shapes[32];
   for (Shape *&shape : shapes)
     shape = draw(&state) >> 23 ? static_cast<Shape *>(new Square) : new Frame;
-  for (int round = 0; round < 3500; round++)
+  for (int round = 0; round < 4800; round++)
     for (Shape *shape : shapes) {
       Square local;
       sum += grown_area(*shape, grown_area(local, sum & 31));
