@@ -1,3 +1,4 @@
 //! The saved map, its schema, Cypher on two back ends, and exports. Never runs LLVM.
 
+pub mod findings;
 pub mod model;

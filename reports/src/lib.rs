@@ -1,1 +1,17 @@
-//! A map as HTML and SVG.
+//! Results as HTML and SVG that open from disk, with no server and no network. Computes no results
+//! of its own and writes no files.
+//!
+//! [`report`] draws a map. [`Document`] and [`Chart`] make other pages in the same look, and
+//! [`draw_graph`] draws the nodes and edges of a query.
+
+mod chart;
+mod diagram;
+mod document;
+mod html;
+mod site;
+mod text;
+
+pub use chart::{Axes, Chart, Point, Series, Speedup};
+pub use diagram::{Edge, GraphTooLarge, Node, NodeKind, draw_graph};
+pub use document::{Cell, Document, Tone};
+pub use site::{File, report};
