@@ -117,7 +117,9 @@ impl Topic {
 
 impl fmt::Display for Finding {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.parts.iter().try_for_each(|(Part::Text(text) | Part::Pass { name: text, .. })| out.write_str(text))
+        self.parts
+            .iter()
+            .try_for_each(|(Part::Text(text) | Part::Pass { name: text, .. })| out.write_str(text))
     }
 }
 
@@ -168,7 +170,11 @@ impl Writer<'_> {
         });
         for edge in varied.take(limit) {
             let parts = self.interaction(edge);
-            self.found.push(Finding { topic, parts, edge: Some((relation, edge.from.clone(), edge.to.clone())) });
+            self.found.push(Finding {
+                topic,
+                parts,
+                edge: Some((relation, edge.from.clone(), edge.to.clone())),
+            });
         }
     }
 
@@ -182,7 +188,10 @@ impl Writer<'_> {
             Relation::Undoes => (" undoes ", format!(": {edits} reverted in {place}.")),
             _ => {
                 let better = edge.better_first.as_ref().map(|name| format!("; {name} first leaves less IR"));
-                (" and ", format!(" give other code in the other order, in {place}{}.", better.unwrap_or_default()))
+                (
+                    " and ",
+                    format!(" give other code in the other order, in {place}{}.", better.unwrap_or_default()),
+                )
             }
         };
         vec![from, text(verb), to, text(rest)]
@@ -207,7 +216,8 @@ impl Writer<'_> {
             self.say(Topic::Slowdowns, vec![self.pass(&effect.pass), text(rest)]);
         }
         for (effect, ratio) in losses(self.map, |effect| effect.ablation) {
-            let rest = format!(" in -O3 makes {} execute {} instructions.", effect.program, more(1.0 / ratio));
+            let rest =
+                format!(" in -O3 makes {} execute {} instructions.", effect.program, more(1.0 / ratio));
             self.say(Topic::Slowdowns, vec![self.pass(&effect.pass), text(rest)]);
         }
     }
@@ -221,8 +231,9 @@ impl Writer<'_> {
             parts.push(text(" claimed to preserve analyses of code that had changed."));
             self.say(Topic::Audit, parts);
         }
-        let mut wasteful: Vec<_> =
-            of_kind(AuditKind::CouldPreserve).filter_map(|f| Some((Reverse(f.recomputations?), &f.pass))).collect();
+        let mut wasteful: Vec<_> = of_kind(AuditKind::CouldPreserve)
+            .filter_map(|f| Some((Reverse(f.recomputations?), &f.pass)))
+            .collect();
         wasteful.sort();
         for (Reverse(runs), pass) in wasteful.into_iter().filter(|(runs, _)| runs.0 > 0).take(2) {
             let rest = format!(

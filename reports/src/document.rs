@@ -95,7 +95,9 @@ impl Document {
 
     /// Names with their values, such as the toolchain and the flags.
     pub fn facts(&mut self, facts: &[(&str, String)]) -> &mut Self {
-        self.push(html! { dl.facts { @for (name, value) in facts { dt { (name) } dd { code { (value) } } } } })
+        self.push(
+            html! { dl.facts { @for (name, value) in facts { dt { (name) } dd { code { (value) } } } } },
+        )
     }
 
     /// A table that sorts by any column and can be saved as CSV. With no rows it is left out.

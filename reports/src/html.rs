@@ -17,7 +17,8 @@ pub const SHARED_SCRIPT: [&str; 2] =
 const STYLE: &str = include_str!("../assets/page.css");
 
 /// The browser itself then refuses any request that a page might make.
-const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:";
+const POLICY: &str =
+    "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:";
 
 const ICON: &str = "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 16 16'%3E\
     %3Cpath d='M1 1h6v6H1zM9 9h6v6H9z' fill='%230072b2'/%3E%3Ccircle cx='12' cy='4' r='3' fill='%23e69f00'/%3E%3C/svg%3E";
@@ -149,9 +150,17 @@ impl DiffRow {
 impl<R> Diff<R> {
     pub fn of<'a>(view: &'a View, row: impl FnMut(&'a ViewRow) -> R) -> Self {
         let edits = count(view.distance, "edit");
-        let summary =
-            if view.edit_kinds.is_empty() { edits } else { format!("{edits}: {}", edit_kinds(&view.edit_kinds)) };
-        Self { title: view.title.clone(), summary, rows: view.rows.iter().map(row).collect(), omitted: view.omitted }
+        let summary = if view.edit_kinds.is_empty() {
+            edits
+        } else {
+            format!("{edits}: {}", edit_kinds(&view.edit_kinds))
+        };
+        Self {
+            title: view.title.clone(),
+            summary,
+            rows: view.rows.iter().map(row).collect(),
+            omitted: view.omitted,
+        }
     }
 }
 

@@ -6,7 +6,9 @@ use passmap_graph::findings::NEGLIGIBLE;
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
-use super::{Area, BLUE, Chart, INK, MONO, MUTED, Painted, RULE, SANS, TITLE_HEIGHT, VERMILION, padded, small};
+use super::{
+    Area, BLUE, Chart, INK, MONO, MUTED, Painted, RULE, SANS, TITLE_HEIGHT, VERMILION, padded, small,
+};
 use crate::text;
 
 /// One program on a speedup curve.
@@ -28,7 +30,8 @@ const NAMED_ROWS: usize = 60;
 impl Chart {
     /// Programs sorted by speedup, with 1.0 marked. `axis` says what the ratio is of.
     pub fn speedup_curve(title: &str, axis: &str, speedups: &[Speedup]) -> Self {
-        let mut rows: Vec<_> = speedups.iter().filter(|row| row.ratio.is_finite() && row.ratio > 0.0).collect();
+        let mut rows: Vec<_> =
+            speedups.iter().filter(|row| row.ratio.is_finite() && row.ratio > 0.0).collect();
         rows.sort_by(|a, b| b.ratio.total_cmp(&a.ratio).then_with(|| a.program.cmp(&b.program)));
         let height = TITLE_HEIGHT + rows.len().clamp(1, NAMED_ROWS) as u32 * ROW_HEIGHT + AXIS_HEIGHT;
         Self::draw(title, (WIDTH, height), |area| paint(area, axis, &rows))
@@ -69,7 +72,11 @@ fn paint(area: &Area<'_>, axis: &str, rows: &[&Speedup]) -> Painted {
         let colour = if tick == 0.0 { INK } else { RULE };
         chart.draw_series([PathElement::new([(tick, -0.5), (tick, last_row)], colour)])?;
         let x = chart.backend_coord(&(tick, 0.0)).0;
-        area.draw_text(&label, &small(SANS, if tick == 0.0 { INK } else { MUTED }, HPos::Center), (x, bottom + 12))?;
+        area.draw_text(
+            &label,
+            &small(SANS, if tick == 0.0 { INK } else { MUTED }, HPos::Center),
+            (x, bottom + 12),
+        )?;
     }
     let mean = rows.iter().map(|row| row.ratio.ln()).sum::<f64>() / rows.len().max(1) as f64;
     let caption = match rows.len() {
@@ -86,9 +93,16 @@ fn paint(area: &Area<'_>, axis: &str, rows: &[&Speedup]) -> Painted {
             chart.draw_series([ErrorBar::new_horizontal(y, low, x, high, row.colour(), 6)])?;
         }
         if !named.is_empty() && row.colour() != MUTED {
-            chart.draw_series([PathElement::new([(0.0, y), (x, y)], row.colour().mix(0.25).stroke_width(6))])?;
+            chart.draw_series([PathElement::new(
+                [(0.0, y), (x, y)],
+                row.colour().mix(0.25).stroke_width(6),
+            )])?;
         }
-        chart.draw_series([Circle::new((x, y), if named.is_empty() { 2 } else { 3 }, row.colour().filled())])?;
+        chart.draw_series([Circle::new(
+            (x, y),
+            if named.is_empty() { 2 } else { 3 },
+            row.colour().filled(),
+        )])?;
     }
     for ((row, name), point) in named.iter().zip(&names).zip(points) {
         let y = chart.backend_coord(&point).1;
@@ -107,7 +121,10 @@ fn ticks(range: &Range<f64>) -> Vec<(f64, String)> {
             let ratios = (-12..=12).map(|multiple| 1.0 + f64::from(multiple) * step);
             (ratios.filter(|&ratio| ratio > 0.0).collect(), Some((-step.log10()).ceil() as usize))
         }
-        _ => ((-6..=6).flat_map(|power| [1.0, 2.0, 5.0].map(|digit| digit * 10f64.powi(power))).collect(), None),
+        _ => (
+            (-6..=6).flat_map(|power| [1.0, 2.0, 5.0].map(|digit| digit * 10f64.powi(power))).collect(),
+            None,
+        ),
     };
     let mut inside: Vec<f64> = ratios.into_iter().filter(|ratio| range.contains(&ratio.ln())).collect();
     inside.sort_by(|a, b| a.ln().abs().total_cmp(&b.ln().abs()));

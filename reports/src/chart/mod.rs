@@ -87,7 +87,8 @@ fn small(family: &'static str, colour: RGBColor, align: HPos) -> TextStyle<'stat
 
 /// The range of the values with a margin at each end; never empty.
 fn padded(values: impl Iterator<Item = f64>, least_margin: f64) -> std::ops::Range<f64> {
-    let (low, high) = values.fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
+    let (low, high) =
+        values.fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
     if low > high {
         return 0.0..1.0;
     }

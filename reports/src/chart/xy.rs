@@ -72,7 +72,8 @@ impl Chart {
 
     /// A scatter chart with its front joined by steps, for two quantities of which less is better.
     pub fn scatter(title: &str, axes: Axes<'_>, points: &[Point]) -> Self {
-        let points: Vec<_> = points.iter().filter(|point| point.x.is_finite() && point.y.is_finite()).collect();
+        let points: Vec<_> =
+            points.iter().filter(|point| point.x.is_finite() && point.y.is_finite()).collect();
         let place = |point: &&Point| (point.x, point.y);
         let mut front: Vec<_> = points.iter().filter(|point| point.on_front).map(place).collect();
         front.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -101,7 +102,8 @@ fn frame<'a, 'b>(
 ) -> Result<Plot<'a, 'b>, DrawingAreaErrorKind<std::io::Error>> {
     let range = |coordinate: fn(&(f64, f64)) -> f64| {
         let flat = extent.iter().all(|point| coordinate(point) == coordinate(&extent[0]));
-        let margin = extent.first().filter(|_| flat).map_or(0.0, |only| (coordinate(only).abs() * 0.01).max(1.0));
+        let margin =
+            extent.first().filter(|_| flat).map_or(0.0, |only| (coordinate(only).abs() * 0.01).max(1.0));
         padded(extent.iter().map(coordinate), margin)
     };
     let (x_range, y_range) = (range(|point| point.0), range(|point| point.1));

@@ -29,7 +29,9 @@ pub fn assign(sizes: &[Size], links: &[Link]) -> Vec<usize> {
     for _ in 0..ROUNDS {
         let before = columns.clone();
         for node in 0..sizes.len() {
-            let cost = |column| edge_cost(node, column, &incident[node], &columns) + crowding(node, column, sizes, &columns);
+            let cost = |column| {
+                edge_cost(node, column, &incident[node], &columns) + crowding(node, column, sizes, &columns)
+            };
             let cheapest = (0..MAX_COLUMNS).min_by(|&a, &b| cost(a).total_cmp(&cost(b))).unwrap_or(0);
             if cost(cheapest) < cost(columns[node]) {
                 columns[node] = cheapest;

@@ -51,7 +51,8 @@ const WAYPOINT_HEIGHT: f64 = 7.0;
 
 pub fn layered(sizes: &[Size], links: &[Link]) -> Layout {
     let columns = columns::assign(sizes, links);
-    let mut slots: Vec<_> = sizes.iter().zip(columns).map(|(&size, column)| Slot::new(column, size)).collect();
+    let mut slots: Vec<_> =
+        sizes.iter().zip(columns).map(|(&size, column)| Slot::new(column, size)).collect();
     let chains: Vec<_> = links.iter().map(|link| chain(link, &mut slots)).collect();
     let heights: Vec<_> = (0..slots.len())
         .map(|slot| sizes.get(slot).map_or(WAYPOINT_HEIGHT, |size| size.height + NODE_GAP))
@@ -189,7 +190,11 @@ fn finish(mut slots: Vec<Slot>, nodes: usize, chains: &[Vec<usize>]) -> Layout {
     let mut spans = Vec::new();
     let mut left = MARGIN;
     for column in 0..columns {
-        let width = slots.iter().filter(|slot| slot.column == column).map(|slot| slot.place.width).fold(0.0, f64::max);
+        let width = slots
+            .iter()
+            .filter(|slot| slot.column == column)
+            .map(|slot| slot.place.width)
+            .fold(0.0, f64::max);
         spans.push(left..left + width);
         left += width + gap;
     }
@@ -197,8 +202,15 @@ fn finish(mut slots: Vec<Slot>, nodes: usize, chains: &[Vec<usize>]) -> Layout {
         let span = &spans[slot.column];
         slot.place.x = ((span.start + span.end - slot.place.width) / 2.0).round();
     }
-    let loops_at_the_end = chains.iter().any(|chain| chain.iter().all(|&slot| slots[slot].column + 1 == columns));
-    let width = spans.last().map_or(MARGIN, |span| span.end) + MARGIN + if loops_at_the_end { route::BULGE } else { 0.0 };
+    let loops_at_the_end =
+        chains.iter().any(|chain| chain.iter().all(|&slot| slots[slot].column + 1 == columns));
+    let width = spans.last().map_or(MARGIN, |span| span.end)
+        + MARGIN
+        + if loops_at_the_end { route::BULGE } else { 0.0 };
     let paths = route::paths(&slots, &spans, chains);
-    Layout { size: Size { width, height }, boxes: slots[..nodes].iter().map(|slot| slot.place).collect(), paths }
+    Layout {
+        size: Size { width, height },
+        boxes: slots[..nodes].iter().map(|slot| slot.place).collect(),
+        paths,
+    }
 }

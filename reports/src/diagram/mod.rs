@@ -72,7 +72,8 @@ pub fn draw_graph(nodes: &[Node], edges: &[Edge]) -> Result<String, GraphTooLarg
     let types = Vec::from_iter(edges.iter().map(|edge| &*edge.label).collect::<BTreeSet<_>>());
     let style_of = |edge: &Edge| types.binary_search(&&*edge.label).unwrap_or(0);
     let legend: Vec<_> = types.iter().map(|name| text::label(name, LABEL_COLUMNS)).collect();
-    let width = legend.iter().map(|name| text::width(name, FONT_SIZE) + 72.0).fold(layout.size.width, f64::max);
+    let width =
+        legend.iter().map(|name| text::width(name, FONT_SIZE) + 72.0).fold(layout.size.width, f64::max);
     let height = layout.size.height + legend.len() as f64 * LEGEND_ROW + 8.0;
     let svg = html! {
         svg.diagram xmlns="http://www.w3.org/2000/svg" role="img" width=(width) height=(height)

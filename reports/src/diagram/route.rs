@@ -20,7 +20,9 @@ fn ports(slots: &[Slot], chains: &[Vec<usize>]) -> Vec<[f64; 2]> {
     let mut sides = BTreeMap::<(usize, bool), Vec<(f64, usize, usize)>>::new();
     for (index, chain) in chains.iter().enumerate() {
         let last = chain.len() - 1;
-        for (end, (here, next)) in [(chain[0], chain[1]), (chain[last], chain[last - 1])].into_iter().enumerate() {
+        for (end, (here, next)) in
+            [(chain[0], chain[1]), (chain[last], chain[last - 1])].into_iter().enumerate()
+        {
             let on_the_right = slots[next].column >= slots[here].column;
             sides.entry((here, on_the_right)).or_default().push((slots[next].place.middle(), index, end));
         }
@@ -44,10 +46,15 @@ fn path(slots: &[Slot], spans: &[Range<f64>], chain: &[usize], [start, end]: [f6
     if first.column == last.column {
         let edge = spans[first.column].end;
         let reach = edge + (24.0 + (end - start).abs() / 5.0).min(BULGE * 4.0 / 3.0).round();
-        return format!("M{} {start}H{edge}C{reach} {start} {reach} {end} {edge} {end}H{}", side(first, true), side(last, true) + 1.0);
+        return format!(
+            "M{} {start}H{edge}C{reach} {start} {reach} {end} {edge} {end}H{}",
+            side(first, true),
+            side(last, true) + 1.0
+        );
     }
     let rightward = first.column < last.column;
-    let border = |slot: Slot, right: bool| if right { spans[slot.column].end } else { spans[slot.column].start };
+    let border =
+        |slot: Slot, right: bool| if right { spans[slot.column].end } else { spans[slot.column].start };
     // The last stretch is level and as long as an arrowhead, which then points squarely at its box.
     let lead_in = if rightward { -7.0 } else { 7.0 };
     let mut path = format!("M{} {start}", side(first, rightward));
@@ -55,7 +62,8 @@ fn path(slots: &[Slot], spans: &[Range<f64>], chain: &[usize], [start, end]: [f6
     for (step, pair) in chain.windows(2).enumerate() {
         let (here, next) = (slots[pair[0]], slots[pair[1]]);
         let arrives = step + 2 == chain.len();
-        let (from, to) = (border(here, rightward), border(next, !rightward) + if arrives { lead_in } else { 0.0 });
+        let (from, to) =
+            (border(here, rightward), border(next, !rightward) + if arrives { lead_in } else { 0.0 });
         let (between, next_y) = (((from + to) / 2.0).round(), if arrives { end } else { next.place.y });
         path += &format!("H{from}C{between} {y} {between} {next_y} {to} {next_y}");
         y = next_y;
