@@ -1,0 +1,119 @@
+//! Turns scanned text into a module: finds what each name stands for, and builds canonical symbols.
+
+mod body;
+mod globals;
+mod order;
+
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
+
+use crate::DebugInfo;
+use crate::error::ParseError;
+use crate::hash::{Digest, GraphHasher};
+use crate::lexer::unescape;
+use crate::module::Module;
+use crate::scan::{RawSymbol, Scanned};
+use crate::source::{Reference, Source, SymbolId, Target};
+use crate::symbol::{BlockId, Body, Identity, Symbol, SymbolKind};
+use body::Builder;
+use globals::Globals;
+
+pub(crate) fn resolve(
+    text: String,
+    mut scanned: Scanned,
+    debug_info: DebugInfo,
+) -> Result<Module, ParseError> {
+    globals::drop_debug_containers(&mut scanned);
+    let mut globals = Globals::new(&text, &scanned)?;
+    let mut builder = Builder::default();
+    let ids = (0..scanned.symbols.len() as u32).map(SymbolId);
+    let mut bodies = ids.map(|id| builder.build(&mut globals, id)).collect::<Result<Vec<_>, _>>()?;
+    number_foreign_blocks(&mut globals, &mut bodies);
+    let contents = private_contents(&scanned.symbols, &bodies);
+    for entity in bodies.iter_mut().flat_map(|body| &mut body.entities) {
+        if let Identity::Private(id) = entity.identity {
+            entity.content = contents[id.0 as usize].unwrap_or_default();
+        }
+    }
+
+    let first_undefined = globals.first_undefined.map(|span| text[span.range()].to_owned());
+    let (links, definitions) = globals.finish();
+    let headers = scanned.symbols.iter().map(|symbol| symbol.header.span).zip(contents).collect();
+    let source =
+        Arc::new(Source { text, links, definitions, symbols: headers, line_starts: OnceLock::new() });
+    let mut digest = Digest::default();
+    let symbols = scanned.symbols.iter().zip(bodies).zip(0..).map(|((raw, body), id)| {
+        Arc::new(Symbol {
+            source: Arc::clone(&source),
+            id: SymbolId(id),
+            kind: raw.kind,
+            name: plain_name(source.slice(raw.spelling)),
+            spelling: raw.spelling,
+            fingerprint: body.fingerprint(&mut digest),
+            body,
+        })
+    });
+    Ok(Module {
+        symbols: symbols.collect(),
+        keys: scanned.symbols.iter().map(|symbol| symbol.key).collect(),
+        by_name: OnceLock::new(),
+        source,
+        source_filename: scanned.source_filename,
+        debug_info,
+        dropped_debug_info: scanned.dropped_debug_info,
+        first_undefined,
+    })
+}
+
+/// Until all functions are built, a foreign block is known by its place in the text.
+fn number_foreign_blocks(globals: &mut Globals, bodies: &mut [Body]) {
+    if globals.foreign_blocks.is_empty() {
+        return;
+    }
+    let canonical = |&function: &SymbolId| (function, bodies[function.0 as usize].layout.clone());
+    let layouts: FxHashMap<_, _> = globals.foreign_blocks.keys().map(canonical).collect();
+    let renumber = |function: SymbolId, block: &mut BlockId| *block = layouts[&function][block.index()];
+    for link in &mut globals.links {
+        if let Target::Known(Reference::ForeignBlock(function, block)) = &mut link.target {
+            renumber(*function, block);
+        }
+    }
+    for entity in bodies.iter_mut().flat_map(|body| &mut body.entities) {
+        if let Identity::Block(function, block) = &mut entity.identity {
+            renumber(*function, block);
+        }
+    }
+}
+
+fn private_contents(symbols: &[RawSymbol], bodies: &[Body]) -> Vec<Option<u64>> {
+    let describe = |index: u32| {
+        let body = &bodies[index as usize];
+        if symbols[index as usize].kind == SymbolKind::Function {
+            return (0, Vec::new());
+        }
+        let private = |operand: &crate::Operand| match operand {
+            crate::Operand::Entity(entity) => match body.entities[*entity as usize].identity {
+                Identity::Private(id) if id.0 != index => Some(id.0),
+                _ => None,
+            },
+            _ => None,
+        };
+        (body.header_shape, body.operands.iter().filter_map(private).collect())
+    };
+    let mut hasher = GraphHasher::new(symbols.len());
+    symbols
+        .iter()
+        .zip(0..)
+        .map(|(symbol, index)| symbol.is_private.then(|| hasher.hash(index, describe)))
+        .collect()
+}
+
+fn plain_name(spelling: &str) -> Box<str> {
+    let name = spelling.strip_prefix(['@', '$', '!']).unwrap_or(spelling);
+    match name.strip_prefix('"').and_then(|name| name.strip_suffix('"')) {
+        Some(quoted) => std::str::from_utf8(&unescape(quoted.as_bytes())).unwrap_or(quoted).into(),
+        None if name.len() == spelling.len() => name.split_whitespace().collect::<Vec<_>>().join(" ").into(),
+        None => name.into(),
+    }
+}

@@ -1,0 +1,150 @@
+//! What the symbols of one module share: its text, and what each name in that text stands for.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use crate::symbol::{BlockId, InstId};
+
+/// An index into [`Module::symbols`](crate::Module::symbols).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SymbolId(pub u32);
+
+/// An index into [`Module::definitions`](crate::Module::definitions).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct DefinitionId(pub u32);
+
+/// What a name in the text stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reference {
+    Argument(u32),
+    Inst(InstId),
+    Block(BlockId),
+    /// The block of a `blockaddress` outside its function.
+    ForeignBlock(SymbolId, BlockId),
+    Symbol(SymbolId),
+    Definition(DefinitionId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum DefinitionKind {
+    Type,
+    Attributes,
+    Metadata,
+}
+
+/// A named type, attribute group or metadata node. It counts where it is used, by content.
+#[derive(Clone, Copy)]
+pub struct Definition<'a> {
+    pub(crate) source: &'a Source,
+    pub(crate) id: DefinitionId,
+}
+
+impl<'a> Definition<'a> {
+    pub fn id(self) -> DefinitionId {
+        self.id
+    }
+
+    pub fn kind(self) -> DefinitionKind {
+        self.entry().kind
+    }
+
+    /// With its sigil, as in `%struct.node`, `#3` or `!12`.
+    pub fn name(self) -> &'a str {
+        self.source.slice(self.entry().name)
+    }
+
+    /// A hash of all that it reaches. `None` if no symbol uses it.
+    pub fn content(self) -> Option<u64> {
+        self.entry().content
+    }
+
+    /// Whether it is or reaches an [`Entity`](crate::Entity), so that equal content does not make it the same.
+    pub fn has_identity(self) -> bool {
+        self.entry().has_identity
+    }
+
+    /// For a `DICompileUnit`, a hash without the nodes that it lists. Only this much of it counts in other
+    /// debug nodes, or one removed global would change every location in the module.
+    pub fn compile_unit(self) -> Option<u64> {
+        self.entry().compile_unit
+    }
+
+    pub fn references(self) -> impl Iterator<Item = Reference> + 'a {
+        self.source.references(self.entry().body)
+    }
+
+    pub(crate) fn entry(self) -> &'a DefinitionEntry {
+        &self.source.definitions[self.id.0 as usize]
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Target {
+    Known(Reference),
+    /// Ignored debug info, which printing leaves out.
+    Debug,
+    /// Not defined in this text.
+    Unknown,
+}
+
+/// A name in the text. The span is empty where the name is implied.
+#[derive(Clone, Copy)]
+pub(crate) struct Link {
+    pub span: Span,
+    pub target: Target,
+}
+
+pub(crate) struct DefinitionEntry {
+    pub kind: DefinitionKind,
+    pub name: Span,
+    /// What follows the `=`.
+    pub body: Span,
+    pub content: Option<u64>,
+    pub has_identity: bool,
+    pub compile_unit: Option<u64>,
+}
+
+pub(crate) struct Source {
+    pub text: String,
+    /// In the order of the text.
+    pub links: Vec<Link>,
+    pub definitions: Vec<DefinitionEntry>,
+    /// For each symbol, its header and, if it is private, the hash of its content.
+    pub symbols: Vec<(Span, Option<u64>)>,
+    pub line_starts: OnceLock<Vec<u32>>,
+}
+
+impl Source {
+    pub fn slice(&self, span: Span) -> &str {
+        &self.text[span.range()]
+    }
+
+    pub fn links(&self, span: Span) -> &[Link] {
+        let rest = &self.links[self.links.partition_point(|link| link.span.start < span.start)..];
+        &rest[..rest.iter().take_while(|link| link.span.end <= span.end).count()]
+    }
+
+    pub fn references(&self, span: Span) -> impl Iterator<Item = Reference> {
+        self.links(span).iter().filter_map(|link| match link.target {
+            Target::Known(reference) => Some(reference),
+            Target::Debug | Target::Unknown => None,
+        })
+    }
+
+    pub fn line(&self, offset: u32) -> usize {
+        let newlines = || memchr::memchr_iter(b'\n', self.text.as_bytes()).map(|at| at as u32 + 1).collect();
+        self.line_starts.get_or_init(newlines).partition_point(|&start| start <= offset) + 1
+    }
+}
