@@ -67,6 +67,12 @@ pub fn headlines(map: &Map, limit: usize) -> Vec<String> {
     all.iter().take(limit).map(Finding::to_string).collect()
 }
 
+/// An edge as a sentence, given the names of its ends.
+pub fn describe(edge: &Interaction, from: &str, to: &str) -> String {
+    let (verb, rest) = wording(edge);
+    format!("{from}{verb}{to}{rest}")
+}
+
 /// `1 function`, `12,345 functions`.
 pub fn count(number: u64, noun: &str) -> String {
     let plural = match noun {
@@ -169,32 +175,14 @@ impl Writer<'_> {
             fresh
         });
         for edge in varied.take(limit) {
-            let parts = self.interaction(edge);
+            let (verb, rest) = wording(edge);
+            let parts = vec![self.pass(&edge.from), text(verb), self.pass(&edge.to), text(rest)];
             self.found.push(Finding {
                 topic,
                 parts,
                 edge: Some((relation, edge.from.clone(), edge.to.clone())),
             });
         }
-    }
-
-    fn interaction(&self, edge: &Interaction) -> Vec<Part> {
-        let (from, to) = (self.pass(&edge.from), self.pass(&edge.to));
-        let place = format!("{} of {}", grouped(edge.functions), count(edge.of, "function"));
-        let edits = count(edge.amount, "edit");
-        let (verb, rest) = match edge.relation {
-            Relation::Enables => (" enables ", format!(": {edits} gained in {place}.")),
-            Relation::Blocks => (" blocks ", format!(": {edits} lost in {place}.")),
-            Relation::Undoes => (" undoes ", format!(": {edits} reverted in {place}.")),
-            _ => {
-                let better = edge.better_first.as_ref().map(|name| format!("; {name} first leaves less IR"));
-                (
-                    " and ",
-                    format!(" give other code in the other order, in {place}{}.", better.unwrap_or_default()),
-                )
-            }
-        };
-        vec![from, text(verb), to, text(rest)]
     }
 
     fn worth(&mut self) {
@@ -329,6 +317,28 @@ impl Writer<'_> {
 
     fn say(&mut self, topic: Topic, parts: Vec<Part>) {
         self.found.push(Finding { topic, parts, edge: None });
+    }
+}
+
+/// The words between the names of an edge's ends, and those after them.
+fn wording(edge: &Interaction) -> (&'static str, String) {
+    let place = format!("{} of {}", grouped(edge.functions), count(edge.of, "function"));
+    let edits = count(edge.amount, "edit");
+    match edge.relation {
+        Relation::Enables => (" enables ", format!(": {edits} gained in {place}.")),
+        Relation::Blocks => (" blocks ", format!(": {edits} lost in {place}.")),
+        Relation::Undoes => (" undoes ", format!(": {edits} reverted in {place}.")),
+        Relation::Subsumes => (" subsumes ", format!(": {edits} made needless in {place}.")),
+        Relation::Conflicts => {
+            (" conflicts with ", format!(" over {} in {place}.", count(edge.amount, "instruction")))
+        }
+        Relation::OrderMatters => {
+            let better = edge.better_first.as_ref().map(|name| format!("; {name} first leaves less IR"));
+            (" and ", format!(" do not commute in {place}, by {edits}{}.", better.unwrap_or_default()))
+        }
+        Relation::IndependentOf => {
+            (" is independent of ", format!(" in the {} that both change.", count(edge.functions, "function")))
+        }
     }
 }
 

@@ -90,13 +90,12 @@ impl Document {
 
     /// A row of large figures, each a value and what it is.
     pub fn figures(&mut self, figures: &[(String, &str)]) -> &mut Self {
-        self.push(html! { ul.figures { @for (value, name) in figures { li { b { (value) } (name) } } } })
+        self.push(html::figures(figures))
     }
 
     /// Names with their values, such as the toolchain and the flags.
     pub fn facts(&mut self, facts: &[(&str, String)]) -> &mut Self {
-        self.push(
-            html! { dl.facts { @for (name, value) in facts { dt { (name) } dd { code { (value) } } } } },
+        self.push(html::facts(facts))
         )
     }
 
@@ -155,7 +154,7 @@ impl Document {
             nav aria-label="Sections" { @for (anchor, title) in &self.sections { a href={ "#" (anchor) } { (title) } } }
         };
         let body = html! { main { h1 { (self.title) } @for block in &self.blocks { (block) } } };
-        html::page(&self.title, bar, body, "", &html::SHARED_SCRIPT)
+        html::page(&self.title, bar, body, &[], &html::SHARED_SCRIPT)
     }
 
     fn push(&mut self, block: Markup) -> &mut Self {

@@ -8,6 +8,7 @@ use passmap_graph::model::{View, ViewRow};
 use serde::Serialize;
 
 use crate::chart::Chart;
+use crate::document::Cell;
 use crate::text::{count, grouped};
 
 /// The script of a [`crate::Document`]; the report adds its own modules.
@@ -24,7 +25,7 @@ const ICON: &str = "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg'
     %3Cpath d='M1 1h6v6H1zM9 9h6v6H9z' fill='%230072b2'/%3E%3Ccircle cx='12' cy='4' r='3' fill='%23e69f00'/%3E%3C/svg%3E";
 
 /// A whole page. `bar` follows the product's name at the top.
-pub fn page(title: &str, bar: Markup, body: Markup, style: &str, modules: &[&str]) -> String {
+pub fn page(title: &str, bar: Markup, body: Markup, styles: &[&str], modules: &[&str]) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -34,7 +35,7 @@ pub fn page(title: &str, bar: Markup, body: Markup, style: &str, modules: &[&str
                 meta http-equiv="Content-Security-Policy" content=(POLICY);
                 link rel="icon" href=(ICON);
                 title { (title) }
-                style { (PreEscaped(STYLE)) (PreEscaped(style)) }
+                @for style in [STYLE].iter().chain(styles) { style { (PreEscaped(style)) } }
             }
             body {
                 header.bar {
@@ -106,11 +107,29 @@ pub fn table(headings: &[&str], rows: Markup) -> Markup {
 pub fn bar_cell(value: Option<u64>, most: u64) -> Markup {
     html! {
         @if let Some(value) = value {
-            td.number.share style={ "--share:" ((value as f64 * 100.0 / most.max(1) as f64).ceil()) "%" } {
+            td.number.share style=(share(value, most)) {
                 (grouped(value))
             }
         } @else { td {} }
     }
+}
+
+pub fn ratio_cell(ratio: Option<f64>) -> Markup {
+    Cell::speedup(ratio).markup(0)
+}
+
+/// The style that sets the length of a bar.
+pub fn share(value: u64, most: u64) -> String {
+    format!("--share:{}%", (value as f64 * 100.0 / most.max(1) as f64).ceil())
+}
+
+/// A row of large figures, each a value and what it is.
+pub fn figures(figures: &[(String, &str)]) -> Markup {
+    html! { @if !figures.is_empty() { ul.figures { @for (value, name) in figures { li { b { (value) } (name) } } } } }
+}
+
+pub fn facts(facts: &[(&str, String)]) -> Markup {
+    html! { dl.facts { @for (name, value) in facts { dt { (name) } dd { code { (value) } } } } }
 }
 
 /// `3 hoisted out of a loop, 1 removed as dead`, the most frequent first.

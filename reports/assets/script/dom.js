@@ -1,6 +1,6 @@
 // Makes elements. Text only ever becomes text nodes: nothing in this script parses HTML.
 
-export const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
+const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
 
 /** @typedef {Record<string, string | number | false | undefined>} Attributes */
 /** @typedef {Node | string | false | undefined} Child */

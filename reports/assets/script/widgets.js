@@ -100,16 +100,22 @@ function csvField(cell) {
 /** @param {HTMLElement} button */
 function saveCsv(button) {
   const table = find("table", HTMLTableElement, button.parentElement ?? document);
-  const lines = [...table.rows].filter((row) => !row.hidden).map((row) => [...row.cells].map(csvField).join());
+  const lines = [...table.rows].map((row) => [...row.cells].map(csvField).join());
   download("passmap.csv", "text/csv", `${lines.join("\r\n")}\r\n`);
 }
 
 /** @param {HTMLElement} button */
 function saveSvg(button) {
-  const figure = button.closest("[data-name]");
-  if (!figure) return;
-  const picture = find("svg", SVGSVGElement, figure.querySelector("template")?.content ?? figure);
-  download(`${figure.getAttribute("data-name")}.svg`, "image/svg+xml", new XMLSerializer().serializeToString(picture));
+  const figure = button.closest("figure");
+  if (figure) saveAsSvg(figure.dataset.name ?? "chart", find("svg", SVGSVGElement, figure));
+}
+
+/**
+ * @param {string} name
+ * @param {Element} picture
+ */
+export function saveAsSvg(name, picture) {
+  download(`${name}.svg`, "image/svg+xml", new XMLSerializer().serializeToString(picture));
 }
 
 /**
@@ -117,7 +123,7 @@ function saveSvg(button) {
  * @param {string} type
  * @param {string} content
  */
-export function download(name, type, content) {
+function download(name, type, content) {
   const href = URL.createObjectURL(new Blob([content], { type }));
   h("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);

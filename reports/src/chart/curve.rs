@@ -30,11 +30,22 @@ const NAMED_ROWS: usize = 60;
 impl Chart {
     /// Programs sorted by speedup, with 1.0 marked. `axis` says what the ratio is of.
     pub fn speedup_curve(title: &str, axis: &str, speedups: &[Speedup]) -> Self {
+        let logarithms: Vec<_> = speedups.iter().map(|row| row.ratio.ln()).filter(|log| log.is_finite()).collect();
+        let mean = (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp();
+        let caption = match logarithms.len() {
+            0 => "no program was measured".to_owned(),
+            _ => format!("{}; geometric mean {}", text::label(axis, 70), text::ratio(mean)),
+        };
+        Self::ratios(title, &caption, speedups)
+    }
+
+    /// The same curve for rows that are not programs, and so have no mean.
+    pub(crate) fn ratios(title: &str, caption: &str, speedups: &[Speedup]) -> Self {
         let mut rows: Vec<_> =
             speedups.iter().filter(|row| row.ratio.is_finite() && row.ratio > 0.0).collect();
         rows.sort_by(|a, b| b.ratio.total_cmp(&a.ratio).then_with(|| a.program.cmp(&b.program)));
         let height = TITLE_HEIGHT + rows.len().clamp(1, NAMED_ROWS) as u32 * ROW_HEIGHT + AXIS_HEIGHT;
-        Self::draw(title, (WIDTH, height), |area| paint(area, axis, &rows))
+        Self::draw(title, (WIDTH, height), |area| paint(area, caption, &rows))
     }
 }
 
@@ -54,7 +65,7 @@ impl Speedup {
     }
 }
 
-fn paint(area: &Area<'_>, axis: &str, rows: &[&Speedup]) -> Painted {
+fn paint(area: &Area<'_>, caption: &str, rows: &[&Speedup]) -> Painted {
     let named = if rows.len() <= NAMED_ROWS { rows } else { &[] };
     let names: Vec<_> = named.iter().map(|row| text::label(&row.program, 26)).collect();
     let left = names.iter().map(|name| text::width(name, 11.0) as i32).max().unwrap_or(8) + 18;
@@ -78,12 +89,7 @@ fn paint(area: &Area<'_>, axis: &str, rows: &[&Speedup]) -> Painted {
             (x, bottom + 12),
         )?;
     }
-    let mean = rows.iter().map(|row| row.ratio.ln()).sum::<f64>() / rows.len().max(1) as f64;
-    let caption = match rows.len() {
-        0 => "no program was measured".to_owned(),
-        _ => format!("{}; geometric mean {}", text::label(axis, 70), text::ratio(mean.exp())),
-    };
-    area.draw_text(&caption, &small(SANS, MUTED, HPos::Center), (WIDTH as i32 / 2, bottom + 30))?;
+    area.draw_text(caption, &small(SANS, MUTED, HPos::Center), (WIDTH as i32 / 2, bottom + 30))?;
 
     let points = rows.iter().zip(0..).map(|(row, index)| (row.ratio.ln(), f64::from(index)));
     chart.draw_series(LineSeries::new(points.clone(), MUTED.mix(0.5)))?;

@@ -2,6 +2,7 @@
 //! the dark theme by matching these colours, so one SVG serves both uses.
 
 mod curve;
+mod heat;
 mod xy;
 
 use plotters::coord::Shift;
@@ -11,6 +12,7 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 use crate::text;
 
 pub use curve::Speedup;
+pub(crate) use heat::{HeatMap, SHADES};
 pub use xy::{Axes, Point, Series};
 
 /// A finished chart. Values that are not finite are left out of it.
@@ -29,6 +31,10 @@ impl Chart {
     /// A name for its file, without the extension.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    pub(crate) fn named(self, name: String) -> Self {
+        Self { name, ..self }
     }
 
     /// Draws the title, and hands the whole area to `paint`.

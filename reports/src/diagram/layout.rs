@@ -65,6 +65,23 @@ pub fn layered(sizes: &[Size], links: &[Link]) -> Layout {
     finish(slots, sizes.len(), &chains)
 }
 
+/// Box 0 in the middle, the next `on_the_left` in a column to its left, and the rest to its right.
+pub fn star(sizes: &[Size], on_the_left: usize, links: &[Link]) -> Layout {
+    let centre = usize::from(on_the_left > 0);
+    let mut slots = vec![Slot::new(centre, sizes[0])];
+    slots[0].place.y = (-sizes[0].height / 2.0).round();
+    let (left, right) = sizes[1..].split_at(on_the_left);
+    for (column, side) in [(0, left), (centre + 1, right)] {
+        let width = side.iter().map(|size| size.width).fold(0.0, f64::max);
+        let wishes: Vec<_> = side.iter().map(|size| (0.0, size.height + NODE_GAP / 2.0)).collect();
+        for (size, middle) in side.iter().zip(stack(&wishes)) {
+            let place = Rect { x: 0.0, y: (middle - size.height / 2.0).round(), width, height: size.height };
+            slots.push(Slot { column, place });
+        }
+    }
+    finish(slots, sizes.len(), &links.iter().map(|link| vec![link.from, link.to]).collect::<Vec<_>>())
+}
+
 impl Rect {
     pub fn middle(&self) -> f64 {
         self.y + self.height / 2.0

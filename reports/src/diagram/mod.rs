@@ -88,7 +88,7 @@ pub fn draw_graph(nodes: &[Node], edges: &[Edge]) -> Result<String, GraphTooLarg
             @for (style, name) in legend.iter().enumerate() {
                 @let y = layout.size.height + style as f64 * LEGEND_ROW;
                 (line(&format!("M20 {y}h28"), style, false, name))
-                text.legend x="56" y=(y) { (name) }
+                text.start x="56" y=(y) { (name) }
             }
         }
     };

@@ -1,9 +1,32 @@
-//! The report of a map.
+//! The report of a map: one page that holds every view.
+//!
+//! Views of text, tables and charts are written here as `<template>`s, which cost the browser little
+//! until they are shown. The map, the matrix and the pairs would be too large that way: they travel
+//! as JSON, laid out and worded here, and the page's script only turns them into elements.
 
-use passmap_graph::findings::findings;
+mod audit;
+mod cluster;
+mod data;
+mod fold;
+mod index;
+mod matrix;
+mod overview;
+mod pass;
+mod pipeline;
+mod program;
+mod relation;
+mod scene;
+mod stage;
+mod witness;
+
+use std::collections::BTreeSet;
+
+use maud::{Markup, html};
 use passmap_graph::model::Map;
 
-use crate::Document;
+use crate::chart::Chart;
+use crate::{diagram, html};
+use index::Index;
 
 /// One file of a report.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -13,11 +36,87 @@ pub struct File {
     pub content: String,
 }
 
-/// The files of a map's report. The first is `index.html`, which needs none of the others.
+/// The files of a map's report: `index.html`, which needs none of the others, and then each of its
+/// charts as `charts/NAME.svg`.
 pub fn report(map: &Map) -> Vec<File> {
-    let mut page = Document::new("Pass map");
-    for topic in findings(map).chunk_by(|a, b| a.topic == b.topic) {
-        page.section(topic[0].topic.title()).list(topic.iter().map(ToString::to_string));
+    let index = Index::new(map);
+    let mut figures = Figures::default();
+    let body = html! {
+        main tabindex="-1" { noscript { p.notice { "This report needs JavaScript; it uses no network." } } }
+        (view("", "Overview", overview::page(&index, &mut figures)))
+        (view("passes", "Passes", pass::list(&index)))
+        @for pass in &map.passes {
+            (view(&format!("pass/{}", pass.id), &pass.name, pass::page(&index, pass, &mut figures)))
+        }
+        (view("pipeline", "Pipeline", pipeline::page(&index, pipeline::usual(map))))
+        @for pipeline in &map.pipelines {
+            (view(&format!("pipeline/{}", pipeline.name), &pipeline.name, pipeline::page(&index, Some(pipeline))))
+        }
+        (view("programs", "Programs", program::list(&index, &mut figures)))
+        @for program in program::with_pages(map) {
+            (view(&format!("program/{}", program.name), &program.name, program::page(&index, program)))
+        }
+        (view("audit", "Audit", audit::page(&index)))
+        (view("failures", "Failures", audit::failures_page(&index)))
+        (data::blocks(&index, &mut figures))
+    };
+    let modules = [&html::SHARED_SCRIPT[..], &SCRIPT].concat();
+    let page = html::page("Pass map", bar(map), body, &[diagram::STYLE, STYLE], &modules);
+    [File { path: "index.html".to_owned(), content: page }].into_iter().chain(figures.files).collect()
+}
+
+const STYLE: &str = include_str!("../../assets/report.css");
+
+const SCRIPT: [&str; 7] = [
+    include_str!("../../assets/script/data.js"),
+    include_str!("../../assets/script/search.js"),
+    include_str!("../../assets/script/viewport.js"),
+    include_str!("../../assets/script/map.js"),
+    include_str!("../../assets/script/matrix.js"),
+    include_str!("../../assets/script/pair.js"),
+    include_str!("../../assets/script/router.js"),
+];
+
+/// Collects the charts that the views show, as files with distinct names.
+#[derive(Default)]
+struct Figures {
+    names: BTreeSet<String>,
+    files: Vec<File>,
+}
+
+impl Figures {
+    fn show(&mut self, chart: &Chart) -> Markup {
+        self.keep(chart.name(), chart.svg());
+        html::figure(chart)
     }
-    vec![File { path: "index.html".to_owned(), content: page.html() }]
+
+    fn keep(&mut self, name: &str, svg: &str) {
+        let mut name = name.to_owned();
+        while !self.names.insert(name.clone()) {
+            name.push('_');
+        }
+        self.files.push(File { path: format!("charts/{name}.svg"), content: svg.to_owned() });
+    }
+}
+
+fn view(route: &str, title: &str, content: Markup) -> Markup {
+    html! { template data-route=(route) data-title=(title) { (content) } }
+}
+
+fn bar(map: &Map) -> Markup {
+    let views = [
+        ("", "Overview"),
+        ("map", "Map"),
+        ("matrix", "Matrix"),
+        ("passes", "Passes"),
+        ("pipeline", "Pipeline"),
+        ("programs", "Programs"),
+        ("audit", "Audit"),
+    ];
+    html! {
+        nav aria-label="Views" {
+            @for (route, name) in views { a href={ "#/" (route) } { (name) } }
+            @if !map.failures.is_empty() { a href="#/failures" { "Failures " span.badge { (map.failures.len()) } } }
+        }
+    }
 }

@@ -1,0 +1,105 @@
+//! What a pass requires, preserves and invalidates: what it declares beside what was observed.
+
+use std::cmp::Reverse;
+
+use maud::{Markup, html};
+use passmap_graph::model::{Dependency, DependencyKind, Pass};
+
+use crate::html;
+use crate::site::index::{Index, place};
+use crate::site::relation::Kind;
+use crate::site::stage::Stage;
+use crate::text::link_segment;
+
+const ROLES: [(&str, DependencyKind, bool); 6] = [
+    ("Requires", DependencyKind::Requires, true),
+    ("Preserves", DependencyKind::Preserves, true),
+    ("Invalidates", DependencyKind::Invalidates, true),
+    ("Required by", DependencyKind::Requires, false),
+    ("Preserved by", DependencyKind::Preserves, false),
+    ("Invalidated by", DependencyKind::Invalidates, false),
+];
+
+pub fn section(index: &Index<'_>, pass: &Pass) -> Markup {
+    let stages = index.map.provenance.stages;
+    html! {
+        @if index.dependencies.get(&pass.id).is_empty() {
+            h2 { "Analyses" }
+            @if stages.extract || stages.observe { p { "No dependency of it was found." } }
+        }
+        @for (title, kind, outward) in ROLES {
+            @let edges = edges(index, pass, kind, outward);
+            @if !edges.is_empty() {
+                h2 {
+                    (title) " "
+                    a.aside href={ "#/map/" (Kind::Dependency(kind).name()) "?pass=" (link_segment(&pass.id)) } { "map →" }
+                }
+                @if kind == DependencyKind::Invalidates {
+                    p.spaced { @for edge in edges { (index.link(far_end(edge, outward))) } }
+                } @else { (evidence_table(index, &edges, outward)) }
+            }
+        }
+        (Stage::Extract.notice(index.map))
+        (Stage::Observe.notice(index.map))
+    }
+}
+
+/// Passes with their sources and the numbers of their dependencies. They are all analyses, or none is.
+pub fn table(index: &Index<'_>, passes: &[&Pass]) -> Markup {
+    let outward = passes.iter().all(|pass| !pass.analysis);
+    let counts = |pass| [DependencyKind::Requires, DependencyKind::Preserves].map(|kind| edges(index, pass, kind, outward).len() as u64);
+    let mut rows: Vec<_> = passes.iter().map(|&pass| (pass, counts(pass))).collect();
+    rows.sort_by_key(|&(pass, [required, _])| (Reverse(if outward { 0 } else { required }), &pass.name));
+    let most = rows.iter().flat_map(|(_, counts)| *counts).max().unwrap_or(0);
+    let [requires, preserves] = if outward { ["#requires", "#preserves"] } else { ["#required by", "#preserved by"] };
+    let rows = html! {
+        @for (pass, counts) in rows {
+            tr {
+                td { (index.link(&pass.id)) }
+                td.muted { (pass.level) }
+                @for count in counts { (html::bar_cell((count > 0).then_some(count), most)) }
+                td.source { (place(pass.file.as_deref(), pass.line).unwrap_or_default()) }
+            }
+        }
+    };
+    html::table(&["name", "level", requires, preserves, "source"], rows)
+}
+
+fn edges<'a>(index: &Index<'a>, pass: &Pass, kind: DependencyKind, outward: bool) -> Vec<&'a Dependency> {
+    let plays = |edge: &&Dependency| edge.kind == kind && far_end(edge, !outward) == pass.id;
+    let mut edges: Vec<_> = index.dependencies.get(&pass.id).iter().copied().filter(plays).collect();
+    edges.sort_by_key(|edge| (Reverse(edge.observed), index.name(far_end(edge, outward))));
+    edges
+}
+
+fn far_end(edge: &Dependency, outward: bool) -> &str {
+    if outward { &edge.to } else { &edge.from }
+}
+
+fn evidence_table(index: &Index<'_>, edges: &[&Dependency], outward: bool) -> Markup {
+    let rows = html! {
+        @for edge in edges {
+            @let differ = edge.declared.zip(edge.observed).is_some_and(|(declared, observed)| declared != observed);
+            tr {
+                td { (index.link(far_end(edge, outward))) }
+                @for evidence in [edge.declared, edge.observed] {
+                    @match evidence {
+                        Some(true) => td { "yes" },
+                        Some(false) => td.bad[differ] { "no" },
+                        None => td.muted { "–" },
+                    }
+                }
+                td.muted { (qualifiers(edge).join(", ")) }
+                td.source { (place(edge.file.as_deref(), edge.line).unwrap_or_default()) }
+            }
+        }
+    };
+    let table = html::table(&[if outward { "analysis" } else { "pass" }, "declared", "observed", "how", "source"], rows);
+    html! { div.evidence { (table) } }
+}
+
+fn qualifiers(edge: &Dependency) -> Vec<String> {
+    let flags = [(edge.cached_only, "only if cached"), (edge.conditional, "conditional")];
+    let flags = flags.into_iter().filter(|(flag, _)| *flag == Some(true)).map(|(_, word)| word.to_owned());
+    flags.chain(edge.via.iter().map(|via| format!("via {via}"))).collect()
+}
