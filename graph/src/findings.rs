@@ -336,9 +336,10 @@ fn wording(edge: &Interaction) -> (&'static str, String) {
             let better = edge.better_first.as_ref().map(|name| format!("; {name} first leaves less IR"));
             (" and ", format!(" do not commute in {place}, by {edits}{}.", better.unwrap_or_default()))
         }
-        Relation::IndependentOf => {
-            (" is independent of ", format!(" in the {} that both change.", count(edge.functions, "function")))
-        }
+        Relation::IndependentOf => (
+            " is independent of ",
+            format!(" in the {} that both change.", count(edge.functions, "function")),
+        ),
     }
 }
 

@@ -96,7 +96,6 @@ impl Document {
     /// Names with their values, such as the toolchain and the flags.
     pub fn facts(&mut self, facts: &[(&str, String)]) -> &mut Self {
         self.push(html::facts(facts))
-        )
     }
 
     /// A table that sorts by any column and can be saved as CSV. With no rows it is left out.

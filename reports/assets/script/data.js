@@ -51,7 +51,11 @@ export const matrixOf = (relation) => block(`matrix-${relation.name}`);
  */
 export function findPass(key) {
   /** @type {((pass: Pass) => boolean)[]} */
-  const tests = [(pass) => pass.id === key, (pass) => pass.name === key && !!pass.word, (pass) => pass.name === key];
+  const tests = [
+    (pass) => pass.id === key,
+    (pass) => pass.name === key && !!pass.word,
+    (pass) => pass.name === key,
+  ];
   return tests.map((test) => passes.findIndex(test)).find((position) => position >= 0) ?? -1;
 }
 
@@ -70,7 +74,9 @@ export function findRelation(name) {
  */
 export function route(segments, options = {}) {
   const encode = (/** @type {string | number} */ text) => encodeURIComponent(text).replaceAll("%3A", ":");
-  const query = Object.entries(options).flatMap(([key, value]) => (value === undefined ? [] : `${key}=${encode(value)}`));
+  const query = Object.entries(options).flatMap(([key, value]) =>
+    value === undefined ? [] : `${key}=${encode(value)}`,
+  );
   return `#/${segments.map(encode).join("/")}${query.length ? "?" : ""}${query.join("&")}`;
 }
 
@@ -102,5 +108,9 @@ export function relationTabs(current, href) {
 
 /** @param {string} sentence Backticks mark code. */
 export function notice(sentence) {
-  return h("p", { class: "notice" }, ...sentence.split("`").map((text, index) => (index % 2 ? h("code", {}, text) : text)));
+  return h(
+    "p",
+    { class: "notice" },
+    ...sentence.split("`").map((text, index) => (index % 2 ? h("code", {}, text) : text)),
+  );
 }

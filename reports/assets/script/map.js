@@ -1,6 +1,17 @@
 // The map view. Every picture arrives laid out; this draws the one that the link names.
 
-import { edges, findPass, findRelation, levelsOf, notice, pairRoute, passes, passLink, relationTabs, route } from "./data.js";
+import {
+  edges,
+  findPass,
+  findRelation,
+  levelsOf,
+  notice,
+  pairRoute,
+  passes,
+  passLink,
+  relationTabs,
+  route,
+} from "./data.js";
 import { around, h, svg } from "./dom.js";
 import { searchBox } from "./search.js";
 import { LEGIBLE, Viewport } from "./viewport.js";
@@ -23,7 +34,8 @@ export function mapView([name], options) {
   const tabs = relationTabs(relation, (other) => route(["map", other.name], { pass: centre?.id }));
   const content = h("div", { class: "explorer" }, h("h1", { class: "unseen" }, title), tabs);
   const levels = levelsOf(relation);
-  const level = levels.find(({ key }) => key === options.get("strength")) ?? levels.at(centre ? -1 : relation.level);
+  const level =
+    levels.find(({ key }) => key === options.get("strength")) ?? levels.at(centre ? -1 : relation.level);
   if (!level) {
     content.append(notice(relation.absence));
     return { title, content, wide: true };
@@ -39,7 +51,11 @@ export function mapView([name], options) {
   }
   const { canvas, viewport } = drawCanvas(place, scene);
   const members = scene.members?.map((pass) => passLink(passes[pass], focusRoute(relation, passes[pass])));
-  content.append(canvas, members ? h("p", { class: "spaced members" }, "In this group:", ...members) : "", mapLegend(place));
+  content.append(
+    canvas,
+    members ? h("p", { class: "spaced members" }, "In this group:", ...members) : "",
+    mapLegend(place),
+  );
   return { title, content, wide: true, shown: () => viewport.fit(LEGIBLE) };
 }
 
@@ -57,17 +73,28 @@ function focusRoute(relation, pass) {
  */
 function mapControls({ relation, level, centre, scene }, levels) {
   const here = (/** @type {Parameters<typeof route>[1]} */ options) => route(["map", relation.name], options);
-  const choices = levels.map(({ key, label, edges }) => h("option", { value: key }, `${label} (${edges} edges)`));
+  const choices = levels.map(({ key, label, edges }) =>
+    h("option", { value: key }, `${label} (${edges} edges)`),
+  );
   const strength = h("select", { id: "strength" }, ...choices);
   strength.value = level.key;
-  strength.addEventListener("change", () => location.assign(here({ strength: strength.value, pass: centre?.id })));
+  strength.addEventListener("change", () =>
+    location.assign(here({ strength: strength.value, pass: centre?.id })),
+  );
 
   const trail = h("div", { class: "trail" });
-  if (centre) trail.append(h("a", { href: here({}) }, "Whole map"), h("span", {}, "around ", passLink(centre)));
+  if (centre)
+    trail.append(h("a", { href: here({}) }, "Whole map"), h("span", {}, "around ", passLink(centre)));
   if (scene?.members) {
     trail.append(h("span", {}, `group of ${scene.members.length}`));
     for (let group = scene.parent; group !== undefined; group = level.groups[group].parent) {
-      trail.prepend(h("a", { href: here({ strength: level.key, group }) }, `group of ${level.groups[group].members?.length}`));
+      trail.prepend(
+        h(
+          "a",
+          { href: here({ strength: level.key, group }) },
+          `group of ${level.groups[group].members?.length}`,
+        ),
+      );
     }
     trail.prepend(h("a", { href: here({ strength: level.key }) }, "Whole map"));
   }
@@ -77,7 +104,8 @@ function mapControls({ relation, level, centre, scene }, levels) {
 
 /** @param {Place} place */
 function mapLegend({ relation, centre, scene }) {
-  const key = (/** @type {string} */ kind, /** @type {string} */ name) => h("span", {}, h("i", { class: kind }), name);
+  const key = (/** @type {string} */ kind, /** @type {string} */ name) =>
+    h("span", {}, h("i", { class: kind }), name);
   const numbers = centre && !relation.dependency ? " Numbers are functions." : "";
   return h(
     "p",
@@ -97,13 +125,23 @@ function mapLegend({ relation, centre, scene }) {
 function drawCanvas(place, scene) {
   const colour = `colour-${place.relation.colour}`;
   const marker = { id: "arrow", class: colour, viewBox: "0 0 8 8", refX: 7, refY: 4, orient: "auto" };
-  const arrowhead = svg("marker", { ...marker, markerWidth: 9, markerHeight: 9, markerUnits: "userSpaceOnUse" });
+  const arrowhead = svg("marker", {
+    ...marker,
+    markerWidth: 9,
+    markerHeight: 9,
+    markerUnits: "userSpaceOnUse",
+  });
   arrowhead.append(svg("path", { d: "M0 0L8 4L0 8z" }));
   const lines = scene.lines.map((line) => drawLine(place.relation, line));
   const nodes = scene.nodes.map((node, index) => drawNode(place, node, index));
   const picture = svg("g", { class: colour }, ...lines, ...nodes);
   const label = "The map. Arrow keys pan, plus and minus zoom, and Tab visits the passes.";
-  const frame = svg("svg", { class: "diagram", tabindex: 0, role: "group", "aria-label": label }, arrowhead, picture);
+  const frame = svg(
+    "svg",
+    { class: "diagram", tabindex: 0, role: "group", "aria-label": label },
+    arrowhead,
+    picture,
+  );
   const viewport = new Viewport(frame, picture, scene.size);
 
   const spotlight = (/** @type {Event} */ event) => {
@@ -117,8 +155,11 @@ function drawCanvas(place, scene) {
   };
   for (const type of ["pointerover", "pointerleave", "focusin"]) frame.addEventListener(type, spotlight);
 
-  const button = (/** @type {string} */ text, /** @type {string} */ title, /** @type {() => void} */ onclick) =>
-    Object.assign(h("button", { type: "button", title, "aria-label": title }, text), { onclick });
+  const button = (
+    /** @type {string} */ text,
+    /** @type {string} */ title,
+    /** @type {() => void} */ onclick,
+  ) => Object.assign(h("button", { type: "button", title, "aria-label": title }, text), { onclick });
   const tools = h(
     "div",
     { class: "tools" },
@@ -141,7 +182,12 @@ function drawLine(relation, [, , d, thickness, count, strongest]) {
     { class: "line", href: pairRoute(edge), tabindex: -1 },
     svg("title", {}, count > 1 ? `${count} edges. The strongest: ${edge[3]}` : edge[3]),
     svg("path", { d, fill: "none", stroke: "transparent", "stroke-width": 9 }),
-    svg("path", { d, class: "edge", "stroke-width": thickness, "marker-end": relation.directed && "url(#arrow)" }),
+    svg("path", {
+      d,
+      class: "edge",
+      "stroke-width": thickness,
+      "marker-end": relation.directed && "url(#arrow)",
+    }),
   );
 }
 
@@ -150,7 +196,11 @@ function drawLine(relation, [, , d, thickness, count, strongest]) {
  * @param {SceneNode} node
  * @param {number} index
  */
-function drawNode({ relation, level, centre }, { at: [x, y, width, height], passes: members, text, opens, note }, index) {
+function drawNode(
+  { relation, level, centre },
+  { at: [x, y, width, height], passes: members, text, opens, note },
+  index,
+) {
   const pass = passes[members[0]];
   const isCentre = centre && index === 0;
   const opened = centre ? { pass: centre.id, page: opens } : { group: opens };
@@ -159,12 +209,20 @@ function drawNode({ relation, level, centre }, { at: [x, y, width, height], pass
   const classes = ["node", pass.analysis && "analysis", text && "group", isCentre && "centre"];
   const box = { x, y, width, height, rx: pass.analysis ? (text ? 12 : height / 2) : 3 };
   const names = members.map((member) => (text ? passes[member].name : passes[member].id));
-  const node = svg("a", { class: classes.filter(Boolean).join(" "), href }, svg("title", {}, names.join(", ")));
+  const node = svg(
+    "a",
+    { class: classes.filter(Boolean).join(" "), href },
+    svg("title", {}, names.join(", ")),
+  );
   const middle = { x: x + width / 2, y: y + height / 2 };
   if (text) node.append(svg("rect", { ...box, x: x + 3, y: y - 3 }));
   node.append(svg("rect", box));
   if (text) {
-    node.append(...text.map((line, row) => svg("text", { x: middle.x, y: y + 12.5 + row * 15, class: !row && "minor" }, line)));
+    node.append(
+      ...text.map((line, row) =>
+        svg("text", { x: middle.x, y: y + 12.5 + row * 15, class: !row && "minor" }, line),
+      ),
+    );
   } else if (centre && !isCentre) {
     node.append(svg("text", { ...middle, x: x + 10, class: "start" }, pass.label));
     node.append(svg("text", { ...middle, x: x + width - 9, class: "minor end" }, note));
@@ -180,7 +238,9 @@ function drawNode({ relation, level, centre }, { at: [x, y, width, height], pass
  * @param {Scene} scene
  */
 function standAlone(frame, { size: [width, height] }) {
-  const style = [...document.querySelectorAll("style")].find((sheet) => sheet.textContent?.includes(".diagram .paper"));
+  const style = [...document.querySelectorAll("style")].find((sheet) =>
+    sheet.textContent?.includes(".diagram .paper"),
+  );
   const copy = svg(
     "svg",
     { class: "diagram", width, height, viewBox: `0 0 ${width} ${height}` },
@@ -189,6 +249,7 @@ function standAlone(frame, { size: [width, height] }) {
     ...[...frame.children].map((child) => child.cloneNode(true)),
   );
   copy.lastElementChild?.removeAttribute("transform");
-  for (const link of copy.querySelectorAll("a")) link.replaceWith(svg("g", { class: link.classList.value }, ...link.childNodes));
+  for (const link of copy.querySelectorAll("a"))
+    link.replaceWith(svg("g", { class: link.classList.value }, ...link.childNodes));
   return copy;
 }

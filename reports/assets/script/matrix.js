@@ -1,6 +1,17 @@
 // The matrix view: a heat map as a table, whose cells open their pairs.
 
-import { edges, findPass, findRelation, matrixOf, notice, pairRoute, passes, passLink, relationTabs, route } from "./data.js";
+import {
+  edges,
+  findPass,
+  findRelation,
+  matrixOf,
+  notice,
+  pairRoute,
+  passes,
+  passLink,
+  relationTabs,
+  route,
+} from "./data.js";
 import { around, h } from "./dom.js";
 import { searchBox } from "./search.js";
 import { ARROWS } from "./viewport.js";
@@ -27,7 +38,11 @@ export function matrixView([name], options) {
   }
   const matrix = matrixOf(relation);
   const measure = matrix.measures.find(({ name }) => name === kept.value) ?? matrix.measures[0];
-  const status = h("p", { class: "status" }, `${relation.meaning} A is the row, B the column; a cell opens the pair.`);
+  const status = h(
+    "p",
+    { class: "status" },
+    `${relation.meaning} A is the row, B the column; a cell opens the pair.`,
+  );
   const table = drawMatrix(matrix, measure, marked, status);
   content.append(matrixControls(relation, matrix, measure, kept), h("div", { class: "heat" }, table), status);
   const shown = () => {
@@ -44,13 +59,21 @@ export function matrixView([name], options) {
  * @param {{value?: string, pass?: string}} kept
  */
 function matrixControls(relation, matrix, measure, kept) {
-  const here = (/** @type {typeof kept} */ change) => route(["matrix", relation.name], { ...kept, ...change });
-  const value = h("select", { id: "value" }, ...matrix.measures.map(({ name, caption }) => h("option", { value: name }, caption)));
+  const here = (/** @type {typeof kept} */ change) =>
+    route(["matrix", relation.name], { ...kept, ...change });
+  const value = h(
+    "select",
+    { id: "value" },
+    ...matrix.measures.map(({ name, caption }) => h("option", { value: name }, caption)),
+  );
   value.value = measure.name;
   value.addEventListener("change", () => location.assign(here({ value: value.value })));
-  const keys = measure.legend.map(([label, shade]) => h("span", {}, h("i", { class: `shade-${shade}` }), label));
+  const keys = measure.legend.map(([label, shade]) =>
+    h("span", {}, h("i", { class: `shade-${shade}` }), label),
+  );
   const chart = document.getElementById(`chart-${relation.name}`);
-  const picture = chart instanceof HTMLTemplateElement && measure === matrix.measures[0] && chart.content.firstElementChild;
+  const picture =
+    chart instanceof HTMLTemplateElement && measure === matrix.measures[0] && chart.content.firstElementChild;
   const save = h("button", { type: "button" }, "Save SVG");
   save.addEventListener("click", () => picture && saveAsSvg(`matrix-${relation.name}`, picture));
   return h(
@@ -76,12 +99,19 @@ function drawMatrix({ rows, columns, cells }, measure, marked, status) {
   };
   const emptyCell = (/** @type {number} */ row, /** @type {number} */ column) =>
     h("td", { class: row === column ? "self" : (row === marked || column === marked) && "marked" });
-  const body = rows.map((row) => h("tr", {}, heading(row, "row"), ...columns.map((column) => emptyCell(row, column))));
+  const body = rows.map((row) =>
+    h("tr", {}, heading(row, "row"), ...columns.map((column) => emptyCell(row, column))),
+  );
   const head = h("tr", {}, h("td"), ...columns.map((column) => heading(column, "col")));
   cells.forEach(([row, column, id], index) => {
     const [text, shade] = measure.values[index];
     const edge = edges()[id];
-    const attributes = { id: `cell-${row}-${column}`, href: pairRoute(edge), class: `shade-${shade}`, tabindex: -1 };
+    const attributes = {
+      id: `cell-${row}-${column}`,
+      href: pairRoute(edge),
+      class: `shade-${shade}`,
+      tabindex: -1,
+    };
     body[row].cells[column + 1].append(h("a", { ...attributes, "aria-label": edge[3] }, text));
   });
   const table = h("table", {}, h("thead", {}, head), h("tbody", {}, ...body));
@@ -93,7 +123,8 @@ function drawMatrix({ rows, columns, cells }, measure, marked, status) {
     for (const old of table.querySelectorAll(".pointed")) old.classList.remove("pointed");
     status.textContent = cell?.firstElementChild?.ariaLabel ?? meaning;
     if (!(cell instanceof HTMLTableCellElement)) return;
-    for (const end of [head.cells[cell.cellIndex], cell.parentElement?.firstElementChild]) end?.classList.add("pointed");
+    for (const end of [head.cells[cell.cellIndex], cell.parentElement?.firstElementChild])
+      end?.classList.add("pointed");
   };
   for (const type of ["pointerover", "pointerleave", "focusin"]) table.addEventListener(type, point);
   table.addEventListener("keydown", (event) => stepThroughCells(event, table));

@@ -1,6 +1,17 @@
 // The view of a pair: every edge between two passes, and the witness of one.
 
-import { edges, findPass, findRelation, notice, pairRoute, passes, passLink, relations, route, witnesses } from "./data.js";
+import {
+  edges,
+  findPass,
+  findRelation,
+  notice,
+  pairRoute,
+  passes,
+  passLink,
+  relations,
+  route,
+  witnesses,
+} from "./data.js";
 import { h } from "./dom.js";
 import { drawCommands, drawDiff } from "./widgets.js";
 
@@ -38,7 +49,10 @@ export function pairView([first, second, name]) {
     ...(chosen?.[4] ? drawWitness(chosen[4]) : []),
   );
   if (words.every(Boolean)) {
-    content.append(h("h2", {}, "Study the pair on other code"), drawCommands([`passmap pair ${words.join(" ")} INPUT`]));
+    content.append(
+      h("h2", {}, "Study the pair on other code"),
+      drawCommands([`passmap pair ${words.join(" ")} INPUT`]),
+    );
   }
   return { title: `${passes[a].name} and ${passes[b].name}`, content };
 }
@@ -55,9 +69,15 @@ function drawWitness(id) {
   const { witnesses: all, diffs, rows } = witnesses();
   if (!Object.hasOwn(all, id)) return [];
   const witness = all[id];
-  const file = h("a", { href: `../${witness.file.split("/").map(encodeURIComponent).join("/")}` }, witness.file);
+  const file = h(
+    "a",
+    { href: `../${witness.file.split("/").map(encodeURIComponent).join("/")}` },
+    witness.file,
+  );
   const place = `in ${witness.program}, ${witness.size.toLocaleString("en")} instructions: the smallest function that shows it`;
-  const drawn = witness.diffs?.map((diff) => drawDiff({ ...diffs[diff], rows: diffs[diff].rows.map((row) => rows[row]) }));
+  const drawn = witness.diffs?.map((diff) =>
+    drawDiff({ ...diffs[diff], rows: diffs[diff].rows.map((row) => rows[row]) }),
+  );
   return [
     h("h2", {}, "Witness ", h("code", {}, witness.function), " ", h("small", {}, place)),
     ...(drawn ?? [notice("Its diffs were left out to keep this page small. The commands below show them.")]),

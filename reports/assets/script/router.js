@@ -10,7 +10,9 @@ import { searchBox } from "./search.js";
 /** @import {View} from "./data.js" */
 
 const main = find("main", HTMLElement);
-const templates = new Map([...document.querySelectorAll("template")].map((template) => [template.dataset.route, template]));
+const templates = new Map(
+  [...document.querySelectorAll("template")].map((template) => [template.dataset.route, template]),
+);
 
 /** @type {Map<string, (segments: string[], options: URLSearchParams) => View | undefined>} */
 const DRAWN = new Map([
@@ -41,12 +43,18 @@ function writtenView(segments, options) {
   if (!template) return undefined;
   const content = document.importNode(template.content, true);
   const marked = passes[findPass(options.get("pass"))]?.id;
-  const steps = [...content.querySelectorAll("[data-pass]")].filter((step) => step.getAttribute("data-pass") === marked);
+  const steps = [...content.querySelectorAll("[data-pass]")].filter(
+    (step) => step.getAttribute("data-pass") === marked,
+  );
   for (const step of steps) {
     step.classList.add("marked");
     step.closest("details")?.setAttribute("open", "");
   }
-  return { title: template.dataset.title ?? "", content, shown: () => steps[0]?.scrollIntoView({ block: "center" }) };
+  return {
+    title: template.dataset.title ?? "",
+    content,
+    shown: () => steps[0]?.scrollIntoView({ block: "center" }),
+  };
 }
 
 /** @param {string} segment */
@@ -65,7 +73,12 @@ function show() {
   const view = DRAWN.get(segments[0])?.(segments.slice(1), options) ??
     writtenView(segments, options) ?? {
       title: "Not found",
-      content: h("div", {}, h("h1", {}, "Not found"), notice("This map has no such view. The link may be to another map.")),
+      content: h(
+        "div",
+        {},
+        h("h1", {}, "Not found"),
+        notice("This map has no such view. The link may be to another map."),
+      ),
     };
   main.classList.toggle("wide", !!view.wide);
   main.replaceChildren(view.content);

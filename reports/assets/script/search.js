@@ -69,12 +69,22 @@ function matches(query) {
   const wanted = plain(query);
   const rank = (/** @type {Pass} */ pass) => {
     const name = plain(pass.name);
-    return [name === wanted, name.startsWith(wanted), name.includes(wanted), plain(pass.about).includes(wanted)].indexOf(true);
+    return [
+      name === wanted,
+      name.startsWith(wanted),
+      name.includes(wanted),
+      plain(pass.about).includes(wanted),
+    ].indexOf(true);
   };
   return passes
     .map((pass) => ({ pass, rank: rank(pass) }))
     .filter(({ rank }) => wanted && rank >= 0)
-    .sort((a, b) => a.rank - b.rank || Number(!a.pass.word) - Number(!b.pass.word) || a.pass.name.length - b.pass.name.length)
+    .sort(
+      (a, b) =>
+        a.rank - b.rank ||
+        Number(!a.pass.word) - Number(!b.pass.word) ||
+        a.pass.name.length - b.pass.name.length,
+    )
     .slice(0, MAX_MATCHES)
     .map(({ pass }) => pass);
 }

@@ -65,7 +65,9 @@ export class Viewport {
    */
   zoom(factor, about) {
     const frame = this.frame.getBoundingClientRect();
-    const [x, y] = about ? [about.clientX - frame.x, about.clientY - frame.y] : [frame.width / 2, frame.height / 2];
+    const [x, y] = about
+      ? [about.clientX - frame.x, about.clientY - frame.y]
+      : [frame.width / 2, frame.height / 2];
     const change = Math.min(4, Math.max(0.15, this.scale * factor)) / this.scale;
     this.scale *= change;
     this.pan((this.x - x) * (change - 1), (this.y - y) * (change - 1));
@@ -104,7 +106,11 @@ export class Viewport {
   reveal(target) {
     if (!(target instanceof SVGAElement) || this.pointers.size) return;
     const [node, frame] = [target.getBoundingClientRect(), this.frame.getBoundingClientRect()];
-    const shift = (/** @type {number} */ before, /** @type {number} */ after) => Math.max(0, before + 12) - Math.max(0, after + 12);
-    this.pan(shift(frame.left - node.left, node.right - frame.right), shift(frame.top - node.top, node.bottom - frame.bottom));
+    const shift = (/** @type {number} */ before, /** @type {number} */ after) =>
+      Math.max(0, before + 12) - Math.max(0, after + 12);
+    this.pan(
+      shift(frame.left - node.left, node.right - frame.right),
+      shift(frame.top - node.top, node.bottom - frame.bottom),
+    );
   }
 }

@@ -30,7 +30,8 @@ const NAMED_ROWS: usize = 60;
 impl Chart {
     /// Programs sorted by speedup, with 1.0 marked. `axis` says what the ratio is of.
     pub fn speedup_curve(title: &str, axis: &str, speedups: &[Speedup]) -> Self {
-        let logarithms: Vec<_> = speedups.iter().map(|row| row.ratio.ln()).filter(|log| log.is_finite()).collect();
+        let logarithms: Vec<_> =
+            speedups.iter().map(|row| row.ratio.ln()).filter(|log| log.is_finite()).collect();
         let mean = (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp();
         let caption = match logarithms.len() {
             0 => "no program was measured".to_owned(),

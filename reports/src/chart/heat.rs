@@ -9,7 +9,7 @@ use crate::text;
 /// The number of shades, from light to dark.
 pub const SHADES: usize = 6;
 
-/// One hue that only darkens, so it also reads in grey. `report.css` has the same steps.
+/// One hue that only darkens, so it also reads in grey. `explorer.css` has the same steps.
 const RAMP: [RGBColor; SHADES] = [
     RGBColor(0xe6, 0xf0, 0xf9),
     RGBColor(0xc2, 0xdc, 0xf0),
@@ -35,7 +35,8 @@ pub struct HeatMap<'a> {
 
 impl HeatMap<'_> {
     pub fn draw(&self) -> Chart {
-        let longest = |names: &[String]| names.iter().map(|name| text::width(name, 11.0) as i32).max().unwrap_or(0);
+        let longest =
+            |names: &[String]| names.iter().map(|name| text::width(name, 11.0) as i32).max().unwrap_or(0);
         let corner = (longest(&self.rows) + 16, TITLE_HEIGHT as i32 + 44 + longest(&self.columns));
         let end = (corner.0 + self.columns.len() as i32 * CELL.0, corner.1 + self.rows.len() as i32 * CELL.1);
         let size = (end.0.max(SHADES as i32 * LEGEND_ENTRY) as u32 + 12, end.1 as u32 + 12);

@@ -26,7 +26,11 @@ const KINDS: [(AuditKind, &str, &str); 4] = [
         "Candidates to preserve",
         "The pass changed code and never the CFG, yet threw CFG analyses away. Other programs may make it change the CFG.",
     ),
-    (AuditKind::SeenNotDeclared, "Seen but not declared", "It happened at run time, and was not found in the source."),
+    (
+        AuditKind::SeenNotDeclared,
+        "Seen but not declared",
+        "It happened at run time, and was not found in the source.",
+    ),
     (
         AuditKind::DeclaredNotSeen,
         "Declared but never seen",
@@ -99,7 +103,12 @@ fn findings(index: &Index<'_>, kind: AuditKind, title: &str, meaning: &str) -> M
     findings.sort_by_key(|finding| Reverse(finding.recomputations));
     let most = findings.first().and_then(|finding| finding.recomputations);
     let of_analyses = findings.iter().any(|finding| finding.analysis.is_some());
-    let headings = [Some("pass"), of_analyses.then_some("analysis"), most.map(|_| "#recomputations in -O3"), Some("finding")];
+    let headings = [
+        Some("pass"),
+        of_analyses.then_some("analysis"),
+        most.map(|_| "#recomputations in -O3"),
+        Some("finding"),
+    ];
     let rows = html! {
         @for finding in &findings {
             tr {

@@ -44,7 +44,8 @@ impl Tree {
         let clusters = leaves.iter().map(|&pass| Cluster { members: vec![pass], halves: None, spread: 0.0 });
         let mut tree = Self { clusters: clusters.collect() };
         if leaves.len() > MAX_CLUSTERED {
-            (0..leaves.len() - 1).for_each(|pair| tree.join([2 * pair, 2 * pair + 1], pair as f64 + 1.0, &[]));
+            (0..leaves.len() - 1)
+                .for_each(|pair| tree.join([2 * pair, 2 * pair + 1], pair as f64 + 1.0, &[]));
             return tree;
         }
         let mut distances = Vec::new();

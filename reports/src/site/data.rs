@@ -24,7 +24,10 @@ pub fn blocks(index: &Index<'_>, figures: &mut Figures) -> Markup {
     let map = index.map;
     let edges = relation::edges(index);
     let drawn: Vec<_> = Kind::ALL.par_iter().map(|&kind| Drawn::new(map, kind, &edges)).collect();
-    drawn.iter().filter_map(|drawn| drawn.chart.as_ref()).for_each(|chart| figures.keep(chart.name(), chart.svg()));
+    drawn
+        .iter()
+        .filter_map(|drawn| drawn.chart.as_ref())
+        .for_each(|chart| figures.keep(chart.name(), chart.svg()));
     html! {
         (block("passes", &Vec::from_iter(map.passes.iter().map(PassData::new))))
         (block("relations", &Vec::from_iter(drawn.iter().map(|drawn| &drawn.relation))))

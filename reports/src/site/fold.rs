@@ -75,7 +75,8 @@ impl<'a> Folder<'_, 'a> {
         self.cuts.push(self.cut(open, parent, &parts, edges));
         for &part in parts.iter().filter(|&&part| part != cluster) {
             if self.tree.clusters[part].halves.is_some() {
-                let touches = |edge: &&Edge<'_>| self.owners[edge.from] == part || self.owners[edge.to] == part;
+                let touches =
+                    |edge: &&Edge<'_>| self.owners[edge.from] == part || self.owners[edge.to] == part;
                 let touching: Vec<_> = edges.iter().filter(touches).copied().collect();
                 self.open(part, open, &touching);
             }
@@ -117,7 +118,13 @@ impl<'a> Folder<'_, 'a> {
         })
     }
 
-    fn cut(&self, open: Option<usize>, parent: Option<usize>, parts: &[usize], edges: &[Edge<'a>]) -> Cut<'a> {
+    fn cut(
+        &self,
+        open: Option<usize>,
+        parent: Option<usize>,
+        parts: &[usize],
+        edges: &[Edge<'a>],
+    ) -> Cut<'a> {
         let mut bundled = BTreeMap::<_, Vec<_>>::new();
         for edge in edges {
             let (from, to) = self.ends(edge);
@@ -125,7 +132,8 @@ impl<'a> Folder<'_, 'a> {
                 bundled.entry((from, to)).or_default().push(*edge);
             }
         }
-        let mut bundles: Vec<_> = bundled.into_iter().map(|((from, to), edges)| Bundle { from, to, edges }).collect();
+        let mut bundles: Vec<_> =
+            bundled.into_iter().map(|((from, to), edges)| Bundle { from, to, edges }).collect();
         bundles.sort_by_key(|bundle| Reverse(bundle.strength()));
         let all = bundles.len();
         let mut clusters = BTreeSet::from_iter(parts.iter().copied());

@@ -57,7 +57,9 @@ impl Matrix {
 
     /// Its first measure as a chart.
     pub fn chart(&self, passes: &[Pass], kind: Kind) -> Chart {
-        let names = |order: &[usize]| order.iter().map(|&pass| text::label(&passes[pass].name, LABEL_COLUMNS)).collect();
+        let names = |order: &[usize]| {
+            order.iter().map(|&pass| text::label(&passes[pass].name, LABEL_COLUMNS)).collect()
+        };
         let measure = &self.measures[0];
         let cells = self.cells.iter().zip(&measure.values);
         let heat_map = HeatMap {
@@ -75,7 +77,11 @@ impl Matrix {
 fn strengths(relation: Relation, edges: &[&Interaction]) -> Vec<Measure> {
     let values = |value: fn(&Interaction) -> u64| edges.iter().map(|edge| value(edge)).collect::<Vec<_>>();
     let Some(amount) = relation.amount_name() else {
-        return vec![counts("functions", "functions that both passes change", &values(|edge| edge.functions))];
+        return vec![counts(
+            "functions",
+            "functions that both passes change",
+            &values(|edge| edge.functions),
+        )];
     };
     let caption = match relation {
         Relation::Conflicts => "instructions in conflict",
@@ -85,7 +91,12 @@ fn strengths(relation: Relation, edges: &[&Interaction]) -> Vec<Measure> {
     let percent = values(|edge| (edge.functions as f64 * 100.0 / edge.of.max(1) as f64).ceil() as u64);
     vec![
         counts("functions", "functions in which it shows", &values(|edge| edge.functions)),
-        binned("share", "per cent of the functions in which it could show", &percent, &[1, 5, 10, 25, 50, 75]),
+        binned(
+            "share",
+            "per cent of the functions in which it could show",
+            &percent,
+            &[1, 5, 10, 25, 50, 75],
+        ),
         counts(amount, caption, &values(|edge| edge.amount)),
     ]
 }
@@ -95,7 +106,8 @@ fn counts(name: &'static str, caption: &'static str, values: &[u64]) -> Measure 
     let most = values.iter().copied().max().unwrap_or(0).max(1);
     let round = (0..19).flat_map(|power| [1, 2, 5].map(|digit| digit * 10u64.pow(power)));
     let round: Vec<_> = round.take_while(|&number| number <= most).collect();
-    let mut floors: Vec<_> = (0..SHADES).map(|shade| round[(shade * round.len()).div_ceil(SHADES).min(round.len() - 1)]).collect();
+    let mut floors: Vec<_> =
+        (0..SHADES).map(|shade| round[(shade * round.len()).div_ceil(SHADES).min(round.len() - 1)]).collect();
     floors.dedup();
     binned(name, caption, values, &floors)
 }
@@ -108,7 +120,9 @@ fn binned(name: &'static str, caption: &'static str, values: &[u64], floors: &[u
         (floor, Some(&next)) => format!("{}–{}", compact(floor), compact(next)),
         (floor, None) => format!("{} or more", compact(floor)),
     };
-    let value = |&value: &u64| (compact(value), shade(floors.partition_point(|&floor| floor <= value).saturating_sub(1)));
+    let value = |&value: &u64| {
+        (compact(value), shade(floors.partition_point(|&floor| floor <= value).saturating_sub(1)))
+    };
     let legend = (0..floors.len()).map(|bin| (label(bin), shade(bin))).collect();
     Measure { name, caption, legend, values: values.iter().map(value).collect() }
 }

@@ -61,11 +61,16 @@ pub fn report(map: &Map) -> Vec<File> {
         (data::blocks(&index, &mut figures))
     };
     let modules = [&html::SHARED_SCRIPT[..], &SCRIPT].concat();
-    let page = html::page("Pass map", bar(map), body, &[diagram::STYLE, STYLE], &modules);
+    let page = html::page("Pass map", bar(map), body, &STYLES, &modules);
     [File { path: "index.html".to_owned(), content: page }].into_iter().chain(figures.files).collect()
 }
 
-const STYLE: &str = include_str!("../../assets/report.css");
+const STYLES: [&str; 4] = [
+    diagram::STYLE,
+    include_str!("../../assets/report.css"),
+    include_str!("../../assets/pipeline.css"),
+    include_str!("../../assets/explorer.css"),
+];
 
 const SCRIPT: [&str; 7] = [
     include_str!("../../assets/script/data.js"),

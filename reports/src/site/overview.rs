@@ -39,7 +39,8 @@ pub fn page(index: &Index<'_>, figures: &mut Figures) -> Markup {
 fn subject(map: &Map) -> String {
     let provenance = &map.provenance;
     let Some(toolchain) = &provenance.toolchain else {
-        return "What each pass declares in its source: the analyses that it requires and preserves.".to_owned();
+        return "What each pass declares in its source: the analyses that it requires and preserves."
+            .to_owned();
     };
     let studied = count(map.passes.iter().filter(|pass| pass.pipeline.is_some()).count() as u64, "pass");
     let origin = if provenance.passes.is_none() { " of `default<O3>`" } else { "" };
@@ -100,14 +101,19 @@ fn sentence(index: &Index<'_>, finding: &Finding) -> Markup {
 
 fn worth_charts(map: &Map) -> Vec<Chart> {
     let chart = |name: &str, title, caption, figure: fn(&Pass) -> Option<f64>| {
-        let row = |pass: &Pass| Some(Speedup { program: pass.name.clone(), ratio: figure(pass)?, spread: None });
+        let row =
+            |pass: &Pass| Some(Speedup { program: pass.name.clone(), ratio: figure(pass)?, spread: None });
         let rows: Vec<_> =
             map.passes.iter().filter_map(row).filter(|row| (row.ratio - 1.0).abs() > NEGLIGIBLE).collect();
         (!rows.is_empty()).then(|| Chart::ratios(title, caption, &rows).named(name.to_owned()))
     };
     let charts = [
-        chart("worth-in-o3", "Each pass in -O3", "executed instructions, -O3 without it over -O3", |p| p.ablation),
-        chart("worth-alone", "Each pass alone", "executed instructions, without it over with it", |p| p.speedup),
+        chart("worth-in-o3", "Each pass in -O3", "executed instructions, -O3 without it over -O3", |p| {
+            p.ablation
+        }),
+        chart("worth-alone", "Each pass alone", "executed instructions, without it over with it", |p| {
+            p.speedup
+        }),
     ];
     charts.into_iter().flatten().collect()
 }
@@ -116,7 +122,8 @@ fn experiment(provenance: &Provenance) -> Vec<(&'static str, String)> {
     let toolchain = provenance.toolchain.as_ref();
     let if_run = |default: &str| toolchain.map(|_| default.to_owned());
     let joined = |items: &[String]| (!items.is_empty()).then(|| items.join("\n"));
-    let plugins: Vec<_> = provenance.plugins.iter().map(|file| format!("{} ({})", file.path, file.digest)).collect();
+    let plugins: Vec<_> =
+        provenance.plugins.iter().map(|file| format!("{} ({})", file.path, file.digest)).collect();
     let facts = [
         ("LLVM", toolchain.map(|toolchain| format!("{}, {}", toolchain.version, toolchain.opt))),
         ("Build", toolchain.map(|toolchain| toolchain.build.clone())),
@@ -131,5 +138,8 @@ fn experiment(provenance: &Provenance) -> Vec<(&'static str, String)> {
         ("Shard", provenance.shard.clone()),
         ("passmap", Some(provenance.passmap_version.clone())),
     ];
-    facts.into_iter().filter_map(|(name, value)| Some((name, value.filter(|value| !value.is_empty())?))).collect()
+    facts
+        .into_iter()
+        .filter_map(|(name, value)| Some((name, value.filter(|value| !value.is_empty())?)))
+        .collect()
 }

@@ -73,7 +73,8 @@ fn units(steps: &[Step]) -> Vec<Unit> {
             units.push(Unit { steps: occurrence.clone(), occurrences: run.len() });
         }
     }
-    units.extend((0..steps.len()).filter(|&at| free[at]).map(|at| Unit { steps: at..at + 1, occurrences: 1 }));
+    units
+        .extend((0..steps.len()).filter(|&at| free[at]).map(|at| Unit { steps: at..at + 1, occurrences: 1 }));
     units.sort_by_key(|unit| unit.steps.start);
     units
 }
@@ -83,7 +84,9 @@ fn best_run(steps: &[Step], free: &[bool]) -> Option<Vec<Range<usize>>> {
     for length in 2..=LONGEST_RUN {
         for (start, window) in steps.windows(length).enumerate() {
             let range = start..start + length;
-            if free[range.clone()].contains(&false) || window.iter().any(|step| step.adaptors != window[0].adaptors) {
+            if free[range.clone()].contains(&false)
+                || window.iter().any(|step| step.adaptors != window[0].adaptors)
+            {
                 continue;
             }
             let mut passes: Vec<_> = window.iter().map(|step| &*step.pass).collect();
@@ -103,7 +106,9 @@ fn summary(steps: &[Step]) -> String {
     let total = count(steps.len() as u64, "step");
     let idle = steps.iter().filter(|step| step.distance == Some(0)).count();
     let changes = match edits(steps) {
-        Some(edits) => format!(", which make {} over all programs; {idle} of them change nothing", count(edits, "edit")),
+        Some(edits) => {
+            format!(", which make {} over all programs; {idle} of them change nothing", count(edits, "edit"))
+        }
         None => String::new(),
     };
     format!("{total}{changes}. Runs of passes that recur are folded, and open on a click.")

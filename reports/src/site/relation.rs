@@ -82,16 +82,32 @@ impl Kind {
     /// What an edge from A to B means.
     pub fn meaning(self) -> &'static str {
         match self {
-            Self::Interaction(Relation::Enables) => "A enables B: B makes edits after A that it does not make without it.",
-            Self::Interaction(Relation::Blocks) => "A blocks B: after A, B no longer makes edits, though their code is still there.",
-            Self::Interaction(Relation::Subsumes) => "A subsumes B: A makes B's edits itself, or removes their code.",
+            Self::Interaction(Relation::Enables) => {
+                "A enables B: B makes edits after A that it does not make without it."
+            }
+            Self::Interaction(Relation::Blocks) => {
+                "A blocks B: after A, B no longer makes edits, though their code is still there."
+            }
+            Self::Interaction(Relation::Subsumes) => {
+                "A subsumes B: A makes B's edits itself, or removes their code."
+            }
             Self::Interaction(Relation::Undoes) => "A undoes B: run after B, A reverts edits of B.",
-            Self::Interaction(Relation::Conflicts) => "A conflicts with B: given the same code, they make edits that cannot both apply.",
-            Self::Interaction(Relation::OrderMatters) => "Order matters: A then B gives other code than B then A.",
-            Self::Interaction(Relation::IndependentOf) => "A is independent of B: they change the same functions, and never bear on each other.",
+            Self::Interaction(Relation::Conflicts) => {
+                "A conflicts with B: given the same code, they make edits that cannot both apply."
+            }
+            Self::Interaction(Relation::OrderMatters) => {
+                "Order matters: A then B gives other code than B then A."
+            }
+            Self::Interaction(Relation::IndependentOf) => {
+                "A is independent of B: they change the same functions, and never bear on each other."
+            }
             Self::Dependency(DependencyKind::Requires) => "A requires B: A asks for the analysis B.",
-            Self::Dependency(DependencyKind::Preserves) => "A preserves B: the analysis B stays valid when A changes code.",
-            Self::Dependency(DependencyKind::Invalidates) => "A invalidates B: the analysis B was thrown away after A changed code.",
+            Self::Dependency(DependencyKind::Preserves) => {
+                "A preserves B: the analysis B stays valid when A changes code."
+            }
+            Self::Dependency(DependencyKind::Invalidates) => {
+                "A invalidates B: the analysis B was thrown away after A changed code."
+            }
         }
     }
 
@@ -130,7 +146,9 @@ impl Kind {
             Self::Interaction(_) => {
                 let floors = STOPS.iter().filter_map(|&stop| Some(edges.get(stop - 1)?.strength()));
                 let label = |floor| format!("in at least {}", count(floor, "function"));
-                floors.map(|floor| level(floor.to_string(), label(floor), &|edge| edge.strength() >= floor)).collect()
+                floors
+                    .map(|floor| level(floor.to_string(), label(floor), &|edge| edge.strength() >= floor))
+                    .collect()
             }
             Self::Dependency(_) => vec![
                 level("observed".into(), "observed".into(), &|edge| edge.strength() > 1),
@@ -172,7 +190,9 @@ impl Edge<'_> {
         let evidence = match (edge.declared, edge.observed) {
             (Some(true), Some(true)) => "declared and observed",
             (Some(true), Some(false)) => "declared, but never observed",
-            (Some(false), Some(true)) if edge.kind != DependencyKind::Invalidates => "observed, but not declared",
+            (Some(false), Some(true)) if edge.kind != DependencyKind::Invalidates => {
+                "observed, but not declared"
+            }
             (_, Some(true)) => "observed",
             _ => "declared",
         };

@@ -82,8 +82,16 @@ impl Scenes {
         for edge in level.edges.iter().filter(|edge| edge.from != edge.to) {
             [edge.from, edge.to].into_iter().for_each(|pass| incident.entry(pass).or_default().push(*edge));
         }
-        let neighbourhoods = incident.into_iter().map(|(pass, edges)| (pass, painter.pages(pass, edges))).collect();
-        Self { key: level.key.clone(), label: level.label.clone(), edges: level.edges.len(), whole, groups, neighbourhoods }
+        let neighbourhoods =
+            incident.into_iter().map(|(pass, edges)| (pass, painter.pages(pass, edges))).collect();
+        Self {
+            key: level.key.clone(),
+            label: level.label.clone(),
+            edges: level.edges.len(),
+            whole,
+            groups,
+            neighbourhoods,
+        }
     }
 }
 
@@ -109,8 +117,11 @@ impl Painter<'_> {
         };
         let nodes: Vec<_> = cut.clusters.iter().map(node).collect();
         let position = |cluster| cut.clusters.partition_point(|&other| other < cluster);
-        let drafts: Vec<_> =
-            cut.bundles.iter().map(|bundle| self.draft(position(bundle.from), position(bundle.to), &bundle.edges)).collect();
+        let drafts: Vec<_> = cut
+            .bundles
+            .iter()
+            .map(|bundle| self.draft(position(bundle.from), position(bundle.to), &bundle.edges))
+            .collect();
         let layout = layout::layered(&self.sizes(&nodes), &links(&drafts));
         Scene {
             members: cut.open.map(|group| tree.clusters[group].members.clone()).unwrap_or_default(),
@@ -130,14 +141,21 @@ impl Painter<'_> {
                 let half = edges.len().div_ceil(2).min(PER_SIDE);
                 (left, right) = (edges[..half].to_vec(), edges[half..].to_vec());
             }
-            let rest = [&mut left, &mut right].map(|side| side.split_off(if side.len() > PER_SIDE { PER_SIDE - 1 } else { side.len() }));
+            let rest = [&mut left, &mut right]
+                .map(|side| side.split_off(if side.len() > PER_SIDE { PER_SIDE - 1 } else { side.len() }));
             pages.push(self.star(centre, [&left, &right], &rest, pages.len() + 1));
             edges = rest.concat();
         }
         pages
     }
 
-    fn star(&self, centre: usize, sides: [&[Edge<'_>]; 2], rest: &[Vec<Edge<'_>>; 2], next_page: usize) -> Scene {
+    fn star(
+        &self,
+        centre: usize,
+        sides: [&[Edge<'_>]; 2],
+        rest: &[Vec<Edge<'_>>; 2],
+        next_page: usize,
+    ) -> Scene {
         let far_end = |edge: &Edge<'_>| if edge.from == centre { edge.to } else { edge.from };
         let mut nodes = vec![Node { passes: vec![centre], ..Node::default() }];
         let mut drafts = Vec::new();
@@ -156,7 +174,10 @@ impl Painter<'_> {
             }
         }
         let mut sizes = self.sizes(&nodes);
-        sizes[0] = Size { width: sizes[0].width + 24.0, height: (drafts.len() as f64 * 2.5).clamp(36.0, 72.0).round() };
+        sizes[0] = Size {
+            width: sizes[0].width + 24.0,
+            height: (drafts.len() as f64 * 2.5).clamp(36.0, 72.0).round(),
+        };
         let on_the_left = sides[0].len() + usize::from(!rest[0].is_empty());
         let layout = layout::star(&sizes, on_the_left, &links(&drafts));
         scene(nodes, &drafts, layout)
@@ -177,18 +198,26 @@ impl Painter<'_> {
 
     fn draft(&self, from: usize, to: usize, edges: &[Edge<'_>]) -> Draft {
         let strength = edges.iter().map(Edge::strength).fold(0, u64::saturating_add);
-        Draft { link: Link { from, to, directed: self.directed }, strength, edges: edges.len(), strongest: edges[0].id }
+        Draft {
+            link: Link { from, to, directed: self.directed },
+            strength,
+            edges: edges.len(),
+            strongest: edges[0].id,
+        }
     }
 
     fn sizes(&self, nodes: &[Node]) -> Vec<Size> {
-        let size = |node: &Node| match node.text.iter().map(|line| text::width(line, FONT_SIZE)).reduce(f64::max) {
-            Some(width) => Size { width: width + 20.0, height: node.text.len() as f64 * LINE_HEIGHT + 10.0 },
-            None => {
-                let size = node_size(&text::label(&self.passes[node.passes[0]].name, LABEL_COLUMNS));
-                let note = node.note.as_ref().map_or(0.0, |note| text::width(note, FONT_SIZE) + 10.0);
-                Size { width: size.width + note, ..size }
-            }
-        };
+        let size =
+            |node: &Node| match node.text.iter().map(|line| text::width(line, FONT_SIZE)).reduce(f64::max) {
+                Some(width) => {
+                    Size { width: width + 20.0, height: node.text.len() as f64 * LINE_HEIGHT + 10.0 }
+                }
+                None => {
+                    let size = node_size(&text::label(&self.passes[node.passes[0]].name, LABEL_COLUMNS));
+                    let note = node.note.as_ref().map_or(0.0, |note| text::width(note, FONT_SIZE) + 10.0);
+                    Size { width: size.width + note, ..size }
+                }
+            };
         nodes.iter().map(size).collect()
     }
 }

@@ -38,18 +38,23 @@ impl<'a> Witnesses<'a> {
     }
 
     fn within(map: &'a Map, budget: usize) -> Self {
-        let strengths: HashMap<&str, u64> =
-            map.interactions.iter().filter_map(|edge| Some((edge.witness.as_deref()?, edge.functions))).collect();
+        let strengths: HashMap<&str, u64> = map
+            .interactions
+            .iter()
+            .filter_map(|edge| Some((edge.witness.as_deref()?, edge.functions)))
+            .collect();
         let mut ranked = Vec::from_iter(&map.witnesses);
         ranked.sort_by_key(|witness| Reverse(strengths.get(&*witness.id)));
         let mut packer = Packer::default();
         let mut witnesses = BTreeMap::new();
         for witness in ranked {
-            let diffs = (packer.bytes < budget).then(|| witness.views.iter().map(|view| packer.add(view)).collect());
+            let diffs =
+                (packer.bytes < budget).then(|| witness.views.iter().map(|view| packer.add(view)).collect());
             let passmap_graph::model::Witness { file, program, function, size, commands, .. } = witness;
             witnesses.insert(&*witness.id, Witness { file, program, function, size: *size, commands, diffs });
         }
-        let rows = in_order(packer.rows).map(|(mark, left, right)| DiffRow::of(&ViewRow(mark, left.into(), right.into())));
+        let rows = in_order(packer.rows)
+            .map(|(mark, left, right)| DiffRow::of(&ViewRow(mark, left.into(), right.into())));
         Self { witnesses, diffs: in_order(packer.diffs).collect(), rows: rows.collect() }
     }
 }
@@ -98,7 +103,8 @@ mod tests {
         let mut map = Map::default();
         for (line, functions) in lines.into_iter().zip(1..) {
             let id = format!("w{functions}");
-            let views = vec![View { rows: vec![ViewRow('-', line.into(), String::new())], ..View::default() }];
+            let views =
+                vec![View { rows: vec![ViewRow('-', line.into(), String::new())], ..View::default() }];
             map.witnesses.push(model::Witness { id: id.clone(), views, ..Default::default() });
             map.interactions.push(Interaction {
                 relation: Relation::Enables,

@@ -47,11 +47,15 @@ pub fn section(index: &Index<'_>, pass: &Pass) -> Markup {
 /// Passes with their sources and the numbers of their dependencies. They are all analyses, or none is.
 pub fn table(index: &Index<'_>, passes: &[&Pass]) -> Markup {
     let outward = passes.iter().all(|pass| !pass.analysis);
-    let counts = |pass| [DependencyKind::Requires, DependencyKind::Preserves].map(|kind| edges(index, pass, kind, outward).len() as u64);
+    let counts = |pass| {
+        [DependencyKind::Requires, DependencyKind::Preserves]
+            .map(|kind| edges(index, pass, kind, outward).len() as u64)
+    };
     let mut rows: Vec<_> = passes.iter().map(|&pass| (pass, counts(pass))).collect();
     rows.sort_by_key(|&(pass, [required, _])| (Reverse(if outward { 0 } else { required }), &pass.name));
     let most = rows.iter().flat_map(|(_, counts)| *counts).max().unwrap_or(0);
-    let [requires, preserves] = if outward { ["#requires", "#preserves"] } else { ["#required by", "#preserved by"] };
+    let [requires, preserves] =
+        if outward { ["#requires", "#preserves"] } else { ["#required by", "#preserved by"] };
     let rows = html! {
         @for (pass, counts) in rows {
             tr {
@@ -94,7 +98,10 @@ fn evidence_table(index: &Index<'_>, edges: &[&Dependency], outward: bool) -> Ma
             }
         }
     };
-    let table = html::table(&[if outward { "analysis" } else { "pass" }, "declared", "observed", "how", "source"], rows);
+    let table = html::table(
+        &[if outward { "analysis" } else { "pass" }, "declared", "observed", "how", "source"],
+        rows,
+    );
     html! { div.evidence { (table) } }
 }
 

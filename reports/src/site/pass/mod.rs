@@ -20,7 +20,8 @@ const BUSIEST_FUNCTIONS: usize = 10;
 
 pub fn list(index: &Index<'_>) -> Markup {
     let passes = &index.map.passes;
-    let (mut studied, others): (Vec<&Pass>, Vec<&Pass>) = passes.iter().partition(|pass| pass.pipeline.is_some());
+    let (mut studied, others): (Vec<&Pass>, Vec<&Pass>) =
+        passes.iter().partition(|pass| pass.pipeline.is_some());
     studied.sort_by_key(|pass| Reverse(pass.functions_changed));
     let (analyses, declared): (Vec<&Pass>, Vec<&Pass>) = others.into_iter().partition(|pass| pass.analysis);
     html! {
