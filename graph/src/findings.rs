@@ -27,6 +27,7 @@ pub struct Finding {
 pub enum Part {
     Text(String),
     Pass { id: String, name: String },
+    Program(String),
 }
 
 /// In the order in which a reader should hear of them.
@@ -38,8 +39,8 @@ pub enum Topic {
     Worth,
     Slowdowns,
     Audit,
-    Order,
     LeastWorth,
+    Order,
     Analyses,
 }
 
@@ -53,9 +54,9 @@ pub fn findings(map: &Map) -> Vec<Finding> {
     writer.worth();
     writer.slowdowns();
     writer.audit();
+    writer.least_worth();
     writer.strongest(Topic::Order, Relation::OrderMatters, PER_TOPIC / 2);
     writer.strongest(Topic::Order, Relation::Undoes, PER_TOPIC / 2);
-    writer.least_worth();
     writer.analyses();
     writer.found
 }
@@ -125,7 +126,7 @@ impl fmt::Display for Finding {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.parts
             .iter()
-            .try_for_each(|(Part::Text(text) | Part::Pass { name: text, .. })| out.write_str(text))
+            .try_for_each(|(Part::Text(text) | Part::Program(text) | Part::Pass { name: text, .. })| out.write_str(text))
     }
 }
 
@@ -144,14 +145,14 @@ impl Writer<'_> {
         }
         for (&(_, kind, pass), programs) in programs.iter().take(PER_TOPIC) {
             let place = match programs.first() {
-                Some(only) if programs.len() == 1 => (*only).to_owned(),
-                _ => count(programs.len() as u64, "program"),
+                Some(only) if programs.len() == 1 => Part::Program((*only).to_owned()),
+                _ => text(count(programs.len() as u64, "program")),
             };
             let verb = failure_verb(kind);
             let parts = match pass {
-                _ if kind == FailureKind::BadInput => vec![text(format!("{place} {verb}."))],
-                Some(id) => vec![self.pass(id), text(format!(" {verb}, on {place}."))],
-                None => vec![text(format!("A pipeline {verb}, on {place}."))],
+                _ if kind == FailureKind::BadInput => vec![place, text(format!(" {verb}."))],
+                Some(id) => vec![self.pass(id), text(format!(" {verb}, on ")), place, text(".")],
+                None => vec![text(format!("A pipeline {verb}, on ")), place, text(".")],
             };
             self.say(Topic::Failures, parts);
         }
@@ -189,7 +190,7 @@ impl Writer<'_> {
         let (ablations, speedups) = (self.ranked(|pass| pass.ablation), self.ranked(|pass| pass.speedup));
         let gains = |(_, ratio): &(String, f64)| *ratio > 1.0 + NEGLIGIBLE;
         for (id, ratio) in ablations.into_iter().filter(gains).take(PER_TOPIC - 1) {
-            let rest = format!(", -O3's programs execute {} instructions.", more(ratio));
+            let rest = format!(", -O3's code executes {} instructions.", more(ratio));
             self.say(Topic::Worth, vec![text("Without "), self.pass(&id), text(rest)]);
         }
         if let Some((id, ratio)) = speedups.into_iter().find(gains) {
@@ -199,14 +200,14 @@ impl Writer<'_> {
     }
 
     fn slowdowns(&mut self) {
-        for (effect, ratio) in losses(self.map, |effect| effect.speedup) {
-            let rest = format!(" alone makes {} execute {} instructions.", effect.program, more(1.0 / ratio));
-            self.say(Topic::Slowdowns, vec![self.pass(&effect.pass), text(rest)]);
-        }
-        for (effect, ratio) in losses(self.map, |effect| effect.ablation) {
-            let rest =
-                format!(" in -O3 makes {} execute {} instructions.", effect.program, more(1.0 / ratio));
-            self.say(Topic::Slowdowns, vec![self.pass(&effect.pass), text(rest)]);
+        let alone = (" alone makes ", losses(self.map, |effect| effect.speedup));
+        let in_o3 = (" in -O3 makes ", losses(self.map, |effect| effect.ablation));
+        for (verb, losses) in [alone, in_o3] {
+            for (effect, ratio) in losses {
+                let (pass, program) = (self.pass(&effect.pass), Part::Program(effect.program.clone()));
+                let rest = format!(" execute {} instructions.", more(1.0 / ratio));
+                self.say(Topic::Slowdowns, vec![pass, text(verb), program, text(rest)]);
+            }
         }
     }
 
@@ -242,7 +243,7 @@ impl Writer<'_> {
     fn least_worth(&mut self) {
         let harmful = self.ranked(|pass| pass.ablation).into_iter().rev();
         for (id, ratio) in harmful.filter(|(_, ratio)| *ratio < 1.0 - NEGLIGIBLE).take(2) {
-            let rest = format!(", -O3's programs execute {} fewer instructions.", percent(1.0 - ratio));
+            let rest = format!(", -O3's code executes {} fewer instructions.", percent(1.0 - ratio));
             self.say(Topic::LeastWorth, vec![text("Without "), self.pass(&id), text(rest)]);
         }
         let spare = |pass: &Pass| {

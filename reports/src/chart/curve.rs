@@ -21,7 +21,7 @@ pub struct Speedup {
     pub spread: Option<f64>,
 }
 
-const WIDTH: u32 = 540;
+const WIDTH: u32 = 590;
 const ROW_HEIGHT: u32 = 16;
 const AXIS_HEIGHT: u32 = 44;
 /// With more programs than this, the rows shrink and lose their names.

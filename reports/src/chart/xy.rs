@@ -31,7 +31,7 @@ pub struct Point {
     pub label: Option<String>,
 }
 
-const SIZE: (u32, u32) = (540, 340);
+const SIZE: (u32, u32) = (590, 340);
 const LEGEND_ROW: u32 = 16;
 const LEGEND_COLUMNS: usize = 3;
 
@@ -132,7 +132,7 @@ fn frame<'a, 'b>(
 }
 
 fn legend_entry(area: &Area<'_>, index: usize, name: &str, style: ShapeStyle, dashed: bool) -> Painted {
-    let x = 16 + (index % LEGEND_COLUMNS) as i32 * 172;
+    let x = 16 + (index % LEGEND_COLUMNS) as i32 * 190;
     let y = (SIZE.1 + (index / LEGEND_COLUMNS) as u32 * LEGEND_ROW) as i32 + 6;
     let strokes: &[(i32, i32)] = if dashed { &[(0, 6), (10, 16)] } else { &[(0, 16)] };
     for (start, end) in strokes {

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use passmap_graph::findings::{Finding, NEGLIGIBLE, Part, Topic, findings};
 use passmap_graph::model::{Map, Pass, Provenance};
 
-use super::Figures;
+use super::{Figures, program};
 use super::index::{Index, pair_route};
 use super::stage::Stage;
 use crate::chart::{Chart, Speedup};
@@ -91,6 +91,7 @@ fn sentence(index: &Index<'_>, finding: &Finding) -> Markup {
             @match part {
                 Part::Text(text) => (text),
                 Part::Pass { id, .. } => (index.link(id)),
+                Part::Program(name) => code { (program::link(index.map, name)) },
             }
         }
         @if let Some((relation, from, to)) = &finding.edge {
