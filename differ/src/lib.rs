@@ -1,1 +1,22 @@
-//! Structural diffs of LLVM IR.
+//! Compares parsed functions and modules: edits, distance, replay, conflicts and rebase.
+//! Never reads files, runs LLVM or knows the name of a pass.
+
+mod conflicts;
+mod contribution;
+mod explain;
+mod function;
+mod matcher;
+mod matching;
+mod module;
+mod text;
+mod uses;
+mod view;
+
+pub use conflicts::{Conflict, Conflicts, Rule, conflicts};
+pub use contribution::{Contribution, Rebased, Site, Square, contribution, rebase};
+pub use explain::{Change, Explanation, Tally, explain};
+pub use function::{Edit, FunctionDiff, Precision, Run, diff_functions};
+pub use matching::Matching;
+pub use module::{Diff, Options, SymbolDiff, diff};
+pub use text::{Style, render_function, render_rows};
+pub use view::{Mark, Row, changed_tokens, rows};

@@ -171,6 +171,15 @@ impl Symbol {
         self.source.symbols[self.id.0 as usize].1
     }
 
+    /// The linkage keyword, which is `external` where none is written.
+    pub fn linkage(&self) -> &str {
+        const LINKAGES: &str = "private internal linkonce linkonce_odr weak weak_odr extern_weak common appending available_externally";
+        let header = self.source.slice(self.header_span());
+        let place = if self.kind == SymbolKind::Function { 1 } else { 2 };
+        let word = crate::tokens(header).nth(place).map(|word| &header[word]);
+        word.filter(|word| LINKAGES.split(' ').any(|linkage| linkage == *word)).unwrap_or("external")
+    }
+
     pub fn has_body(&self) -> bool {
         !self.body.blocks.is_empty()
     }

@@ -131,6 +131,7 @@ impl Scanner<'_> {
                     self.mention(token, Role::Comdat);
                     key = b'$'.into();
                 }
+                Kind::Mark if depth == 0 && token.is(b'!') => state.constant_parts = 1,
                 Kind::Bad | Kind::End => return Err(self.unclosed()),
                 _ => {}
             }

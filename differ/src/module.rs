@@ -1,0 +1,277 @@
+//! The edits between two modules.
+//!
+//! Symbols are paired by name, and private ones by content and by use. A symbol is then compared with its
+//! partner, with each private symbol standing for its own partner. So a changed initialiser is one edit.
+
+use std::sync::Arc;
+
+use passmap_ir::{Identity, Module, Symbol, SymbolId, SymbolKind, mix};
+use rustc_hash::FxHashMap;
+
+use crate::function::FunctionDiff;
+use crate::matcher::{Alignment, align, entity_votes};
+use crate::matching::Pairing;
+
+pub fn diff(before: &Module, after: &Module, options: &Options) -> Diff {
+    let mut partners = Partners::find(before, after);
+    let is_wanted = |symbol: &Symbol| {
+        options.functions.is_empty()
+            || symbol.kind() == SymbolKind::Function
+                && options.functions.iter().any(|name| name == symbol.name())
+    };
+    let mut symbols = Vec::new();
+    let changed = partners.changes(before, after, |old, new| is_wanted(old) || is_wanted(new));
+    let mut changed = changed.into_iter().peekable();
+    for old in before.symbols() {
+        match partners.pairing.forward(old.id().0).map(|id| after.symbol(SymbolId(id))) {
+            None if is_wanted(old) => symbols.push(SymbolDiff::Removed(Arc::clone(old))),
+            None => {}
+            Some(new) => {
+                if let Some((_, diff)) = changed.next_if(|(id, _)| *id == old.id()) {
+                    symbols.push(SymbolDiff::Changed {
+                        before: Arc::clone(old),
+                        after: Arc::clone(new),
+                        diff,
+                    });
+                }
+            }
+        }
+    }
+    let added = after.symbols().iter().filter(|new| partners.pairing.backward(new.id().0).is_none());
+    symbols.extend(added.filter(|new| is_wanted(new)).cloned().map(SymbolDiff::Added));
+    Diff { symbols, partners: partners.pairing }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Compare only the functions with these names. With none, compare everything.
+    pub functions: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct Diff {
+    /// What differs, in the order of the first module, and then what was added.
+    pub symbols: Vec<SymbolDiff>,
+    pub(crate) partners: Pairing,
+}
+
+#[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "most are `Changed`")]
+pub enum SymbolDiff {
+    Added(Arc<Symbol>),
+    Removed(Arc<Symbol>),
+    Changed { before: Arc<Symbol>, after: Arc<Symbol>, diff: FunctionDiff },
+}
+
+impl Diff {
+    pub fn distance(&self) -> usize {
+        self.symbols.iter().map(SymbolDiff::distance).sum()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.symbols.is_empty()
+    }
+}
+
+impl SymbolDiff {
+    /// The symbol in the first module, or in the second if it was added.
+    pub fn symbol(&self) -> &Arc<Symbol> {
+        match self {
+            Self::Added(symbol) | Self::Removed(symbol) | Self::Changed { before: symbol, .. } => symbol,
+        }
+    }
+
+    /// Adding or removing a function is one edit, whatever its size.
+    pub fn distance(&self) -> usize {
+        match self {
+            Self::Changed { diff, .. } => diff.distance(),
+            Self::Added(_) | Self::Removed(_) => 1,
+        }
+    }
+}
+
+struct Partners {
+    pairing: Pairing,
+    /// Those that pairing had to compute, by symbol of the first module.
+    alignments: FxHashMap<SymbolId, Alignment>,
+}
+
+impl Partners {
+    fn find(before: &Module, after: &Module) -> Self {
+        let has_private = |module: &Module| module.symbols().iter().any(|symbol| symbol.is_private());
+        if !(has_private(before) && has_private(after)) {
+            return Self::by_name(before, after);
+        }
+        // A fixed order makes the distance the same in both directions.
+        if before.fingerprint() <= after.fingerprint() {
+            return Self::by_name(before, after).with_privates(before, after);
+        }
+        let Self { mut pairing, alignments } = Self::by_name(after, before).with_privates(after, before);
+        let inverted = alignments.into_iter().filter_map(|(id, alignment)| {
+            let old = SymbolId(pairing.forward(id.0)?);
+            Some((old, alignment.inverted(before.symbol(old))))
+        });
+        let alignments = inverted.collect();
+        pairing.invert();
+        Self { pairing, alignments }
+    }
+
+    fn by_name(before: &Module, after: &Module) -> Self {
+        let named = |module: &Module| -> Vec<(u64, u32)> {
+            let public = module.symbols().iter().filter(|symbol| !symbol.is_private());
+            public
+                .map(|symbol| (mix(module.name_key(symbol.id()), symbol.kind() as u64), symbol.id().0))
+                .collect()
+        };
+        let mut pairing = Pairing::new(before.symbols().len(), after.symbols().len());
+        pair_in_order(&mut pairing, named(before), named(after));
+        Self { pairing, alignments: FxHashMap::default() }
+    }
+
+    /// Works in canonical order throughout, so that the order of the text cannot break ties.
+    fn with_privates(mut self, before: &Module, after: &Module) -> Self {
+        let orders = [before.canonical_order(), after.canonical_order()];
+        if before.fingerprint() == after.fingerprint() {
+            for (old, new) in orders[0].iter().zip(&orders[1]) {
+                self.pairing.pair(old.0, new.0);
+            }
+            return self;
+        }
+        let mut has_voted = vec![false; before.symbols().len()];
+        let mut votes = Vec::new();
+        let keys: [fn(&Symbol) -> u64; 2] =
+            [|symbol| symbol.fingerprint() as u64, |symbol| symbol.kind() as u64];
+        for (key, is_exact) in keys.into_iter().zip([true, false]) {
+            while self.pair_by_use(before, after, &orders, is_exact, &mut has_voted, &mut votes) {}
+            let free = |module: &Module,
+                        order: &[SymbolId],
+                        partner: &dyn Fn(u32) -> Option<u32>|
+             -> Vec<(u64, u32)> {
+                let left =
+                    order.iter().filter(|id| module.symbol(**id).is_private() && partner(id.0).is_none());
+                left.map(|&id| (key(module.symbol(id)), id.0)).collect()
+            };
+            let old = free(before, &orders[0], &|id| self.pairing.forward(id));
+            let new = free(after, &orders[1], &|id| self.pairing.backward(id));
+            // Two unlike symbols with no use in common are one only if there is no other reading.
+            if is_exact || old.len() == 1 && new.len() == 1 {
+                pair_in_order(&mut self.pairing, old, new);
+            }
+        }
+        self
+    }
+
+    /// Pairs the private symbols that paired symbols use at the same places. Returns whether there were any.
+    fn pair_by_use(
+        &mut self,
+        before: &Module,
+        after: &Module,
+        orders: &[Vec<SymbolId>; 2],
+        is_exact: bool,
+        has_voted: &mut [bool],
+        votes: &mut Vec<(SymbolId, SymbolId, u32)>,
+    ) -> bool {
+        for &id in &orders[0] {
+            let Some(partner) = self.pairing.forward(id.0) else { continue };
+            let (old, new) = (before.symbol(id), after.symbol(SymbolId(partner)));
+            let uses_private =
+                old.entities().iter().any(|entity| matches!(entity.identity, Identity::Private(_)));
+            if std::mem::replace(&mut has_voted[id.0 as usize], true) || !uses_private {
+                continue;
+            }
+            let alignment = self.alignments.entry(id).or_insert_with(|| align(old, new));
+            for (a, b, weight) in entity_votes(old, new, &alignment.matching) {
+                let identities = (old.entities()[a as usize].identity, new.entities()[b as usize].identity);
+                if let (Identity::Private(a), Identity::Private(b)) = identities {
+                    votes.push((a, b, weight));
+                }
+            }
+        }
+        let ranks = orders.each_ref().map(|order| {
+            let mut ranks = vec![0; order.len()];
+            order.iter().zip(0..).for_each(|(id, rank)| ranks[id.0 as usize] = rank);
+            ranks
+        });
+        votes.retain(|&(a, b, _)| {
+            self.pairing.are_free(a.0, b.0) && before.symbol(a).kind() == after.symbol(b).kind()
+        });
+        let is_eligible =
+            |a, b| !is_exact || before.symbol(a).private_content() == after.symbol(b).private_content();
+        let eligible = votes.iter().filter(|&&(a, b, _)| is_eligible(a, b));
+        let mut winners = Pairing::new(orders[0].len(), orders[1].len());
+        winners.pair_by_votes(
+            eligible
+                .map(|&(a, b, weight)| (ranks[0][a.0 as usize], ranks[1][b.0 as usize], weight))
+                .collect(),
+        );
+        let pair = |&(a, b): &(u32, u32)| self.pairing.pair(orders[0][a as usize].0, orders[1][b as usize].0);
+        winners.pairs().filter(pair).count() > 0
+    }
+
+    /// The paired symbols that differ, in order.
+    fn changes(
+        &mut self,
+        before: &Module,
+        after: &Module,
+        is_wanted: impl Fn(&Symbol, &Symbol) -> bool,
+    ) -> Vec<(SymbolId, FunctionDiff)> {
+        let mut changes = Vec::new();
+        let mut block_pairings: FxHashMap<SymbolId, Pairing> = FxHashMap::default();
+        for (old, new) in self.pairing.pairs() {
+            let (old, new) = (before.symbol(SymbolId(old)), after.symbol(SymbolId(new)));
+            let partner = |id: SymbolId| self.pairing.forward(id.0).map(SymbolId);
+            let across = |entity: &passmap_ir::Entity| match entity.identity {
+                Identity::Node(_) => None,
+                Identity::Private(id) => Some(partner(id).map(Identity::Private)),
+                Identity::Block(function, block) => Some(partner(function).and_then(|other| {
+                    let blocks = || align(before.symbol(function), after.symbol(other)).matching.blocks;
+                    let block = block_pairings.entry(function).or_insert_with(blocks).forward(block.0)?;
+                    Some(Identity::Block(other, passmap_ir::BlockId(block)))
+                })),
+            };
+            let pins: Vec<Option<Option<Identity>>> = old.entities().iter().map(across).collect();
+            let holds = |(pin, entity): (&Option<_>, &passmap_ir::Entity)| {
+                pin.is_none_or(|pin| pin == Some(entity.identity))
+            };
+            let is_same =
+                old.fingerprint() == new.fingerprint() && pins.iter().zip(new.entities()).all(holds);
+            if is_same || !is_wanted(old, new) {
+                continue;
+            }
+            let mut alignment = self.alignments.remove(&old.id()).unwrap_or_else(|| align(old, new));
+            pin_entities(&mut alignment.matching.entities, &pins, new);
+            let diff = FunctionDiff::new(old, new, alignment);
+            if !diff.is_empty() {
+                changes.push((old.id(), diff));
+            }
+        }
+        changes
+    }
+}
+
+/// Overrules a function's own pairing of those entities that the modules have paired.
+fn pin_entities(pairing: &mut Pairing, pins: &[Option<Option<Identity>>], new: &Symbol) {
+    let indices: FxHashMap<Identity, u32> =
+        new.entities().iter().map(|entity| entity.identity).zip(0..).collect();
+    let pinned = || (0..).zip(pins).filter_map(|(index, pin)| Some((index, (*pin)?)));
+    pinned().for_each(|(index, _)| pairing.unpair(index));
+    for (index, partner) in pinned().filter_map(|(index, pin)| Some((index, *indices.get(&pin?)?))) {
+        if let Some(rival) = pairing.backward(partner) {
+            pairing.unpair(rival);
+        }
+        pairing.pair(index, partner);
+    }
+}
+
+/// Pairs the first with the first, and so on, among indices with equal keys.
+fn pair_in_order(pairing: &mut Pairing, mut old: Vec<(u64, u32)>, mut new: Vec<(u64, u32)>) {
+    old.sort_by_key(|&(key, _)| key);
+    new.sort_by_key(|&(key, _)| key);
+    let mut new = new.into_iter().peekable();
+    for (key, index) in old {
+        while new.next_if(|&(other, _)| other < key).is_some() {}
+        if let Some((_, partner)) = new.next_if(|&(other, _)| other == key) {
+            pairing.pair(index, partner);
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! What one real pass contributes to another.
+
+mod common;
+
+use common::{case, opt, parse};
+use passmap_differ::{Contribution, Square, conflicts, contribution, diff_functions};
+
+const LICM: &str = "loop-mssa(licm)";
+const UNSWITCH: &str = "loop-mssa(simple-loop-unswitch<nontrivial>)";
+
+/// The classes that hold any of the second pass's edits, and the size of the two passes' conflict.
+fn relate(text: &str, first: &str, second: &str) -> (String, usize) {
+    let base = opt("function(sroa,loop-simplify,lcssa)", text);
+    let texts =
+        [opt(first, &base), opt(second, &base), opt(&format!("function({first},{second})"), &base), base];
+    let modules = texts.map(|text| parse(&text));
+    let [after_first, after_second, after_both, base] =
+        modules.each_ref().map(|m| &**m.functions().next().unwrap());
+    let (first, second) = (&diff_functions(base, after_first), &diff_functions(base, after_second));
+    let second_after_first = &diff_functions(after_first, after_both);
+    let square = Square { base, after_first, after_second, after_both, first, second, second_after_first };
+    let Contribution { enabled, undone, subsumed, blocked, same } = contribution(&square);
+    assert_eq!(enabled + undone + same, second_after_first.distance());
+    let classes = [
+        ("enabled", enabled),
+        ("undone", undone),
+        ("subsumed", subsumed),
+        ("blocked", blocked),
+        ("same", same),
+    ];
+    let found: Vec<&str> = classes.iter().filter(|(_, count)| *count > 0).map(|(name, _)| *name).collect();
+    (found.join(" "), conflicts(base, (after_first, first), (after_second, second)).size)
+}
+
+fn classes(file: &str, first: &str, second: &str) -> String {
+    relate(&case(&format!("interactions/{file}.ll")), first, second).0
+}
+
+#[test]
+fn hoisting_enables_unswitching_and_not_the_reverse() {
+    assert_eq!(classes("invariant-condition", LICM, UNSWITCH), "enabled");
+    assert_eq!(classes("invariant-condition", UNSWITCH, LICM), "same");
+}
+
+#[test]
+fn flattening_a_guard_blocks_range_inference() {
+    assert_eq!(classes("guarded-range", "simplifycfg", "correlated-propagation"), "blocked");
+    assert_eq!(classes("guarded-range", "correlated-propagation", "simplifycfg"), "same");
+}
+
+#[test]
+fn the_same_edit_is_subsumed_and_no_conflict() {
+    assert_eq!(relate(&case("interactions/repeated-sum.ll"), "gvn", "early-cse"), ("subsumed".into(), 0));
+}
+
+#[test]
+fn merging_undoes_splitting() {
+    assert_eq!(classes("critical-edge", "break-crit-edges", "simplifycfg"), "undone");
+}
+
+#[test]
+fn separate_work_is_independent() {
+    let text = case("interactions/separate-work.ll");
+    assert_eq!(relate(&text, "dse", "dce"), ("same".into(), 0));
+    assert_eq!(relate(&text, "dce", "dse"), ("same".into(), 0));
+}
+
+#[test]
+fn an_edit_is_the_same_where_its_operands_were_replaced() {
+    let text = "define i32 @f(ptr %p) {
+          %a = load i32, ptr %p
+          %b = load i32, ptr %p
+          %c = shl i32 %b, 1
+          store i32 %c, ptr %p
+          %d = add i32 1, %b
+          ret i32 %d
+        }";
+    assert_eq!(
+        relate(&text.replace("%c = shl i32 %b, 1", "%c = udiv i32 %b, %a"), "early-cse", "reassociate").0,
+        "same"
+    );
+}
+
+#[test]
+fn an_edit_is_the_same_where_its_block_was_merged() {
+    let text = "declare void @use(i32)
+        define void @f(i32 %x) {
+          call void @use(i32 1)
+          br label %next
+        next:
+          %y = mul i32 %x, 8
+          %z = add i32 %y, 0
+          call void @use(i32 %z)
+          ret void
+        }";
+    assert_eq!(relate(text, "simplifycfg", "instcombine").0, "same");
+}
