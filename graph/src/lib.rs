@@ -1,4 +1,21 @@
 //! The saved map, its schema, Cypher on two back ends, and exports. Never runs LLVM.
 
+mod cypher;
+pub mod embedded;
+mod engine;
+pub mod export;
 pub mod findings;
 pub mod model;
+pub mod neo4j;
+mod property_graph;
+mod saved;
+pub mod schema;
+mod table;
+mod value;
+
+pub use cypher::Query;
+pub use engine::{DEFAULT_TIMEOUT, Engine, QueryError};
+pub use property_graph::PropertyGraph;
+pub use saved::{Parameter, SavedQuery};
+pub use table::Subgraph;
+pub use value::{Edge, Node, Properties, Table, Value};

@@ -1,0 +1,72 @@
+//! What the two back ends have in common.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::cypher::Query;
+use crate::value::{Table, Value};
+
+/// How long a query may run unless the user says otherwise.
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(7);
+
+/// The most rows that a query may return.
+pub(crate) const MAX_ROWS: usize = 200_000;
+
+/// Answers read-only Cypher about one map.
+pub trait Engine {
+    fn run(&self, query: &Query) -> Result<Table, QueryError>;
+}
+
+#[derive(Debug, thiserror::Error, Serialize, Deserialize)]
+pub enum QueryError {
+    /// The query is at fault.
+    #[error("{0}")]
+    Invalid(String),
+    #[error("the query needs `${0}`; give it as --param {0}=VALUE")]
+    MissingParameter(String),
+    #[error("queries are read-only, and this one would change the database")]
+    Writes,
+    #[error("only Neo4j has {0}; load the map with `passmap load`, and query it with --neo4j")]
+    Neo4jOnly(String),
+    #[error("the query was stopped: {reason}\nhint: {hint}")]
+    Stopped { reason: String, hint: String },
+    /// The engine is at fault, or out of reach.
+    #[error("{0}")]
+    Engine(String),
+}
+
+impl QueryError {
+    pub(crate) fn stopped(query: &Query, reason: impl Into<String>) -> Self {
+        let hint = query.mistakes().into_iter().next().unwrap_or_else(|| {
+            "name the edge type and bound each path, as in `[:requires*1..3]`, or add a LIMIT".to_owned()
+        });
+        Self::Stopped { reason: reason.into(), hint }
+    }
+
+    pub(crate) fn timed_out(query: &Query, limit: Duration) -> Self {
+        Self::stopped(query, format!("it ran for more than {} s (--timeout)", limit.as_secs_f64()))
+    }
+
+    pub(crate) fn too_many_rows(query: &Query) -> Self {
+        Self::stopped(query, format!("it returns more than {MAX_ROWS} rows"))
+    }
+}
+
+/// Puts records in the order of `columns`, where `*` stands for all other keys in alphabetical order.
+/// Keys that are not those of `columns`, such as a procedure's, are in alphabetical order too.
+pub(crate) fn arrange(columns: &[String], records: Vec<BTreeMap<String, Value>>) -> Table {
+    let mut named: Vec<_> = columns.iter().filter(|column| *column != "*").cloned().collect();
+    let mut columns = Vec::new();
+    if let Some(first) = records.first() {
+        named.retain(|column| first.contains_key(column));
+        columns.extend(first.keys().filter(|key| !named.contains(key)).cloned());
+    }
+    columns.extend(named);
+    let row = |mut record: BTreeMap<String, Value>| {
+        columns.iter().map(|column| record.remove(column).unwrap_or(Value::Null)).collect()
+    };
+    let rows = records.into_iter().map(row).collect();
+    Table { columns, rows }
+}

@@ -1,0 +1,97 @@
+//! The labels, edge types and properties of a map's graph, as `query --schema` prints them.
+
+use std::fmt::Write;
+
+use serde::Serialize;
+
+/// One kind of node or edge.
+#[derive(Serialize)]
+pub struct Kind {
+    pub name: &'static str,
+    /// The labels at the two ends of an edge.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ends: Option<(&'static str, &'static str)>,
+    pub meaning: &'static str,
+    pub properties: &'static [&'static str],
+}
+
+/// The second label of a pass. A level that is not listed gets a label of the same form.
+pub const PASS_LABELS: [&str; 6] =
+    ["AnalysisPass", "ModulePass", "CGSCCPass", "FunctionPass", "LoopPass", "MirPass"];
+
+/// The property that holds the name of a node's map in Neo4j.
+pub(crate) const OWNER: &str = "passmap";
+
+#[rustfmt::skip]
+pub const NODES: &[Kind] = &[
+    node("Pass", "a transformation or an analysis",
+        &["id", "name", "class", "level", "file", "line", "description", "pipeline", "functions_changed",
+          "idempotent", "speedup", "ablation"]),
+    node("Program", "one input",
+        &["id", "name", "functions", "size", "base_instructions", "o3_instructions", "not_measured"]),
+    node("Pipeline", "O1, O2, O3, Os, Oz, or a pass list of rustc", &["id", "name", "text"]),
+    node("Finding", "a place where what a pass declares and what it does differ",
+        &["id", "kind", "pass", "analysis", "recomputations", "detail"]),
+    node("Failure", "a crash, time-out or miscompile",
+        &["id", "kind", "pass", "after", "program", "message", "commands"]),
+    node("Experiment", "how the map was made; there is one",
+        &["id", "llvm", "base", "counter", "passmap_version"]),
+];
+
+const DEPENDENCY: &[&str] = &["declared", "observed", "cached_only", "conditional", "via", "file", "line"];
+const CONTRIBUTION: &[&str] = &["edits", "functions", "of", "witness", "witness_function"];
+
+#[rustfmt::skip]
+pub const EDGES: &[Kind] = &[
+    edge("Pass", "requires", "AnalysisPass", "a asks for b", DEPENDENCY),
+    edge("Pass", "preserves", "AnalysisPass", "b survives a change made by a", DEPENDENCY),
+    edge("Pass", "invalidates", "AnalysisPass", "a was seen to throw b away", DEPENDENCY),
+    edge("Pass", "enables", "Pass", "b makes some edits only after a", CONTRIBUTION),
+    edge("Pass", "undoes", "Pass", "a reverts edits of b", CONTRIBUTION),
+    edge("Pass", "subsumes", "Pass", "b no longer makes some edits: a made them, or removed the code", CONTRIBUTION),
+    edge("Pass", "blocks", "Pass", "b no longer makes some edits, though the code is still there", CONTRIBUTION),
+    edge("Pass", "conflicts", "Pass", "their edits collide; one edge for each pair",
+        &["size", "functions", "of", "witness", "witness_function"]),
+    edge("Pass", "order_matters", "Pass", "the two orders are not equivalent; one edge for each pair",
+        &["distance", "functions", "of", "better_first", "witness", "witness_function"]),
+    edge("Pass", "independent_of", "Pass", "they change the same functions and never interact; one edge for each pair",
+        &["functions", "of"]),
+    edge("Pass", "affects", "Program", "what a does to b",
+        &["distance", "functions", "size_change", "speedup", "ablation", "spread"]),
+    edge("Pipeline", "runs", "Pass", "one step, counted from 0",
+        &["position", "text", "adaptors", "functions_changed", "distance"]),
+    edge("Finding|Failure", "about", "Pass|Program", "what a concerns", &[]),
+];
+
+/// The schema for a terminal.
+pub fn describe() -> String {
+    let mut text = String::new();
+    for kind in NODES.iter().chain(EDGES) {
+        let pattern = match kind.ends {
+            Some((from, to)) => format!("(a:{from})-[:{}]->(b:{to})", kind.name),
+            None => format!("(:{})", kind.name),
+        };
+        let _ = writeln!(text, "{pattern}  {}", kind.meaning);
+        if kind.name == "Pass" {
+            let _ = writeln!(text, "    also one of :{}, or another level", PASS_LABELS.join(" :"));
+        }
+        if !kind.properties.is_empty() {
+            let _ = writeln!(text, "    {}", kind.properties.join(", "));
+        }
+    }
+    text + "\nWhat was not measured is null, never 0.\n"
+}
+
+const fn node(name: &'static str, meaning: &'static str, properties: &'static [&'static str]) -> Kind {
+    Kind { name, ends: None, meaning, properties }
+}
+
+const fn edge(
+    from: &'static str,
+    name: &'static str,
+    to: &'static str,
+    meaning: &'static str,
+    properties: &'static [&'static str],
+) -> Kind {
+    Kind { name, ends: Some((from, to)), meaning, properties }
+}
