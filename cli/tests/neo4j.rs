@@ -58,14 +58,22 @@ fn a_server_that_is_down_or_misnamed_is_explained() {
 fn import_csv(server: &Server) {
     server.passmap(&["export", "--map=small", "--name=imported", "--format=csv", "-o", "csv"]).exits(0);
     let file = |flag: &str, name: &str| format!("--{flag}={}", server.scratch.path(name).display());
-    let files = [file("nodes", "csv/nodes.csv"), file("relationships", "csv/edges.csv"), file("report-file", "report")];
-    let import = ["admin", "database", "import", "full", "--multiline-fields=true", "--max-off-heap-memory=64m"];
+    let files = [
+        file("nodes", "csv/nodes.csv"),
+        file("relationships", "csv/edges.csv"),
+        file("report-file", "report"),
+    ];
+    let import =
+        ["admin", "database", "import", "full", "--multiline-fields=true", "--max-off-heap-memory=64m"];
     server.script(&[&import[..], &files.each_ref().map(String::as_str), &["--", "neo4j"]].concat());
 }
 
 fn values_and_columns_agree(server: &Server) {
-    let same = |arguments: &[&str]| server.same("small", "small", &[&["query", "--format=json"], arguments].concat());
-    let changes = same(&["match ()-[r:affects]->(p) return r.size_change as n, r.distance, p.name order by n"]);
+    let same = |arguments: &[&str]| {
+        server.same("small", "small", &[&["query", "--format=json"], arguments].concat())
+    };
+    let changes =
+        same(&["match ()-[r:affects]->(p) return r.size_change as n, r.distance, p.name order by n"]);
     assert_eq!(changes[0], json!({ "n": -17, "r.distance": null, "p.name": AWKWARD }));
     assert_eq!([&changes[1]["n"], &changes[2]["n"]], [-16, -1]);
     let echoed = json!([-1, -16, 0.5, null, AWKWARD, { "a": true }]);
@@ -92,7 +100,8 @@ fn saved_queries_agree(server: &Server, map: &str, program: &str) -> usize {
 }
 
 fn the_exported_script_loads(server: &Server) {
-    let script = server.passmap(&["export", "--map=small", "--name", "it's $a", "--format=cypher"]).exits(0).stdout;
+    let script =
+        server.passmap(&["export", "--map=small", "--name", "it's $a", "--format=cypher"]).exits(0).stdout;
     for statement in script.lines().filter(|line| !line.starts_with(':')) {
         server.write(statement);
     }
@@ -117,7 +126,10 @@ fn assert_others_are_intact(server: &Server) {
     let rows = |query| server.rows(&["--whole-database", query]);
     let tickets = rows("match (:Ticket)-->(p) return p.name as name, p:Retired as retired order by name");
     assert_eq!(tickets, json!([{ "name": "aa", "retired": false }, { "name": "gvn", "retired": true }]));
-    assert_eq!(rows("match (p:Pass) where p.passmap is null return p.name as name"), json!([{ "name": "licm" }]));
+    assert_eq!(
+        rows("match (p:Pass) where p.passmap is null return p.name as name"),
+        json!([{ "name": "licm" }])
+    );
 }
 
 fn queries_cannot_write_or_run_away(server: &Server) {
@@ -127,7 +139,9 @@ fn queries_cannot_write_or_run_away(server: &Server) {
     server.passmap(&["query", "--neo4j", "match (p) retrun p"]).refuses(&["\"match (p) retrun p\""]);
     server.passmap(&["load", "--map=dense", "--name=dense"]).exits(0);
     let runaway = r#"match (p {name: "aa"})<-[requires*]-(q) return q"#;
-    server.passmap(&["query", "--name=dense", "--timeout=1", runaway]).refuses(&["was stopped", "write `:requires`"]);
+    server
+        .passmap(&["query", "--name=dense", "--timeout=1", runaway])
+        .refuses(&["was stopped", "write `:requires`"]);
 }
 
 fn bad_logins_are_explained(server: &Server) {
@@ -167,7 +181,9 @@ impl Server {
     fn script_command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/neo4j"));
         command.args(arguments).env("NEO4J_PASSWORD", PASSWORD);
-        command.env("PASSMAP_NEO4J_HOME", self.scratch.path("server")).env("PASSMAP_NEO4J_PORT", self.port.to_string());
+        command
+            .env("PASSMAP_NEO4J_HOME", self.scratch.path("server"))
+            .env("PASSMAP_NEO4J_PORT", self.port.to_string());
         command
     }
 
@@ -206,7 +222,10 @@ impl Server {
 
     #[track_caller]
     fn assert_holds(&self, name: &str, folder: &str) {
-        for all in ["match (n) return n order by n.id", "match (a)-[r]->(b) return r order by a.id, b.id, type(r), r.position"] {
+        for all in [
+            "match (n) return n order by n.id",
+            "match (a)-[r]->(b) return r order by a.id, b.id, type(r), r.position",
+        ] {
             assert_ne!(self.same(name, folder, &["query", "--format=json", all]), json!([]));
         }
     }

@@ -28,12 +28,14 @@ fn the_first_queries_work_as_typed() {
     let scratch = scratch_with(&maps::small());
     let query = r#"match (p {name: "licm"})-[:requires*0..2]->(q) return p, q;"#;
     let rows = scratch.passmap(&["query", query, "--format=json"]).exits(0).json();
-    let mut names: Vec<_> = rows.as_array().unwrap().iter().map(|row| row["q"]["name"].as_str().unwrap()).collect();
+    let mut names: Vec<_> =
+        rows.as_array().unwrap().iter().map(|row| row["q"]["name"].as_str().unwrap()).collect();
     names.sort();
     assert_eq!(names, ["aa", "domtree", "licm", "memoryssa"]);
     assert_eq!(rows[0]["p"]["labels"], json!(["LoopPass", "Pass"]));
 
-    let query = "match (p)-[:requires]->(q: AnalysisPass) return q.name, count(p) order by count(p) desc limit 5;";
+    let query =
+        "match (p)-[:requires]->(q: AnalysisPass) return q.name, count(p) order by count(p) desc limit 5;";
     let table = scratch.passmap(&["query", query]).exits(0).stdout;
     assert!(table.starts_with("q.name     count(p)\n---------  --------\ndomtree           3\n"), "{table}");
 }
@@ -50,7 +52,10 @@ fn every_saved_query_has_a_purpose_and_finds_rows() {
     let manual = include_str!("../../docs/queries.md");
     for saved in list.as_array().unwrap() {
         assert!(saved["purpose"].as_str().unwrap().ends_with('.'), "{saved}");
-        assert!(manual.contains(&format!("| `{}` |", saved["name"].as_str().unwrap())), "{saved} is not in the manual");
+        assert!(
+            manual.contains(&format!("| `{}` |", saved["name"].as_str().unwrap())),
+            "{saved} is not in the manual"
+        );
     }
 }
 
@@ -59,7 +64,10 @@ fn saved_queries_give_the_known_answers() {
     let scratch = scratch_with(&maps::small());
     let rows = |arguments: &[&str]| csv(&scratch, arguments).lines().skip(1).collect::<Vec<_>>().join(" | ");
     assert_eq!(rows(&["dependencies", "-ppass=licm<allowspeculation>", "-pdepth=1"]), "memoryssa,function,1");
-    assert_eq!(rows(&["dependencies", "-ppass=licm"]), "memoryssa,function,1 | aa,function,2 | domtree,function,2");
+    assert_eq!(
+        rows(&["dependencies", "-ppass=licm"]),
+        "memoryssa,function,1 | aa,function,2 | domtree,function,2"
+    );
     assert_eq!(rows(&["dependents", "-panalysis=aa"]), "memoryssa,function,true,1 | licm,loop,false,2");
     assert_eq!(rows(&["enabling-cycles"]), "gvn,licm,12,3");
     assert_eq!(rows(&["enabling-triangles"]), "gvn,licm,simple-loop-unswitch,43");
@@ -81,8 +89,10 @@ fn the_schema_lists_every_property_of_the_graph() {
     for (group, pattern) in [("nodes", "(x:KIND)"), ("edges", "()-[x:KIND]->()")] {
         for kind in schema[group].as_array().unwrap() {
             let pattern = pattern.replace("KIND", kind["name"].as_str().unwrap());
-            let listed: Vec<_> = kind["properties"].as_array().unwrap().iter().flat_map(Value::as_str).collect();
-            let found = csv(&scratch, &[&format!("match {pattern} unwind keys(x) as key return distinct key")]);
+            let listed: Vec<_> =
+                kind["properties"].as_array().unwrap().iter().flat_map(Value::as_str).collect();
+            let found =
+                csv(&scratch, &[&format!("match {pattern} unwind keys(x) as key return distinct key")]);
             assert!(found.lines().skip(1).all(|key| listed.contains(&key)), "{pattern} has {found}");
             assert!(listed.iter().all(|key| manual.contains(&format!("`{key}`"))), "{pattern} in the manual");
         }
@@ -97,7 +107,8 @@ fn a_query_comes_from_a_file_or_standard_input() {
     assert_eq!(csv(&scratch, &["my query.cypher"]), "z,a\n2,\n");
     let run = Run::of(scratch.command(&["query", "--format=csv", "-pn=5"]).stdin(File::open(file).unwrap()));
     assert_eq!(run.exits(0).stdout, "z,a\n5,\n");
-    let shown = scratch.passmap(&["query", "enablers", "--show", "-ppass=licm", "--name=old"]).exits(0).stdout;
+    let shown =
+        scratch.passmap(&["query", "enablers", "--show", "-ppass=licm", "--name=old"]).exits(0).stdout;
     assert!(shown.contains(r#"(:Pass {passmap: "old", name: "licm"})"#), "{shown}");
 }
 
@@ -107,7 +118,10 @@ fn columns_keep_their_order_and_text_stays_text() {
     assert_eq!(csv(&scratch, &["match (p {name: 'none'}) return p.name, p.class as c"]), "p.name,c\n");
     assert!(csv(&scratch, &["match (z)-[:undoes]->()-[:blocks]->(a) return *"]).starts_with("a,z\n"));
     let query = "match (p:MachineFunctionPass) return p.name";
-    assert_eq!(scratch.passmap(&["query", query, "--format=json"]).exits(0).json(), json!([{ "p.name": AWKWARD }]));
+    assert_eq!(
+        scratch.passmap(&["query", query, "--format=json"]).exits(0).json(),
+        json!([{ "p.name": AWKWARD }])
+    );
     assert!(csv(&scratch, &[query]).starts_with("p.name\n\"'=na"));
     assert_eq!(scratch.passmap(&["query", query]).exits(0).stdout.lines().count(), 3);
 }
@@ -125,7 +139,9 @@ fn nodes_are_drawn_with_the_edges_that_the_query_names() {
 #[test]
 fn mistakes_are_refused_with_a_cure() {
     let scratch = scratch_with(&maps::small());
-    let refuses = |arguments: &[&str], words: &str| scratch.passmap(&[&["query"], arguments].concat()).refuses(&[words]);
+    let refuses = |arguments: &[&str], words: &str| {
+        scratch.passmap(&[&["query"], arguments].concat()).refuses(&[words])
+    };
     refuses(&["enabler"], "did you mean `enablers`");
     refuses(&["enablers"], "--param pass=");
     refuses(&["enablers", "-ppass=lcim"], "did you mean `licm`");
@@ -148,7 +164,8 @@ fn a_runaway_query_is_stopped_with_a_hint() {
     let scratch = scratch_with(&maps::dense(30));
     let query = r#"match (p {name: "aa"})<-[requires*]-(q) return q"#;
     scratch.passmap(&["query", query, "--timeout=2"]).refuses(&["was stopped", "write `:requires`"]);
-    let query = "unwind range(1, 9999) as a unwind range(1, 9999) as b unwind range(1, 9999) as c return sum(c)";
+    let query =
+        "unwind range(1, 9999) as a unwind range(1, 9999) as b unwind range(1, 9999) as c return sum(c)";
     scratch.passmap(&["query", query, "--timeout=1"]).refuses(&["was stopped"]);
 }
 
@@ -177,7 +194,9 @@ fn graphml_reads_back_in_an_xml_parser() {
     let script = "import json, sys, xml.etree.ElementTree as xml\n\
                   data = xml.parse(sys.argv[1]).findall('.//{*}data')\n\
                   print(json.dumps([[item.get('key'), item.text] for item in data]))";
-    let data = Run::of(Command::new("python3").args(["-c", script]).arg(scratch.path("map.graphml"))).exits(0).json();
+    let data = Run::of(Command::new("python3").args(["-c", script]).arg(scratch.path("map.graphml")))
+        .exits(0)
+        .json();
     for wanted in [["node.name", AWKWARD], ["edge.size_change", "-16"], ["edge.label", "enables"]] {
         assert!(data.as_array().unwrap().contains(&json!(wanted)), "{wanted:?}");
     }

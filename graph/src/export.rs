@@ -25,7 +25,8 @@ pub fn csv(graph: &PropertyGraph, name: &str) -> ImportFiles {
     let keys = typed_keys(graph.links.iter().map(|link| &link.properties));
     let mut edges = format!(":START_ID,:END_ID,:TYPE{}\n", csv_header(&keys));
     for link in &graph.links {
-        let _ = writeln!(edges, "{},{},{}{}", link.from, link.to, link.kind, csv_cells(&keys, &link.properties));
+        let _ =
+            writeln!(edges, "{},{},{}{}", link.from, link.to, link.kind, csv_cells(&keys, &link.properties));
     }
     ImportFiles { nodes, edges }
 }
@@ -57,17 +58,24 @@ pub fn graphml(graph: &PropertyGraph) -> String {
     edge_keys.insert("label", "string");
     for (owner, keys) in [("node", node_keys), ("edge", edge_keys)] {
         for (key, kind) in keys {
-            let _ = writeln!(xml, r#"  <key id="{owner}.{key}" for="{owner}" attr.name="{key}" attr.type="{kind}"/>"#);
+            let _ = writeln!(
+                xml,
+                r#"  <key id="{owner}.{key}" for="{owner}" attr.name="{key}" attr.type="{kind}"/>"#
+            );
         }
     }
     xml += "  <graph edgedefault=\"directed\">\n";
     for (index, node) in graph.nodes.iter().enumerate() {
         let (labels, data) = (node.labels.join(":"), graphml_data("node", &node.properties));
-        let _ = writeln!(xml, r#"    <node id="n{index}"><data key="node.labels">:{labels}</data>{data}</node>"#);
+        let _ =
+            writeln!(xml, r#"    <node id="n{index}"><data key="node.labels">:{labels}</data>{data}</node>"#);
     }
     for link in &graph.links {
         let (from, to, kind, data) = (link.from, link.to, &link.kind, graphml_data("edge", &link.properties));
-        let _ = writeln!(xml, r#"    <edge source="n{from}" target="n{to}"><data key="edge.label">{kind}</data>{data}</edge>"#);
+        let _ = writeln!(
+            xml,
+            r#"    <edge source="n{from}" target="n{to}"><data key="edge.label">{kind}</data>{data}</edge>"#
+        );
     }
     xml + "  </graph>\n</graphml>\n"
 }
@@ -87,7 +95,8 @@ pub fn dot(graph: &PropertyGraph) -> String {
         let _ = writeln!(dot, r#"  n{index} [label="{label}", shape={shape}, class="{}"];"#, node.label());
     }
     for link in &graph.links {
-        let is_symmetric = crate::model::Relation::ALL.iter().any(|it| it.is_symmetric() && it.name() == link.kind);
+        let is_symmetric =
+            crate::model::Relation::ALL.iter().any(|it| it.is_symmetric() && it.name() == link.kind);
         let arrow = if is_symmetric { ", dir=none" } else { "" };
         let _ = writeln!(dot, r#"  n{} -> n{} [label="{}"{arrow}];"#, link.from, link.to, link.kind);
     }
@@ -140,6 +149,8 @@ fn csv_quoted(text: &str) -> String {
 }
 
 fn graphml_data(owner: &str, properties: &Properties) -> String {
-    let data = |(key, value): (&String, &Value)| format!(r#"<data key="{owner}.{key}">{}</data>"#, xml_escaped(&value.plain()));
+    let data = |(key, value): (&String, &Value)| {
+        format!(r#"<data key="{owner}.{key}">{}</data>"#, xml_escaped(&value.plain()))
+    };
     properties.iter().map(data).collect()
 }

@@ -261,6 +261,7 @@ fn level_label(pass: &Pass) -> String {
         return "CGSCCPass".to_owned();
     }
     let level = pass.level.trim_start_matches(|character: char| !character.is_ascii_alphabetic());
-    let words = level.split(|character: char| !character.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let words =
+        level.split(|character: char| !character.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     words.map(|word| word[..1].to_uppercase() + &word[1..]).collect::<String>() + "Pass"
 }

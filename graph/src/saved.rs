@@ -43,7 +43,9 @@ pub struct Parameter {
 impl SavedQuery {
     /// All built-in queries, by name.
     pub fn all() -> Vec<Self> {
-        let parse = |file: &include_dir::File| Some(Self::parse(file.path().file_stem()?.to_str()?, file.contents_utf8()?));
+        let parse = |file: &include_dir::File| {
+            Some(Self::parse(file.path().file_stem()?.to_str()?, file.contents_utf8()?))
+        };
         let mut all: Vec<_> = QUERIES.files().filter_map(parse).collect();
         all.sort_by(|a, b| a.name.cmp(&b.name));
         all
@@ -54,8 +56,11 @@ impl SavedQuery {
         let wanted = name.to_lowercase().replace('_', "-");
         all.iter().find(|saved| saved.name == wanted).cloned().ok_or_else(|| {
             let names: Vec<_> = all.iter().map(|saved| saved.name.as_str()).collect();
-            let guess = nearest(&wanted, &names).or_else(|| names.iter().copied().find(|name| name.contains(&wanted)));
-            let cure = guess.map_or("`passmap query --list` shows them".to_owned(), |name| format!("did you mean `{name}`?"));
+            let guess = nearest(&wanted, &names)
+                .or_else(|| names.iter().copied().find(|name| name.contains(&wanted)));
+            let cure = guess.map_or("`passmap query --list` shows them".to_owned(), |name| {
+                format!("did you mean `{name}`?")
+            });
             QueryError::Invalid(format!("there is no saved query or file `{name}`; {cure}"))
         })
     }
@@ -85,7 +90,8 @@ impl SavedQuery {
     pub fn bind(&self, mut given: Properties) -> Result<Query, QueryError> {
         if let Some(unused) = given.keys().find(|name| !self.text.contains(&format!("${name}"))) {
             let names: Vec<_> = self.parameters.iter().map(|parameter| parameter.name.as_str()).collect();
-            let takes = if names.is_empty() { String::new() } else { format!("; it takes {}", names.join(", ")) };
+            let takes =
+                if names.is_empty() { String::new() } else { format!("; it takes {}", names.join(", ")) };
             return Err(QueryError::Invalid(format!("the query has no parameter `{unused}`{takes}")));
         }
         for parameter in &self.parameters {
@@ -100,14 +106,17 @@ impl SavedQuery {
     pub fn check_names(&self, query: &Query, engine: &dyn Engine) -> Result<(), QueryError> {
         for (parameter, label, noun) in NAMING {
             let is_declared = self.parameters.iter().any(|declared| declared.name == parameter);
-            let Some(name) = query.parameters().get(parameter).and_then(Value::as_text).filter(|_| is_declared) else {
+            let Some(name) =
+                query.parameters().get(parameter).and_then(Value::as_text).filter(|_| is_declared)
+            else {
                 continue;
             };
             let text = format!("MATCH (n:{label}) RETURN DISTINCT n.name AS name ORDER BY name");
             let table = engine.run(&Query::new(&text, Properties::new())?)?;
             let names: Vec<_> = table.rows.iter().flatten().filter_map(Value::as_text).collect();
             if !names.contains(&name) {
-                let guess = nearest(name, &names).map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
+                let guess =
+                    nearest(name, &names).map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
                 return Err(QueryError::Invalid(format!("the map has no {noun} `{name}`{guess}")));
             }
         }
@@ -118,7 +127,8 @@ impl SavedQuery {
 impl Parameter {
     /// A value of the wrong type would match nothing, in silence.
     fn accept(&self, value: Value) -> Result<Value, QueryError> {
-        let wrong = |wanted: &str| Err(QueryError::Invalid(format!("`{}` must be {wanted}, not {value}", self.name)));
+        let wrong =
+            |wanted: &str| Err(QueryError::Invalid(format!("`{}` must be {wanted}, not {value}", self.name)));
         let is_name = NAMING.iter().any(|(name, ..)| *name == self.name);
         match (&self.default, &value) {
             (_, Value::Text(text)) if matches!(self.name.as_str(), "pass" | "other") => {
@@ -126,7 +136,8 @@ impl Parameter {
             }
             (_, Value::Int(_) | Value::Float(_) | Value::Bool(_)) if is_name => Ok(value.plain().into()),
             (Some(Value::Int(0..)), Value::Int(..0)) => wrong("0 or more"),
-            (Some(Value::Int(_)), Value::Int(_)) | (Some(Value::Float(_)), Value::Int(_) | Value::Float(_)) => Ok(value),
+            (Some(Value::Int(_)), Value::Int(_))
+            | (Some(Value::Float(_)), Value::Int(_) | Value::Float(_)) => Ok(value),
             (Some(Value::Int(_)), _) => wrong("a whole number"),
             (Some(Value::Float(_)), _) => wrong("a number"),
             _ => Ok(value),

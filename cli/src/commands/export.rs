@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail};
 use passmap_graph::neo4j::DEFAULT_NAME;
 use passmap_graph::{PropertyGraph, export, schema};
-use passmap_llvm::files::write_atomic;
 
 use super::load::{graph_of, map_name, read_map};
 use crate::{Status, output};
@@ -92,4 +91,9 @@ fn edge_types() -> clap::builder::PossibleValuesParser {
 
 fn is_same_file(first: &Path, second: &Path) -> bool {
     matches!((first.canonicalize(), second.canonicalize()), (Ok(first), Ok(second)) if first == second)
+}
+
+fn write_atomic(path: &Path, text: String) -> anyhow::Result<()> {
+    std::fs::create_dir_all(path.parent().unwrap_or(path))?;
+    Ok(std::fs::write(path, text)?)
 }

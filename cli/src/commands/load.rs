@@ -112,13 +112,17 @@ pub fn graph_of(map: &Map) -> PropertyGraph {
     let graph = PropertyGraph::of(map);
     if let Some(first) = graph.missing_ids().first() {
         let ids = count(graph.missing_ids().len() as u64, "id");
-        output::warning(format_args!("map.json lacks {ids} that it refers to, such as `{first}`; their edges are left out"));
+        output::warning(format_args!(
+            "map.json lacks {ids} that it refers to, such as `{first}`; their edges are left out"
+        ));
     }
     graph
 }
 
 pub fn read_map(folder: &Path) -> anyhow::Result<Map> {
-    Ok(serde_json::from_slice(&std::fs::read(folder.join("map.json"))?)?)
+    let bytes =
+        std::fs::read(folder.join("map.json")).with_context(|| format!("no map in {}", folder.display()))?;
+    Ok(serde_json::from_slice(&bytes)?)
 }
 
 pub fn map_name(text: &str) -> anyhow::Result<String> {

@@ -10,7 +10,6 @@ use passmap_graph::embedded::{self, Embedded};
 use passmap_graph::findings::count;
 use passmap_graph::model::{Map, Relation};
 use passmap_graph::{DEFAULT_TIMEOUT, Engine, Parameter, SavedQuery, Subgraph, Value, schema};
-use passmap_llvm::files::read_text;
 use passmap_reports::NodeKind;
 use serde_json::json;
 
@@ -139,7 +138,8 @@ fn read_query(argument: Option<&str>) -> anyhow::Result<SavedQuery> {
         None | Some("-") => return from_file("/dev/stdin"),
         Some(text) => text,
     };
-    let is_cypher = text.is_empty() || text.contains(|character: char| character.is_whitespace() || character == '(');
+    let is_cypher =
+        text.is_empty() || text.contains(|character: char| character.is_whitespace() || character == '(');
     match SavedQuery::find(text) {
         Ok(saved) if !is_cypher => Ok(saved),
         _ if Path::new(text).exists() => from_file(text),
@@ -150,7 +150,9 @@ fn read_query(argument: Option<&str>) -> anyhow::Result<SavedQuery> {
 
 fn draw(subgraph: &Subgraph) -> anyhow::Result<String> {
     if subgraph.nodes.is_empty() {
-        bail!("there is nothing to draw; the query must return nodes, edges or paths, as in `return p, r, q`");
+        bail!(
+            "there is nothing to draw; the query must return nodes, edges or paths, as in `return p, r, q`"
+        );
     }
     let node = |node: &passmap_graph::Node| {
         let kind = match node.label() {
@@ -186,9 +188,7 @@ fn list() -> String {
 }
 
 fn list_as_json() -> Vec<serde_json::Value> {
-    let parameter = |it: &Parameter| {
-        json!({ "name": it.name, "default": it.default.as_ref().map(Value::to_json), "meaning": it.meaning })
-    };
+    let parameter = |it: &Parameter| json!({ "name": it.name, "default": it.default.as_ref().map(Value::to_json), "meaning": it.meaning });
     let entry = |saved: SavedQuery| {
         let parameters: Vec<_> = saved.parameters.iter().map(parameter).collect();
         json!({ "name": saved.name, "purpose": saved.purpose, "parameters": parameters })
@@ -203,4 +203,8 @@ fn is_address(text: &str) -> bool {
 fn parameter(text: &str) -> anyhow::Result<(String, Value)> {
     let (key, value) = text.split_once('=').context("write it as KEY=VALUE, such as pass=licm")?;
     Ok((key.trim().trim_start_matches('$').to_owned(), Value::parse(value)))
+}
+
+fn read_text(path: &Path, limit: u64) -> std::io::Result<String> {
+    std::io::read_to_string(std::io::Read::take(std::fs::File::open(path)?, limit))
 }

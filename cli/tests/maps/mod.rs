@@ -4,23 +4,29 @@
 use serde_json::{Value, json};
 
 /// Text that breaks any quoting that is not right.
-pub const AWKWARD: &str = "=na\u{ef}ve \"\u{6f22}\u{1f980}\" 'it''s' `x` \\u0022 \\ $map <b>&amp;,;\n:commit\n";
+pub const AWKWARD: &str =
+    "=na\u{ef}ve \"\u{6f22}\u{1f980}\" 'it''s' `x` \\u0022 \\ $map <b>&amp;,;\n:commit\n";
 
 /// A map with every kind of node and edge, and with nulls, small negative numbers and awkward names.
 pub fn small() -> Value {
     let pass = |id: &str, more: Value| {
         let (level, name) = id.split_once(':').unwrap();
         let analysis = level.ends_with("-analysis");
-        with(json!({ "id": id, "name": name, "level": level.trim_end_matches("-analysis"), "analysis": analysis }), more)
+        with(
+            json!({ "id": id, "name": name, "level": level.trim_end_matches("-analysis"), "analysis": analysis }),
+            more,
+        )
     };
-    let (licm, unswitch, gvn, dce) = ("loop:licm", "loop:simple-loop-unswitch", "function:gvn", "function:dce");
-    let (aa, domtree, memoryssa) = ("function-analysis:aa", "function-analysis:domtree", "function-analysis:memoryssa");
+    let (licm, unswitch, gvn, dce) =
+        ("loop:licm", "loop:simple-loop-unswitch", "function:gvn", "function:dce");
+    let (aa, domtree, memoryssa) =
+        ("function-analysis:aa", "function-analysis:domtree", "function-analysis:memoryssa");
     let awkward = format!("machine-function:{AWKWARD}");
-    let needs = |kind: &str, from: &str, to: &str| json!({ "kind": kind, "from": from, "to": to, "declared": true });
-    let edge = |relation: &str, from: &str, to: &str, functions: u64| {
-        json!({ "relation": relation, "from": from, "to": to, "amount": 2 * functions, "functions": functions, "of": 40, "witness": "w" })
-    };
-    let steps: Vec<_> = [dce, gvn, licm, unswitch, licm].map(|id| json!({ "pass": id, "text": id.split(':').nth(1) })).into();
+    let needs =
+        |kind: &str, from: &str, to: &str| json!({ "kind": kind, "from": from, "to": to, "declared": true });
+    let edge = |relation: &str, from: &str, to: &str, functions: u64| json!({ "relation": relation, "from": from, "to": to, "amount": 2 * functions, "functions": functions, "of": 40, "witness": (relation != "independent_of").then_some("w") });
+    let steps: Vec<_> =
+        [dce, gvn, licm, unswitch, licm].map(|id| json!({ "pass": id, "text": id.split(':').nth(1) })).into();
     let finding = |kind: &str| json!({ "kind": kind, "pass": gvn, "analysis": domtree, "recomputations": 3, "detail": AWKWARD });
     json!({
         "format_version": 1,
@@ -72,7 +78,8 @@ pub fn small() -> Value {
 /// `count` passes that all enable one another, and that all need `aa`.
 pub fn dense(count: usize) -> Value {
     let ids: Vec<_> = (0..count).map(|index| format!("function:p{index}")).collect();
-    let mut passes = vec![json!({ "id": "function-analysis:aa", "name": "aa", "level": "function", "analysis": true })];
+    let mut passes =
+        vec![json!({ "id": "function-analysis:aa", "name": "aa", "level": "function", "analysis": true })];
     let (mut dependencies, mut interactions) = (Vec::new(), Vec::new());
     for from in &ids {
         passes.push(json!({ "id": from, "name": from.split(':').nth(1), "level": "function" }));
@@ -98,7 +105,10 @@ pub fn saved_queries(program: &str) -> Vec<Vec<String>> {
             };
             format!("--param={}={value}", parameter.name)
         });
-        ["query".to_owned(), saved.name.clone(), "--format=json".to_owned()].into_iter().chain(flags).collect()
+        ["query".to_owned(), saved.name.clone(), "--format=json".to_owned()]
+            .into_iter()
+            .chain(flags)
+            .collect()
     };
     passmap_graph::SavedQuery::all().into_iter().map(arguments).collect()
 }

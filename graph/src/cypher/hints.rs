@@ -20,7 +20,9 @@ pub fn mistakes(tokens: &Tokens) -> Vec<String> {
         for pattern in patterns {
             let variable = pattern.variable.map(|index| tokens.at(index).name());
             let forgot_colon = pattern.names.is_empty();
-            if let Some(name) = variable.as_ref().filter(|name| forgot_colon && known.contains(&name.as_str())) {
+            if let Some(name) =
+                variable.as_ref().filter(|name| forgot_colon && known.contains(&name.as_str()))
+            {
                 hints.push(format!(
                     "`{name}` without a colon is a variable, and matches every {what}; write `:{name}`"
                 ));
@@ -37,9 +39,17 @@ pub fn mistakes(tokens: &Tokens) -> Vec<String> {
             keys.extend(inline_keys(tokens, pattern.rest));
         }
     }
+    // A variable can be bound again, to a map that the query builds.
+    let own_keys: Vec<_> = tokens
+        .indices()
+        .filter(|&index| tokens.at(index + 1).text == ":" && !keys.contains(&index))
+        .filter(|&index| matches!(tokens.before(index, 1).text, "{" | ","))
+        .map(|index| tokens.at(index).name())
+        .collect();
     keys.extend(tokens.indices().filter(|&index| {
         tokens.before(index, 1).text == "."
             && tokens.at(index).class == Class::Word
+            && !own_keys.contains(&tokens.at(index).name())
             && variables.contains(&tokens.before(index, 2).name())
     }));
     hints.extend(unknown_properties(tokens, &keys));
@@ -90,12 +100,15 @@ fn unknown(what: &str, name: &str, nearest: Option<&str>) -> String {
 
 fn inline_keys(tokens: &Tokens, open: usize) -> Vec<usize> {
     let close = tokens.closing(open).filter(|_| tokens.at(open).text == "{").unwrap_or(open);
-    let is_key = |index: usize| tokens.at(index).depth == tokens.at(open).depth + 1 && tokens.at(index + 1).text == ":";
+    let is_key = |index: usize| {
+        tokens.at(index).depth == tokens.at(open).depth + 1 && tokens.at(index + 1).text == ":"
+    };
     (open..close).filter(|&index| is_key(index)).collect()
 }
 
 fn unknown_properties(tokens: &Tokens, keys: &[usize]) -> Vec<String> {
-    let known: Vec<_> = NODES.iter().chain(EDGES).flat_map(|kind| kind.properties).copied().chain([OWNER]).collect();
+    let known: Vec<_> =
+        NODES.iter().chain(EDGES).flat_map(|kind| kind.properties).copied().chain([OWNER]).collect();
     let names = keys.iter().map(|&index| tokens.at(index).name());
     names
         .filter(|name| !known.contains(&name.as_str()))
@@ -105,7 +118,8 @@ fn unknown_properties(tokens: &Tokens, keys: &[usize]) -> Vec<String> {
 
 fn is_map_projection(tokens: &Tokens, open: usize) -> bool {
     let close = tokens.closing(open).unwrap_or(open);
-    let is_selector = |index: usize| tokens.at(index).text == "." && matches!(tokens.before(index, 1).text, "{" | ",");
+    let is_selector =
+        |index: usize| tokens.at(index).text == "." && matches!(tokens.before(index, 1).text, "{" | ",");
     tokens.before(open, 1).class == Class::Word
         && (open..close).any(|index| is_selector(index) && tokens.at(index + 1).class != Class::Literal)
 }

@@ -65,7 +65,8 @@ impl Query {
     /// The query with its parameters written in, to paste into another client.
     pub fn stand_alone(&self) -> String {
         let tokens = Tokens::of(&self.text);
-        let uses = tokens.indices().map(|index| tokens.at(index)).filter(|token| token.class == Class::Parameter);
+        let uses =
+            tokens.indices().map(|index| tokens.at(index)).filter(|token| token.class == Class::Parameter);
         let edits = uses.map(|token| (token.start..token.end(), self.parameters[&token.name()].to_string()));
         edit(&self.text, edits.collect())
     }
@@ -81,7 +82,8 @@ impl Query {
                 let space = if tokens.before(node.rest, 1).text == "(" { "" } else { " " };
                 edits.push((rest.start..rest.start, format!("{space}{{{owner}}}")));
             } else if let Some(close) = tokens.closing(node.rest)
-                && !(node.rest..close).any(|key| tokens.at(key).name() == OWNER && tokens.at(key + 1).text == ":")
+                && !(node.rest..close)
+                    .any(|key| tokens.at(key).name() == OWNER && tokens.at(key + 1).text == ":")
             {
                 let comma = if close == node.rest + 1 { "" } else { ", " };
                 edits.push((rest.end()..rest.end(), format!("{owner}{comma}")));
@@ -105,22 +107,30 @@ impl Query {
     /// The edge types that the query names.
     pub(crate) fn edge_types(&self) -> BTreeSet<String> {
         let tokens = Tokens::of(&self.text);
-        patterns::edges(&tokens).into_iter().flat_map(|edge| edge.names).map(|name| tokens.at(name).name()).collect()
+        patterns::edges(&tokens)
+            .into_iter()
+            .flat_map(|edge| edge.names)
+            .map(|name| tokens.at(name).name())
+            .collect()
     }
 
     /// The items of the first outermost `RETURN` as Neo4j names them: by alias, or else as typed.
     /// A `*` is an item too.
     pub(crate) fn columns(&self) -> Vec<String> {
         let tokens = Tokens::of(&self.text);
-        let outermost = |index: usize, words: &[&str]| tokens.at(index).depth == 0 && tokens.is_keyword(index, words);
+        let outermost =
+            |index: usize, words: &[&str]| tokens.at(index).depth == 0 && tokens.is_keyword(index, words);
         let Some(keyword) = tokens.indices().find(|&index| outermost(index, &["return"])) else {
             return Vec::new();
         };
         let first = keyword + 1 + usize::from(tokens.is_keyword(keyword + 1, &["distinct"]));
         let ends_clause = |index: usize| {
-            outermost(index, &["order", "skip", "offset", "limit", "union"]) && tokens.before(index, 1).text != ","
+            outermost(index, &["order", "skip", "offset", "limit", "union"])
+                && tokens.before(index, 1).text != ","
         };
-        let end = (first + 1..tokens.indices().end).find(|&index| ends_clause(index)).unwrap_or(tokens.indices().end);
+        let end = (first + 1..tokens.indices().end)
+            .find(|&index| ends_clause(index))
+            .unwrap_or(tokens.indices().end);
         let indices: Vec<_> = (first..end).collect();
         let items = indices.split(|&index| tokens.at(index).depth == 0 && tokens.at(index).text == ",");
         items
@@ -153,8 +163,20 @@ fn one_statement(text: &str) -> Result<&str, QueryError> {
 /// administer a server.
 fn writes(tokens: &Tokens) -> bool {
     const WRITING: &[&str] = &[
-        "create", "insert", "merge", "set", "delete", "remove", "foreach", "drop", "alter", "rename", "grant",
-        "deny", "revoke", "terminate",
+        "create",
+        "insert",
+        "merge",
+        "set",
+        "delete",
+        "remove",
+        "foreach",
+        "drop",
+        "alter",
+        "rename",
+        "grant",
+        "deny",
+        "revoke",
+        "terminate",
     ];
     // What follows a variable that happens to have such a name.
     const OPERATORS: &[&str] = &[

@@ -28,7 +28,9 @@ fn expressions_strings_and_comments_are_left_alone() {
 
 #[test]
 fn columns_are_named_as_typed() {
-    let columns = query("match (p) return distinct p.name, count( p ) , {a: 1, b: 2} as `x y`, p.limit order by 1;").columns();
+    let columns =
+        query("match (p) return distinct p.name, count( p ) , {a: 1, b: 2} as `x y`, p.limit order by 1;")
+            .columns();
     assert_eq!(columns, ["p.name", "count( p )", "x y", "p.limit"]);
     assert_eq!(query("call { return 1 as a } return *, a as b union return 2").columns(), ["*", "b"]);
 }
@@ -51,7 +53,8 @@ fn a_parameter_can_bound_a_path() {
 
 #[test]
 fn silent_mistakes_get_hints() {
-    let hints = query("match (p:pass {nmae: 'a'})-[requires*]->(:RegionPass)-[:ENABLES]-() return p.speed").mistakes();
+    let hints = query("match (p:pass {nmae: 'a'})-[requires*]->(:RegionPass)-[:ENABLES]-() return p.speed")
+        .mistakes();
     let wanted = ["mean `Pass`", "write `:requires`", "mean `enables`", "mean `name`", "property `speed`"];
     assert_eq!(hints.len(), wanted.len(), "{hints:?}");
     for (hint, words) in hints.iter().zip(wanted) {

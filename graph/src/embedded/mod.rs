@@ -112,7 +112,8 @@ fn is_whole(path: &Path, graph: &PropertyGraph) -> bool {
 }
 
 fn build(graph: &PropertyGraph, path: &Path) -> Result<(), GraphError> {
-    let config = Config { synchronous: SyncMode::Off, max_property_value_bytes: usize::MAX, ..Config::default() };
+    let config =
+        Config { synchronous: SyncMode::Off, max_property_value_bytes: usize::MAX, ..Config::default() };
     let mut database = Database::open_with_config(path, config)?;
     let transaction = database.write_tx()?;
     let mut ids = Vec::new();

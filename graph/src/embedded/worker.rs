@@ -49,7 +49,8 @@ fn answer(database: &Path, query: &Query) -> Result<Table, QueryError> {
     let explain = |error| explain(error, query);
     let mut database = Database::open_with_config(database, config).map_err(explain)?;
     let graph = database.read_tx().map_err(explain)?;
-    let records = graph.query_with_params(query.text(), Some(&stored(query.parameters()))).map_err(explain)?;
+    let records =
+        graph.query_with_params(query.text(), Some(&stored(query.parameters()))).map_err(explain)?;
     if records.len() > MAX_ROWS {
         return Err(QueryError::too_many_rows(query));
     }
@@ -58,9 +59,15 @@ fn answer(database: &Path, query: &Query) -> Result<Table, QueryError> {
     let mut named = Vec::new();
     for record in &records {
         // The engine spells unaliased columns its own way, and `*` includes its names for anonymous parts.
-        let names: Vec<_> =
-            if !has_star && columns.len() == record.len() { columns.iter().collect() } else { record.keys().collect() };
-        let cells = names.into_iter().zip(record.values()).filter(|(name, _)| !(has_star && name.starts_with("_anon")));
+        let names: Vec<_> = if !has_star && columns.len() == record.len() {
+            columns.iter().collect()
+        } else {
+            record.keys().collect()
+        };
+        let cells = names
+            .into_iter()
+            .zip(record.values())
+            .filter(|(name, _)| !(has_star && name.starts_with("_anon")));
         let cells = cells.map(|(name, cell)| Ok((name.clone(), value(&graph, cell)?)));
         named.push(cells.collect::<Result<BTreeMap<_, _>, _>>().map_err(explain)?);
     }
@@ -81,7 +88,8 @@ fn explain(error: GraphError, query: &Query) -> QueryError {
 
 fn is_unsupported(error: &graphdblite::QueryError) -> bool {
     use graphdblite::ErrorCode::{ProcedureNotFound, UnknownFunction};
-    error.phase() == graphdblite::QueryPhase::Parse || matches!(error.code(), UnknownFunction | ProcedureNotFound)
+    error.phase() == graphdblite::QueryPhase::Parse
+        || matches!(error.code(), UnknownFunction | ProcedureNotFound)
 }
 
 fn value(graph: &ReadTxGuard, cell: &graphdblite::Value) -> Result<Value, GraphError> {
@@ -92,7 +100,9 @@ fn value(graph: &ReadTxGuard, cell: &graphdblite::Value) -> Result<Value, GraphE
         Stored::I64(number) => Value::Int(*number),
         Stored::F64(number) => Value::Float(*number),
         Stored::String(text) => text.into(),
-        Stored::List(items) => Value::List(items.iter().map(|item| value(graph, item)).collect::<Result<_, _>>()?),
+        Stored::List(items) => {
+            Value::List(items.iter().map(|item| value(graph, item)).collect::<Result<_, _>>()?)
+        }
         Stored::Map(fields) => Value::Map(properties(graph, fields)?),
         Stored::Node(found) => Value::Node(node(graph, found)?),
         Stored::Edge(found) => edge(graph, found)?,
@@ -117,7 +127,12 @@ fn node(graph: &ReadTxGuard, found: &graphdblite::Node) -> Result<Node, GraphErr
 fn edge(graph: &ReadTxGuard, found: &graphdblite::Edge) -> Result<Value, GraphError> {
     let end = |id| node(graph, &graph.get_node(id)?).map(|node| node.brief());
     let properties = properties(graph, &found.properties)?;
-    Ok(Value::Edge(Box::new(Edge { kind: found.label.clone(), from: end(found.src)?, to: end(found.dst)?, properties })))
+    Ok(Value::Edge(Box::new(Edge {
+        kind: found.label.clone(),
+        from: end(found.src)?,
+        to: end(found.dst)?,
+        properties,
+    })))
 }
 
 fn properties<'a>(

@@ -56,7 +56,12 @@ impl Reader<'_> {
     }
 
     fn edge(&self, kind: &str, from: Node, to: Node, properties: &BoltMap) -> Value {
-        Value::Edge(Box::new(Edge { kind: kind.to_owned(), from, to, properties: self.properties(properties) }))
+        Value::Edge(Box::new(Edge {
+            kind: kind.to_owned(),
+            from,
+            to,
+            properties: self.properties(properties),
+        }))
     }
 
     /// Bolt lists each node and edge once. Each step is then an edge's number, from 1 and negative

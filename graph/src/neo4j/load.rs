@@ -84,7 +84,10 @@ fn clearing(graph: &PropertyGraph) -> Vec<(String, Properties)> {
     let ours = format!("MATCH (n:{labels} {{{OWNER}: $map}})");
     vec![
         // Writing to this node locks it, so two loads of one name take turns.
-        (format!("MERGE (n:Experiment {{{OWNER}: $map, id: 'experiment'}}) SET n.base = ''"), Properties::new()),
+        (
+            format!("MERGE (n:Experiment {{{OWNER}: $map, id: 'experiment'}}) SET n.base = ''"),
+            Properties::new(),
+        ),
         (format!("{ours}-[r:{types}]->({{{OWNER}: $map}}) DELETE r"), Properties::new()),
         (
             format!(
@@ -130,7 +133,13 @@ fn batches(rows: impl Iterator<Item = (String, Value)>) -> Vec<(String, Properti
         by_statement.entry(text).or_default().push(row);
     }
     let batch = |text: &str, rows: &[Value]| {
-        (format!("UNWIND $rows AS row {text}"), Properties::from([("rows".to_owned(), Value::List(rows.to_vec()))]))
+        (
+            format!("UNWIND $rows AS row {text}"),
+            Properties::from([("rows".to_owned(), Value::List(rows.to_vec()))]),
+        )
     };
-    by_statement.iter().flat_map(|(text, rows)| rows.chunks(BATCH_ROWS).map(|rows| batch(text, rows))).collect()
+    by_statement
+        .iter()
+        .flat_map(|(text, rows)| rows.chunks(BATCH_ROWS).map(|rows| batch(text, rows)))
+        .collect()
 }

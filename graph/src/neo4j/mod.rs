@@ -153,7 +153,8 @@ impl Engine for Remote {
         }
         let ends = self.ends_of_edges(&records).map_err(|error| self.explain(error, query))?;
         let reader = bolt::Reader { ends, map: self.name.as_deref() };
-        let read = |record: Record| record.into_iter().map(|(key, cell)| (key, reader.value(&cell))).collect();
+        let read =
+            |record: Record| record.into_iter().map(|(key, cell)| (key, reader.value(&cell))).collect();
         let mut table = arrange(&sent.columns(), records.into_iter().map(read).collect());
         // A column without an alias is named by its text, which confining may have changed.
         for (as_sent, as_typed) in sent.columns().into_iter().zip(query.columns()) {
@@ -198,7 +199,9 @@ impl Remote {
             neo4rs::Error::Neo4j(failure) => match failure.code().rsplit('.').next().unwrap_or_default() {
                 "AccessMode" => QueryError::Writes,
                 code if code.contains("TimedOut") => QueryError::timed_out(query, self.timeout),
-                code if code.contains("Memory") => QueryError::stopped(query, "Neo4j ran out of memory for it"),
+                code if code.contains("Memory") => {
+                    QueryError::stopped(query, "Neo4j ran out of memory for it")
+                }
                 "SyntaxError" if self.name.is_some() => {
                     QueryError::Invalid(self.as_typed(query).unwrap_or_else(|| failure.message().to_owned()))
                 }
@@ -221,11 +224,15 @@ fn explain_connection(error: neo4rs::Error, login: &Login) -> Neo4jError {
     use neo4rs::Error;
     let uri = login.uri.clone();
     match error {
-        Error::UrlParseError(_) | Error::UnsupportedScheme(_) | Error::InvalidDnsName(_) => Neo4jError::BadUri(uri),
+        Error::UrlParseError(_) | Error::UnsupportedScheme(_) | Error::InvalidDnsName(_) => {
+            Neo4jError::BadUri(uri)
+        }
         Error::AuthenticationError(message) => {
             let cure = match login.password {
                 None => "NEO4J_PASSWORD is not set".to_owned(),
-                Some(_) => format!("check NEO4J_USERNAME and NEO4J_PASSWORD ({})", message.trim_end_matches('.')),
+                Some(_) => {
+                    format!("check NEO4J_USERNAME and NEO4J_PASSWORD ({})", message.trim_end_matches('.'))
+                }
             };
             Neo4jError::Login { uri, user: login.user.clone(), cure }
         }
@@ -239,7 +246,9 @@ fn explain_connection(error: neo4rs::Error, login: &Login) -> Neo4jError {
 fn cause(error: &neo4rs::Error) -> String {
     use std::io::ErrorKind::{BrokenPipe, ConnectionReset, UnexpectedEof};
     match error {
-        neo4rs::Error::IOError { detail } if matches!(detail.kind(), UnexpectedEof | ConnectionReset | BrokenPipe) => {
+        neo4rs::Error::IOError { detail }
+            if matches!(detail.kind(), UnexpectedEof | ConnectionReset | BrokenPipe) =>
+        {
             "the connection was lost".to_owned()
         }
         neo4rs::Error::IOError { detail } => detail.to_string(),
