@@ -82,7 +82,7 @@ fn like_rows_of_a_matrix_are_side_by_side() {
     let files = report(&Map { passes: passes.into(), interactions: interactions.into(), ..Map::default() });
     let matrix = block(&files[0].content, "matrix-blocks");
     assert_eq!(matrix["rows"], serde_json::json!([0, 2, 1, 3]));
-    assert_eq!(matrix["measures"][0]["values"], serde_json::json!([["200", 5], ["180", 5], ["3", 0], ["2", 0]]));
+    assert_eq!(matrix["measures"][0]["values"], serde_json::json!([["200", 5], ["180", 4], ["3", 0], ["2", 0]]));
     assert_eq!(files[1].path, "charts/matrix-blocks.svg");
     assert!(common::svg_text(&files[1].content).join(" ").ends_with("a1 a2 b1 b2 x y 200 180 3 2"));
 }

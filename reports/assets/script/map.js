@@ -207,7 +207,7 @@ function drawNode(
   const groupRoute = opens !== undefined && route(["map", relation.name], { strength: level.key, ...opened });
   const href = text ? groupRoute : isCentre ? route(["pass", pass.id]) : focusRoute(relation, pass);
   const classes = ["node", pass.analysis && "analysis", text && "group", isCentre && "centre"];
-  const box = { x, y, width, height, rx: pass.analysis ? (text ? 12 : height / 2) : 3 };
+  const box = { x, y, width, height, rx: pass.analysis ? Math.min(height / 2, 16) : 3 };
   const names = members.map((member) => (text ? passes[member].name : passes[member].id));
   const node = svg(
     "a",

@@ -3,7 +3,7 @@
 //! An edge that spans columns gets a waypoint in each one between, so that it passes between boxes
 //! and not through them. `rust-sugiyama` orders each column for few crossings and aligns the boxes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rust_sugiyama::configure::{Config, RankingType};
 
@@ -47,16 +47,19 @@ pub(super) struct Slot {
 
 const MARGIN: f64 = 20.0;
 const NODE_GAP: f64 = 12.0;
-const WAYPOINT_HEIGHT: f64 = 7.0;
+const WAYPOINT_GAP: f64 = 6.0;
+
+/// The gaps widen, up to this factor, until the fullest column is about as tall as a window.
+const MOST_AIR: f64 = 3.5;
+const WINDOW_HEIGHT: f64 = 540.0;
 
 pub fn layered(sizes: &[Size], links: &[Link]) -> Layout {
     let columns = columns::assign(sizes, links);
     let mut slots: Vec<_> =
         sizes.iter().zip(columns).map(|(&size, column)| Slot::new(column, size)).collect();
     let chains: Vec<_> = links.iter().map(|link| chain(link, &mut slots)).collect();
-    let heights: Vec<_> = (0..slots.len())
-        .map(|slot| sizes.get(slot).map_or(WAYPOINT_HEIGHT, |size| size.height + NODE_GAP))
-        .collect();
+    make_room_for_ports(&mut slots, sizes.len(), &chains);
+    let heights = spaced_heights(&slots, sizes.len());
     let mut middles = arrange(&slots, &heights, &chains);
     tighten(&mut middles, &slots, &heights, &chains);
     for (slot, middle) in slots.iter_mut().zip(middles) {
@@ -110,6 +113,32 @@ fn chain(link: &Link, slots: &mut Vec<Slot>) -> Vec<usize> {
     }
     chain.push(link.to);
     chain
+}
+
+/// Makes a box taller where many edges meet one of its sides, so that their arrowheads stay apart.
+fn make_room_for_ports(slots: &mut [Slot], nodes: usize, chains: &[Vec<usize>]) {
+    let mut ports = vec![[0.0, 0.0]; slots.len()];
+    for pair in chains.iter().flat_map(|chain| chain.windows(2)) {
+        for (here, there) in [(pair[0], pair[1]), (pair[1], pair[0])] {
+            ports[here][usize::from(slots[there].column >= slots[here].column)] += 1.0;
+        }
+    }
+    for (slot, [left, right]) in slots.iter_mut().zip(ports).take(nodes) {
+        slot.place.height = slot.place.height.max((f64::max(left, right) * 6.0).min(66.0));
+    }
+}
+
+/// The height of each slot with the gap around it.
+fn spaced_heights(slots: &[Slot], nodes: usize) -> Vec<f64> {
+    let gap = |slot: usize| if slot < nodes { NODE_GAP } else { WAYPOINT_GAP };
+    let mut columns = BTreeMap::<usize, (f64, f64)>::new();
+    for (index, slot) in slots.iter().enumerate() {
+        let (boxes, gaps) = columns.entry(slot.column).or_default();
+        *boxes += slot.place.height;
+        *gaps += gap(index);
+    }
+    let air = columns.values().map(|(boxes, gaps)| (WINDOW_HEIGHT - boxes) / gaps).fold(MOST_AIR, f64::min);
+    slots.iter().enumerate().map(|(index, slot)| slot.place.height + gap(index) * air.max(1.0)).collect()
 }
 
 /// The pairs of slots that are joined across one gap, the left one first.

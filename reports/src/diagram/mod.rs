@@ -119,7 +119,7 @@ fn line(path: &str, style: usize, directed: bool, title: &str) -> Markup {
 fn shape(node: &Node, label: &str, place: &Rect) -> Markup {
     let (class, radius) = match node.kind {
         NodeKind::Transformation => ("node", 3.0),
-        NodeKind::Analysis => ("node analysis", place.height / 2.0),
+        NodeKind::Analysis => ("node analysis", (place.height / 2.0).min(16.0)),
         NodeKind::Other => ("node other", 0.0),
     };
     html! {

@@ -111,7 +111,7 @@ fn summary(steps: &[Step]) -> String {
         }
         None => String::new(),
     };
-    format!("{total}{changes}. Runs of passes that recur are folded, and open on a click.")
+    format!("{total}{changes}. Runs that recur are folded.")
 }
 
 fn edits(steps: &[Step]) -> Option<u64> {
