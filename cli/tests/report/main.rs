@@ -80,7 +80,7 @@ fn a_dense_map_opens_group_by_group_and_works_by_keyboard() {
     browser.click("#focus");
     browser.press(&format!("pass-00{ENTER}"));
     browser.expect(".node.centre", "pass-00");
-    browser.expect(".node.group", "passes more");
+    browser.expect(".node.group", "more passes");
     browser.click("button[title='Save SVG']");
     assert!(browser.download("map-enables.svg").contains(">pass-00</text>"));
 

@@ -112,7 +112,7 @@ impl Painter<'_> {
     fn folded(&self, tree: &Tree, cut: &Cut<'_>) -> Scene {
         let node = |&cluster: &usize| match &*tree.clusters[cluster].members {
             &[pass] => Node { passes: vec![pass], ..Node::default() },
-            members if cut.open == Some(cluster) => self.group(members, "alike", fold::MAX_NODES, None),
+            members if cut.open == Some(cluster) => self.group(members, " like", fold::MAX_NODES, None),
             members => self.group(members, "", GROUP_NAMES, Some(cluster)),
         };
         let nodes: Vec<_> = cut.clusters.iter().map(node).collect();
@@ -170,13 +170,13 @@ impl Painter<'_> {
                 add(Node { passes: vec![far_end(edge)], note: note(edge), ..Node::default() }, &[*edge]);
             }
             if !rest.is_empty() {
-                add(self.group(&Vec::from_iter(rest.iter().map(far_end)), "more", 0, Some(next_page)), rest);
+                add(self.group(&Vec::from_iter(rest.iter().map(far_end)), " more", 0, Some(next_page)), rest);
             }
         }
         let mut sizes = self.sizes(&nodes);
         sizes[0] = Size {
             width: sizes[0].width + 24.0,
-            height: (drafts.len() as f64 * 2.5).clamp(36.0, 72.0).round(),
+            height: (sides[0].len().max(sides[1].len()) as f64 * 8.0 + 6.0).max(36.0),
         };
         let on_the_left = sides[0].len() + usize::from(!rest[0].is_empty());
         let layout = layout::star(&sizes, on_the_left, &links(&drafts));
@@ -185,7 +185,7 @@ impl Painter<'_> {
 
     fn group(&self, members: &[usize], remark: &str, names: usize, opens: Option<usize>) -> Node {
         let noun = if members.iter().all(|&pass| self.passes[pass].analysis) { "analysis" } else { "pass" };
-        let mut text = vec![format!("{} {remark}", count(members.len() as u64, noun)).trim_end().to_owned()];
+        let mut text = vec![count(members.len() as u64, noun).replacen(' ', &format!("{remark} "), 1)];
         let mut shown = members.to_vec();
         // The names that a reader knows best stand for the group.
         shown.sort_by_key(|&pass| std::cmp::Reverse(self.passes[pass].functions_changed));
