@@ -2,8 +2,10 @@
 //! escapes it.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
+use passmap_differ::changed_tokens;
 use passmap_graph::model::{View, ViewRow};
 use serde::Serialize;
 
@@ -161,8 +163,8 @@ pub struct Diff<R> {
 
 impl DiffRow {
     pub fn of(ViewRow(mark, left, right): &ViewRow) -> Self {
-        let whole = |line: &String| Vec::from_iter((!line.is_empty()).then(|| line.clone()));
-        Self(*mark, whole(left), whole(right))
+        let [removed, added] = if *mark == '~' { changed_tokens(left, right) } else { Default::default() };
+        Self(*mark, stretches(left, &removed), stretches(right, &added))
     }
 }
 
@@ -183,10 +185,26 @@ impl<R> Diff<R> {
     }
 }
 
+/// HTML that the browser does not parse until the script asks for it. Escaped text holds no `<`, so
+/// nothing in it can end the element.
+pub fn deferred(name: &str, title: &str, content: Markup) -> Markup {
+    html! { script type="text/html" data-name=(name) data-title=(title) { (content) } }
+}
+
 /// JSON that is safe as the content of a `<script>` element: no tag or comment can start in it.
 pub fn script_json(value: &impl Serialize) -> Markup {
     let json = serde_json::to_string(value).expect("the page's data has only strings for keys");
     PreEscaped(json.replace('<', "\\u003c"))
+}
+
+/// The line cut at both ends of each change.
+fn stretches(line: &str, changes: &[Range<usize>]) -> Vec<String> {
+    let inner = changes.iter().flat_map(|change| [change.start, change.end]);
+    let mut cuts: Vec<_> = [0].into_iter().chain(inner).collect();
+    if cuts.last() != Some(&line.len()) {
+        cuts.push(line.len());
+    }
+    cuts.windows(2).map(|pair| line[pair[0]..pair[1]].to_owned()).collect()
 }
 
 /// Joins modules into one. A page that opens from disk cannot import, so they share one scope; each

@@ -20,7 +20,8 @@ fn edge(from: usize, to: usize) -> Edge {
 /// The given attributes of every element with the tag.
 fn numbers<const N: usize>(svg: &str, tag: &str, attributes: [&str; N]) -> Vec<[f64; N]> {
     let document = roxmltree::Document::parse(svg).unwrap();
-    let elements = document.descendants().filter(|node| node.has_tag_name(tag) && node.has_attribute(attributes[0]));
+    let elements =
+        document.descendants().filter(|node| node.has_tag_name(tag) && node.has_attribute(attributes[0]));
     elements.map(|node| attributes.map(|name| node.attribute(name).unwrap().parse().unwrap())).collect()
 }
 
@@ -31,7 +32,9 @@ fn a_curve_sorts_its_programs_around_one() {
     let text = svg_text(chart.svg());
     assert!(text.join(" ").ends_with("faster 2.000 same 1.000 slower 0.500"), "{text:?}");
     assert!(text.contains(&"1.0".to_owned()) && text.contains(&"speedup; geometric mean 1.000".to_owned()));
-    let [[faster], [same], [slower]] = numbers(chart.svg(), "circle", ["cx"])[..] else { panic!("{chart:?}") };
+    let [[faster], [same], [slower]] = numbers(chart.svg(), "circle", ["cx"])[..] else {
+        panic!("{chart:?}")
+    };
     assert!(faster > same + 100.0 && ((faster - same) - (same - slower)).abs() <= 1.0);
     assert_eq!(chart.name(), "licm-alone");
 }
@@ -51,8 +54,10 @@ fn any_numbers_make_a_chart() {
     let axes = Axes { x: "x", y: "y" };
     let sets = (0..=odd.len()).map(|end| &odd[..end]).chain(odd.chunks(1));
     for values in sets {
-        let rows: Vec<_> = values.iter().map(|&ratio| Speedup { spread: Some(ratio), ..speedup("p", ratio) }).collect();
-        let line = Series { name: "line".into(), points: values.iter().map(|&value| (value, value)).collect() };
+        let rows: Vec<_> =
+            values.iter().map(|&ratio| Speedup { spread: Some(ratio), ..speedup("p", ratio) }).collect();
+        let line =
+            Series { name: "line".into(), points: values.iter().map(|&value| (value, value)).collect() };
         let points: Vec<_> = values.iter().map(|&x| Point { x, y: x, on_front: true, label: None }).collect();
         let reference = values.last().map(|&level| ("baseline", level));
         for chart in [
@@ -71,7 +76,8 @@ fn names_stay_text() {
     let axes = Axes { x: name, y: name };
     let line = Series { name: name.into(), points: vec![(0.0, 1.0), (1.0, 2.0)] };
     let point = Point { x: 1.0, y: 1.0, on_front: true, label: Some(name.into()) };
-    let graph = draw_graph(&[node(HOSTILE), node(name)], &[Edge { label: name.into(), ..edge(0, 1) }]).unwrap();
+    let graph =
+        draw_graph(&[node(HOSTILE), node(name)], &[Edge { label: name.into(), ..edge(0, 1) }]).unwrap();
     for svg in [
         Chart::speedup_curve(HOSTILE, name, &[speedup(name, 1.5)]).svg(),
         Chart::lines(HOSTILE, axes, &[line.clone(), line], Some((name, 1.0))).svg(),
@@ -79,7 +85,10 @@ fn names_stay_text() {
         &graph,
     ] {
         let text = svg_text(svg);
-        assert!(text.contains(&HOSTILE.to_owned()) && text.contains(&name.replace('\u{1}', "\u{fffd}")), "{text:?}");
+        assert!(
+            text.contains(&HOSTILE.to_owned()) && text.contains(&name.replace('\u{1}', "\u{fffd}")),
+            "{text:?}"
+        );
     }
 }
 
@@ -96,7 +105,8 @@ fn no_boxes_overlap_in_any_graph() {
         let mut random = Random(seed);
         let count = 1 + random.below(30);
         let nodes: Vec<_> = (0..count).map(|_| node(&"x".repeat(random.below(50)))).collect();
-        let edges: Vec<_> = (0..random.below(60)).map(|_| edge(random.below(count), random.below(count))).collect();
+        let edges: Vec<_> =
+            (0..random.below(60)).map(|_| edge(random.below(count), random.below(count))).collect();
         let svg = draw_graph(&nodes, &edges).unwrap();
         assert_eq!(svg, draw_graph(&nodes, &edges).unwrap(), "seed {seed}");
         assert_eq!(svg.matches("marker-end").count(), edges.len());

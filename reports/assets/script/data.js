@@ -32,6 +32,23 @@ function block(name) {
   return parsed.get(name);
 }
 
+const deferred = new Map(
+  [...document.scripts]
+    .filter(({ type }) => type === "text/html")
+    .map((script) => [script.dataset.name, script]),
+);
+
+/**
+ * A view or a chart that was written, and escaped, as HTML.
+ * @param {string} name
+ */
+export function written(name) {
+  const source = deferred.get(name);
+  if (!source) return undefined;
+  const { content } = Object.assign(h("template"), { innerHTML: source.text });
+  return { title: source.dataset.title ?? "", content };
+}
+
 /** @type {Pass[]} */
 export const passes = block("passes");
 /** @type {Relation[]} */

@@ -1,4 +1,4 @@
-// Makes elements. Text only ever becomes text nodes: nothing in this script parses HTML.
+// Makes elements. Text only ever becomes text nodes, never markup.
 
 const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
 

@@ -11,6 +11,7 @@ import {
   passLink,
   relationTabs,
   route,
+  written,
 } from "./data.js";
 import { around, h } from "./dom.js";
 import { searchBox } from "./search.js";
@@ -71,18 +72,19 @@ function matrixControls(relation, matrix, measure, kept) {
   const keys = measure.legend.map(([label, shade]) =>
     h("span", {}, h("i", { class: `shade-${shade}` }), label),
   );
-  const chart = document.getElementById(`chart-${relation.name}`);
-  const picture =
-    chart instanceof HTMLTemplateElement && measure === matrix.measures[0] && chart.content.firstElementChild;
   const save = h("button", { type: "button" }, "Save SVG");
-  save.addEventListener("click", () => picture && saveAsSvg(`matrix-${relation.name}`, picture));
+  save.addEventListener("click", () => {
+    const name = `matrix-${relation.name}`;
+    const picture = written(name)?.content.firstElementChild;
+    if (picture) saveAsSvg(name, picture);
+  });
   return h(
     "div",
     { class: "controls" },
     searchBox("mark", "Mark a pass", (pass) => here({ pass: pass.id })),
     h("label", {}, "Cells ", value),
     h("div", { class: "legend" }, ...keys),
-    !!picture && save,
+    !relation.dependency && measure === matrix.measures[0] && save,
   );
 }
 

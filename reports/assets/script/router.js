@@ -1,6 +1,6 @@
 // Shows the view that the link names. All state is in the link, so every view can be shared.
 
-import { findPass, notice, passes, route } from "./data.js";
+import { findPass, notice, passes, route, written } from "./data.js";
 import { find, h } from "./dom.js";
 import { mapView } from "./map.js";
 import { matrixView } from "./matrix.js";
@@ -10,9 +10,6 @@ import { searchBox } from "./search.js";
 /** @import {View} from "./data.js" */
 
 const main = find("main", HTMLElement);
-const templates = new Map(
-  [...document.querySelectorAll("template")].map((template) => [template.dataset.route, template]),
-);
 
 /** @type {Map<string, (segments: string[], options: URLSearchParams) => View | undefined>} */
 const DRAWN = new Map([
@@ -39,22 +36,17 @@ let current = location.hash;
  */
 function writtenView(segments, options) {
   const key = segments[0] === "pass" ? `pass/${passes[findPass(segments[1])]?.id}` : segments.join("/");
-  const template = templates.get(key);
-  if (!template) return undefined;
-  const content = document.importNode(template.content, true);
+  const view = written(key);
+  if (!view) return undefined;
   const marked = passes[findPass(options.get("pass"))]?.id;
-  const steps = [...content.querySelectorAll("[data-pass]")].filter(
+  const steps = [...view.content.querySelectorAll("[data-pass]")].filter(
     (step) => step.getAttribute("data-pass") === marked,
   );
   for (const step of steps) {
     step.classList.add("marked");
     step.closest("details")?.setAttribute("open", "");
   }
-  return {
-    title: template.dataset.title ?? "",
-    content,
-    shown: () => steps[0]?.scrollIntoView({ block: "center" }),
-  };
+  return { ...view, shown: () => steps[0]?.scrollIntoView({ block: "center" }) };
 }
 
 /** @param {string} segment */

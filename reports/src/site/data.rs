@@ -14,7 +14,7 @@ use super::scene::Scenes;
 use super::witness::Witnesses;
 use crate::chart::Chart;
 use crate::diagram::LABEL_COLUMNS;
-use crate::html::script_json;
+use crate::html::{deferred, script_json};
 use crate::text;
 
 /// The map opens at the loosest filter that leaves about this many edges, or else at the strictest.
@@ -36,7 +36,7 @@ pub fn blocks(index: &Index<'_>, figures: &mut Figures) -> Markup {
         @for Drawn { relation, scenes, matrix, chart } in &drawn {
             (block(&format!("map-{}", relation.name), scenes))
             (block(&format!("matrix-{}", relation.name), matrix))
-            @if let Some(chart) = chart { template id={ "chart-" (relation.name) } { (PreEscaped(chart.svg())) } }
+            @if let Some(chart) = chart { (deferred(chart.name(), "", PreEscaped(chart.svg().to_owned()))) }
         }
     }
 }

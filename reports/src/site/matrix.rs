@@ -70,7 +70,7 @@ impl Matrix {
             cells: cells.map(|(&[row, column, _], (text, shade))| (row, column, &**text, *shade)).collect(),
             legend: &measure.legend,
         };
-        heat_map.draw().named(text::slug(&format!("matrix {}", kind.name())))
+        heat_map.draw().named(format!("matrix-{}", kind.name()))
     }
 }
 

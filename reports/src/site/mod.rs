@@ -1,7 +1,7 @@
 //! The report of a map: one page that holds every view.
 //!
-//! Views of text, tables and charts are written here as `<template>`s, which cost the browser little
-//! until they are shown. The map, the matrix and the pairs would be too large that way: they travel
+//! Views of text, tables and charts are written here as HTML, which the browser parses only when
+//! one is shown. The map, the matrix and the pairs would be too large that way: they travel
 //! as JSON, laid out and worded here, and the page's script only turns them into elements.
 
 mod audit;
@@ -25,7 +25,8 @@ use maud::{Markup, html};
 use passmap_graph::model::Map;
 
 use crate::chart::Chart;
-use crate::{diagram, html};
+use crate::diagram;
+use crate::html::{self, deferred};
 use index::Index;
 
 /// One file of a report.
@@ -43,21 +44,21 @@ pub fn report(map: &Map) -> Vec<File> {
     let mut figures = Figures::default();
     let body = html! {
         main tabindex="-1" { noscript { p.notice { "This report needs JavaScript; it uses no network." } } }
-        (view("", "Overview", overview::page(&index, &mut figures)))
-        (view("passes", "Passes", pass::list(&index)))
+        (deferred("", "Overview", overview::page(&index, &mut figures)))
+        (deferred("passes", "Passes", pass::list(&index)))
         @for pass in &map.passes {
-            (view(&format!("pass/{}", pass.id), &pass.name, pass::page(&index, pass, &mut figures)))
+            (deferred(&format!("pass/{}", pass.id), &pass.name, pass::page(&index, pass, &mut figures)))
         }
-        (view("pipeline", "Pipeline", pipeline::page(&index, pipeline::usual(map))))
+        (deferred("pipeline", "Pipeline", pipeline::page(&index, pipeline::usual(map))))
         @for pipeline in &map.pipelines {
-            (view(&format!("pipeline/{}", pipeline.name), &pipeline.name, pipeline::page(&index, Some(pipeline))))
+            (deferred(&format!("pipeline/{}", pipeline.name), &pipeline.name, pipeline::page(&index, Some(pipeline))))
         }
-        (view("programs", "Programs", program::list(&index, &mut figures)))
+        (deferred("programs", "Programs", program::list(&index, &mut figures)))
         @for program in program::with_pages(map) {
-            (view(&format!("program/{}", program.name), &program.name, program::page(&index, program)))
+            (deferred(&format!("program/{}", program.name), &program.name, program::page(&index, program)))
         }
-        (view("audit", "Audit", audit::page(&index)))
-        (view("failures", "Failures", audit::failures_page(&index)))
+        (deferred("audit", "Audit", audit::page(&index)))
+        (deferred("failures", "Failures", audit::failures_page(&index)))
         (data::blocks(&index, &mut figures))
     };
     let modules = [&html::SHARED_SCRIPT[..], &SCRIPT].concat();
@@ -102,10 +103,6 @@ impl Figures {
         }
         self.files.push(File { path: format!("charts/{name}.svg"), content: svg.to_owned() });
     }
-}
-
-fn view(route: &str, title: &str, content: Markup) -> Markup {
-    html! { template data-route=(route) data-title=(title) { (content) } }
 }
 
 fn bar(map: &Map) -> Markup {

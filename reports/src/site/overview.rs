@@ -4,9 +4,9 @@ use maud::{Markup, html};
 use passmap_graph::findings::{Finding, NEGLIGIBLE, Part, Topic, findings};
 use passmap_graph::model::{Map, Pass, Provenance};
 
-use super::{Figures, program};
 use super::index::{Index, pair_route};
 use super::stage::Stage;
+use super::{Figures, program};
 use crate::chart::{Chart, Speedup};
 use crate::html::{self, prose};
 use crate::text::{count, grouped};

@@ -28,7 +28,16 @@ pub fn pass(name: &str, analysis: bool) -> Pass {
 
 pub fn interaction(relation: Relation, from: &Pass, to: &Pass, functions: u64) -> Interaction {
     let (from, to) = (from.id.clone(), to.id.clone());
-    Interaction { relation, from, to, amount: functions * 3, functions, of: 500, better_first: None, witness: None }
+    Interaction {
+        relation,
+        from,
+        to,
+        amount: functions * 3,
+        functions,
+        of: 500,
+        better_first: None,
+        witness: None,
+    }
 }
 
 pub fn requires(from: &Pass, to: &Pass) -> Dependency {
@@ -78,7 +87,9 @@ pub fn block(page: &str, name: &str) -> serde_json::Value {
 #[track_caller]
 pub fn svg_text(svg: &str) -> Vec<String> {
     let document = roxmltree::Document::parse(svg).unwrap_or_else(|error| panic!("{error} in {svg}"));
-    let known = ["svg", "style", "defs", "marker", "g", "title", "text", "rect", "circle", "line", "polyline", "path"];
+    let known = [
+        "svg", "style", "defs", "marker", "g", "title", "text", "rect", "circle", "line", "polyline", "path",
+    ];
     for element in document.descendants().filter(roxmltree::Node::is_element) {
         assert_eq!(element.tag_name().namespace(), Some("http://www.w3.org/2000/svg"));
         assert!(known.contains(&element.tag_name().name()), "{element:?}");
@@ -94,7 +105,8 @@ pub fn assert_apart_and_inside(boxes: &[[f64; 4]], size: [f64; 2]) {
     for (index, a) in boxes.iter().enumerate() {
         assert!((0..2).all(|axis| a[axis] > 0.0 && a[axis] + a[axis + 2] < size[axis]), "{a:?} in {size:?}");
         for b in &boxes[..index] {
-            let overlap = (0..2).all(|axis| a[axis] < b[axis] + b[axis + 2] && b[axis] < a[axis] + a[axis + 2]);
+            let overlap =
+                (0..2).all(|axis| a[axis] < b[axis] + b[axis + 2] && b[axis] < a[axis] + a[axis + 2]);
             assert!(!overlap, "{a:?} overlaps {b:?}");
         }
     }
