@@ -8,11 +8,13 @@ mod function;
 mod matcher;
 mod matching;
 mod module;
+mod script;
 mod text;
 mod uses;
 mod view;
 
-pub use conflicts::{Conflict, Conflicts, Rule, conflicts};
+pub use conflicts::{Conflict, Conflicts, ModuleConflicts, Rule, ShownConflict, conflicts, module_conflicts};
+pub use script::{PatchError, SCRIPT_VERSION, Script, ScriptError, SymbolScript};
 pub use contribution::{Contribution, Rebased, Site, Square, contribution, rebase};
 pub use explain::{Change, Explanation, Tally, explain};
 pub use function::{Edit, FunctionDiff, Precision, Run, diff_functions};

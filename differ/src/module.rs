@@ -39,7 +39,7 @@ pub fn diff(before: &Module, after: &Module, options: &Options) -> Diff {
     }
     let added = after.symbols().iter().filter(|new| partners.pairing.backward(new.id().0).is_none());
     symbols.extend(added.filter(|new| is_wanted(new)).cloned().map(SymbolDiff::Added));
-    Diff { symbols, partners: partners.pairing }
+    Diff { symbols, partners: partners.pairing, is_whole: options.functions.is_empty() }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -53,6 +53,7 @@ pub struct Diff {
     /// What differs, in the order of the first module, and then what was added.
     pub symbols: Vec<SymbolDiff>,
     pub(crate) partners: Pairing,
+ pub(crate) is_whole: bool,
 }
 
 #[derive(Debug)]

@@ -6,7 +6,8 @@ use passmap_ir::{BlockId, DefinitionKind, Function, InstId, Operand, Reference, 
 use rustc_hash::{FxHashMap, FxHashSet};
 use similar::{Algorithm, DiffOp};
 
-use crate::function::{Edit, Fate, FunctionDiff};
+use crate::function::{Edit, Fate, FunctionDiff, Precision};
+use crate::module::SymbolDiff;
 
 /// The rows of a diff, in the order of the second function. Unchanged rows further than `context` from a
 /// change are folded, but for the header and the label of each block with a change.
@@ -37,6 +38,32 @@ pub fn rows(before: &Function, after: &Function, diff: &FunctionDiff, context: u
         start += stretch.len();
     }
     rows
+}
+
+impl SymbolDiff {
+    /// As [`rows`]. An added or removed symbol is shown whole.
+    pub fn rows(&self, context: usize) -> Vec<Row> {
+        let row = |line: &str| match self {
+            Self::Added(_) => Row::new(Mark::Inserted, String::new(), line.to_owned()),
+            _ => Row::new(Mark::Deleted, line.to_owned(), String::new()),
+        };
+        match self {
+            Self::Changed { before, after, diff } => rows(before, after, diff, context),
+            _ => self.symbol().text(&mut |_| None).lines().filter(|line| !line.is_empty()).map(row).collect(),
+        }
+    }
+
+    /// As in `3 edits` or `added`.
+    pub fn summary(&self) -> String {
+        let Self::Changed { diff, .. } = self else {
+            return if matches!(self, Self::Added(_)) { "added" } else { "removed" }.to_owned();
+        };
+        let edits = format!("{} edit{}", diff.distance(), if diff.distance() == 1 { "" } else { "s" });
+        match diff.precision {
+            Precision::Full => edits,
+            Precision::Coarse { reason } => format!("{edits}, coarse: {reason}"),
+        }
+    }
 }
 
 /// The byte ranges of the tokens that differ between two lines, in each line.

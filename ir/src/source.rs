@@ -58,6 +58,15 @@ impl<'a> Definition<'a> {
         self.entry().content
     }
 
+    /// Whether a symbol reaches it.
+    pub fn is_used(self) -> bool {
+        self.content().is_some()
+    }
+
+    pub fn is_distinct(self) -> bool {
+        self.entry().is_distinct
+    }
+
     /// Whether it is or reaches an [`Entity`](crate::Entity), so that equal content does not make it the same.
     pub fn has_identity(self) -> bool {
         self.entry().has_identity
@@ -112,7 +121,8 @@ pub(crate) struct DefinitionEntry {
     /// What follows the `=`.
     pub body: Span,
     pub content: Option<u64>,
-    pub has_identity: bool,
+    pub is_distinct: bool,
+pub has_identity: bool,
     pub compile_unit: Option<u64>,
 }
 

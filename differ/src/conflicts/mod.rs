@@ -1,6 +1,7 @@
 //! Where two sets of edits on one function cannot both be applied.
 
 mod branch;
+mod module;
 
 use std::collections::BTreeMap;
 
@@ -8,6 +9,7 @@ use passmap_ir::{BlockId, Function, InstId, Operand};
 
 use crate::function::{Edit, FunctionDiff};
 use branch::{Branch, Gap};
+pub use module::{ModuleConflicts, ShownConflict, module_conflicts};
 
 /// `left` and `right` are each a changed function and the diff from `base` to it.
 pub fn conflicts(

@@ -143,7 +143,7 @@ impl Judge<'_> {
             [(&self.alone, &mut self.alone_verdicts), (&self.after, &mut self.after_verdicts)]
         {
             for index in 0..verdicts.len() {
-                if !matches!(verdicts[index], Verdict::Blocked | Verdict::Enabled) {
+                if matches!(verdicts[index], Verdict::Same | Verdict::Undone) {
                     continue;
                 }
                 let causes = world.causes(index).into_iter().map(|cause| verdicts[cause]);
