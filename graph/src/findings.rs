@@ -124,9 +124,9 @@ impl Topic {
 
 impl fmt::Display for Finding {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.parts
-            .iter()
-            .try_for_each(|(Part::Text(text) | Part::Program(text) | Part::Pass { name: text, .. })| out.write_str(text))
+        self.parts.iter().try_for_each(
+            |(Part::Text(text) | Part::Program(text) | Part::Pass { name: text, .. })| out.write_str(text),
+        )
     }
 }
 

@@ -14,4 +14,4 @@ mod text;
 pub use chart::{Axes, Chart, Point, Series, Speedup};
 pub use diagram::{Edge, GraphTooLarge, Node, NodeKind, draw_graph};
 pub use document::{Cell, Document, Tone};
-pub use site::{File, report};
+pub use site::{CHART_FOLDER, File, is_chart_name, report};

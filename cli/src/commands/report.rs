@@ -1,25 +1,43 @@
 //! `passmap report`.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use passmap_graph::model::Map;
+use passmap_reports::{CHART_FOLDER, is_chart_name};
 
-use crate::Status;
+use super::load::read_map;
+use crate::{Status, output};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// The map's folder
+    #[arg(long, value_name = "DIR", default_value = "passmap-out")]
+    map: PathBuf,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<Status> {
-    anyhow::bail!("`passmap report` is not available in this build")
+pub fn run(args: Args) -> anyhow::Result<Status> {
+    let page = write(&read_map(&args.map)?, &args.map)?;
+    output::print(&format!("{}\n", page.display()))?;
+    Ok(Status::Fine)
 }
 
 /// Writes the report into the `report` folder of a map's folder, and returns the path of its page.
 pub fn write(map: &Map, map_folder: &Path) -> anyhow::Result<PathBuf> {
     let folder = map_folder.join("report");
+    let mut written = Vec::new();
     for file in passmap_reports::report(map) {
         let path = folder.join(&file.path);
         replace(&path, &file.content).with_context(|| format!("cannot write {}", path.display()))?;
+        written.push(path);
+    }
+    // A chart of an earlier map would pass for one of this map.
+    for entry in fs::read_dir(folder.join(CHART_FOLDER)).into_iter().flatten().flatten() {
+        let path = entry.path();
+        if entry.file_name().to_str().is_some_and(is_chart_name) && !written.contains(&path) {
+            fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))?;
+        }
     }
     Ok(folder.join("index.html"))
 }

@@ -27,14 +27,19 @@ pub struct Browser {
 impl Browser {
     pub fn start() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let mut driver = Command::new(program(&["chromedriver"])).arg("--port=0").stdout(Stdio::piped()).spawn().unwrap();
+        let mut driver =
+            Command::new(program(&["chromedriver"])).arg("--port=0").stdout(Stdio::piped()).spawn().unwrap();
         let mut lines = BufReader::new(driver.stdout.take().unwrap()).lines().map_while(Result::ok);
         let port = lines.find_map(|line| Some(line.split_once("successfully on port ")?.1.replace('.', "")));
         std::thread::spawn(|| lines.for_each(drop));
-        let config = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).timeout_global(Some(4 * PATIENCE));
+        let config = ureq::Agent::config_builder()
+            .http_status_as_error(false)
+            .proxy(None)
+            .timeout_global(Some(4 * PATIENCE));
         let session = format!("http://127.0.0.1:{}/session", port.expect("chromedriver names its port"));
         let mut browser = Self { driver, agent: config.build().into(), session, folder };
-        let answer = browser.post("", json!({"capabilities": {"alwaysMatch": capabilities(browser.folder.path())}}));
+        let answer =
+            browser.post("", json!({"capabilities": {"alwaysMatch": capabilities(browser.folder.path())}}));
         browser.session += &format!("/{}", answer["sessionId"].as_str().unwrap());
         browser
     }
@@ -58,7 +63,10 @@ impl Browser {
 
     pub fn resize(&self, width: u32, height: u32) {
         let params = json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
-        self.post("/goog/cdp/execute", json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": params}));
+        self.post(
+            "/goog/cdp/execute",
+            json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": params}),
+        );
     }
 
     pub fn eval(&self, expression: &str) -> Value {
@@ -67,7 +75,8 @@ impl Browser {
 
     /// The text of every match.
     pub fn texts(&self, selector: &str) -> Vec<String> {
-        let texts = format!("[...document.querySelectorAll({})].map(match => match.textContent)", json!(selector));
+        let texts =
+            format!("[...document.querySelectorAll({})].map(match => match.textContent)", json!(selector));
         serde_json::from_value(self.eval(&texts)).unwrap()
     }
 
@@ -87,8 +96,12 @@ impl Browser {
 
     /// Presses keys, wherever the focus is.
     pub fn press(&self, keys: &str) {
-        let strokes = keys.chars().flat_map(|key| ["keyDown", "keyUp"].map(|kind| json!({"type": kind, "value": key})));
-        self.post("/actions", json!({"actions": [{"type": "key", "id": "keys", "actions": Vec::from_iter(strokes)}]}));
+        let strokes =
+            keys.chars().flat_map(|key| ["keyDown", "keyUp"].map(|kind| json!({"type": kind, "value": key})));
+        self.post(
+            "/actions",
+            json!({"actions": [{"type": "key", "id": "keys", "actions": Vec::from_iter(strokes)}]}),
+        );
     }
 
     pub fn drag(&self, from: [i32; 2], to: [i32; 2]) {
@@ -101,7 +114,8 @@ impl Browser {
     /// Waits for a file that the page saves.
     #[track_caller]
     pub fn download(&self, name: &str) -> String {
-        let saved = || std::fs::read_to_string(self.folder.path().join(name)).ok().filter(|text| !text.is_empty());
+        let saved =
+            || std::fs::read_to_string(self.folder.path().join(name)).ok().filter(|text| !text.is_empty());
         wait(saved).unwrap_or_else(|| panic!("{name} was not saved"))
     }
 
@@ -113,12 +127,14 @@ impl Browser {
     }
 
     pub fn complaints(&self) -> Vec<String> {
-        let log = |kind| serde_json::from_value::<Vec<Value>>(self.post("/se/log", json!({"type": kind}))).unwrap();
+        let log =
+            |kind| serde_json::from_value::<Vec<Value>>(self.post("/se/log", json!({"type": kind}))).unwrap();
         let requested = |entry: Value| {
             let event: Value = serde_json::from_str(entry["message"].as_str()?).ok()?;
             let params = &event["message"]["params"];
             let (url, page) = (params["request"]["url"].as_str()?, params["documentURL"].as_str()?);
-            (page.starts_with("file:") && url != page && !url.starts_with("data:")).then(|| format!("request for {url}"))
+            (page.starts_with("file:") && url != page && !url.starts_with("data:"))
+                .then(|| format!("request for {url}"))
         };
         let console = log("browser").into_iter().map(|entry| entry["message"].to_string());
         console.chain(log("performance").into_iter().filter_map(requested)).collect()
@@ -164,8 +180,11 @@ fn capabilities(folder: &Path) -> Value {
 
 fn program(names: &[&str]) -> PathBuf {
     let path = std::env::var_os("PATH").unwrap_or_default();
-    let mut candidates = names.iter().flat_map(|name| std::env::split_paths(&path).map(move |folder| folder.join(name)));
-    candidates.find(|file| file.is_file()).unwrap_or_else(|| panic!("no {} on PATH: install chromium and chromium-driver", names[0]))
+    let mut candidates =
+        names.iter().flat_map(|name| std::env::split_paths(&path).map(move |folder| folder.join(name)));
+    candidates
+        .find(|file| file.is_file())
+        .unwrap_or_else(|| panic!("no {} on PATH: install chromium and chromium-driver", names[0]))
 }
 
 fn wait<T>(mut ready: impl FnMut() -> Option<T>) -> Option<T> {

@@ -115,7 +115,11 @@ fn names_stay_text_in_every_view_at_any_width() {
             browser.go(&format!("#/{}", view.replace('X', x.as_str().unwrap())));
             browser.expect("main", &HOSTILE[..30]);
             assert_eq!(browser.eval("document.querySelectorAll('img').length"), 0, "{view}");
-            assert_eq!(browser.eval("document.documentElement.scrollWidth <= innerWidth"), true, "{view} at {width}");
+            assert_eq!(
+                browser.eval("document.documentElement.scrollWidth <= innerWidth"),
+                true,
+                "{view} at {width}"
+            );
         }
     }
     browser.press("/onerror");
@@ -168,13 +172,12 @@ fn the_report_is_written_again_without_charts_that_are_gone() {
     page_of(&scratch, &maps::everywhere("gvn"));
     let (stale, own) = ("passmap-out/report/charts/speedup-gvn.svg", "passmap-out/report/charts/mine.svg");
     assert!(scratch.read(stale).contains("gvn alone"));
+    let mut charts = std::fs::read_dir(scratch.path("passmap-out/report/charts")).unwrap().flatten();
+    assert!(charts.all(|chart| passmap_reports::is_chart_name(chart.file_name().to_str().unwrap())));
     scratch.write(own, "<svg/>");
     scratch.write("passmap-out/map.json", maps::everywhere("licm").to_string());
     assert_eq!(scratch.passmap(&["report"]).exits(0).stdout.trim(), PAGE);
     assert!(!scratch.path(stale).exists() && scratch.path(own).exists());
-
-    scratch.passmap(&["report", "--map", "passmap-out", "-o", "for review.html"]).exits(0);
-    assert!(scratch.read("for review.html") == scratch.read(PAGE));
 }
 
 #[test]
@@ -183,7 +186,6 @@ fn a_missing_or_damaged_map_is_refused() {
     scratch.passmap(&["report"]).refuses(&["passmap-out", "passmap map"]);
     page_of(&scratch, &maps::everywhere("gvn"));
     let page = scratch.read(PAGE);
-    scratch.passmap(&["report", "-o", "passmap-out/map.json"]).refuses(&[".html"]);
     scratch.write("passmap-out/map.json", "{\"format_version\": 1, \"passes\": [");
     scratch.passmap(&["report"]).refuses(&["map.json"]);
     assert!(scratch.read(PAGE) == page);

@@ -9,7 +9,9 @@ pub const FORMULA: &str = "=HYPERLINK(\"x\",1)";
 pub fn dense() -> Value {
     let name = |number: u64| format!("pass-{number:02}");
     let pass = |number| json!({"id": name(number), "name": name(number), "level": "function", "pipeline": name(number)});
-    let pairs = (0..60).flat_map(|a| (0..60).map(move |b| (a, b))).filter(|(a, b)| a != b && (a * b * (a + b)) % 23 == 0);
+    let pairs = (0..60)
+        .flat_map(|a| (0..60).map(move |b| (a, b)))
+        .filter(|(a, b)| a != b && (a * b * (a + b)) % 23 == 0);
     let edge = |(a, b)| {
         let functions = 1 + (a * 31 + b * 17) % 200;
         json!({"relation": "enables", "from": name(a), "to": name(b), "amount": 9, "functions": functions, "of": 200})

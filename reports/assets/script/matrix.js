@@ -128,7 +128,7 @@ function drawMatrix({ rows, columns, cells }, measure, marked, status) {
     for (const end of [head.cells[cell.cellIndex], cell.parentElement?.firstElementChild])
       end?.classList.add("pointed");
   };
-  for (const type of ["pointerover", "pointerleave", "focusin"]) table.addEventListener(type, point);
+  for (const type of ["pointermove", "pointerleave", "focusin"]) table.addEventListener(type, point);
   table.addEventListener("keydown", (event) => stepThroughCells(event, table));
   return table;
 }

@@ -29,6 +29,9 @@ use crate::diagram;
 use crate::html::{self, deferred};
 use index::Index;
 
+/// The folder of a report that holds its charts.
+pub const CHART_FOLDER: &str = "charts";
+
 /// One file of a report.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct File {
@@ -66,6 +69,12 @@ pub fn report(map: &Map) -> Vec<File> {
     [File { path: "index.html".to_owned(), content: page }].into_iter().chain(figures.files).collect()
 }
 
+/// Whether a file's name is one that [`report`] could give a chart.
+pub fn is_chart_name(name: &str) -> bool {
+    name.ends_with(".svg")
+        && ["speedup-", "ablation-", "worth-", "matrix-"].iter().any(|sort| name.starts_with(sort))
+}
+
 const STYLES: [&str; 4] = [
     diagram::STYLE,
     include_str!("../../assets/report.css"),
@@ -101,7 +110,7 @@ impl Figures {
         while !self.names.insert(name.clone()) {
             name.push('_');
         }
-        self.files.push(File { path: format!("charts/{name}.svg"), content: svg.to_owned() });
+        self.files.push(File { path: format!("{CHART_FOLDER}/{name}.svg"), content: svg.to_owned() });
     }
 }
 

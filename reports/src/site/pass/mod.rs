@@ -177,7 +177,7 @@ fn worth(index: &Index<'_>, pass: &Pass, figures: &mut Figures) -> Markup {
             return html! { p { code { (pass.name) } " " (place) " changes no program's count." } };
         }
         let chart = Chart::speedup_curve(&format!("{} {place}", pass.name), axis, &rows);
-        figures.show(&chart.named(text::slug(&format!("{figure} {}", pass.id))))
+        figures.show(&chart.named(format!("{figure}-{}", text::slug(&pass.id))))
     };
     html! {
         h2 { "Its worth" }
