@@ -1,0 +1,107 @@
+//! Files that are never half written, and text as editors save it.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use tempfile::NamedTempFile;
+
+use crate::Error;
+
+/// What the name of a file begins with until it is whole. Only a killed run leaves one behind.
+pub const TEMPORARY_PREFIX: &str = ".passmap-tmp";
+
+/// Replaces `path` in one step, making its folder if need be. On failure the old file is untouched.
+pub fn write_atomic(path: &Path, content: impl AsRef<[u8]>) -> Result<(), Error> {
+    write(path, content.as_ref(), true).map_err(Error::io("write", path))
+}
+
+/// As [`write_atomic`], without waiting for the disk: for the many small files that can be made again.
+pub fn write_derived(path: &Path, content: impl AsRef<[u8]>) -> Result<(), Error> {
+    write(path, content.as_ref(), false).map_err(Error::io("write", path))
+}
+
+/// Reads UTF-8 or UTF-16 text of at most `limit` bytes, dropping a byte-order mark and carriage returns.
+pub fn read_text(path: &Path, limit: u64) -> Result<String, Error> {
+    read_limited(path, limit).and_then(decode).map_err(Error::io("read", path))
+}
+
+pub(crate) fn temporary_in(folder: &Path) -> io::Result<NamedTempFile> {
+    // The umask narrows these, as it does for any new file.
+    tempfile::Builder::new()
+        .prefix(TEMPORARY_PREFIX)
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(folder)
+}
+
+fn write(path: &Path, content: &[u8], sync: bool) -> io::Result<()> {
+    let existing = fs::metadata(path).ok();
+    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+        // A device or a pipe, such as /dev/stdout, must not be replaced.
+        return fs::write(path, content);
+    }
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    let mut file = temporary_in(folder)?;
+    file.as_file_mut().write_all(content)?;
+    if let Some(metadata) = existing {
+        file.as_file().set_permissions(metadata.permissions())?;
+    }
+    if sync {
+        file.as_file().sync_data()?;
+    }
+    file.persist(&path).map(drop).map_err(|failure| failure.error)
+}
+
+fn read_limited(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let file = File::open(path)?;
+    let mut bytes = Vec::new();
+    if file.metadata()?.len() > limit
+        || file.take(limit.saturating_add(1)).read_to_end(&mut bytes)? as u64 > limit
+    {
+        return Err(io::Error::other(format!("it is larger than the limit of {limit} bytes")));
+    }
+    Ok(bytes)
+}
+
+fn decode(bytes: Vec<u8>) -> io::Result<String> {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
+        String::from_utf16(&units).map_err(|_| io::Error::other("it is damaged UTF-16; save it as UTF-8"))
+    };
+    let text = match bytes.as_slice() {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes)?,
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes)?,
+        _ => String::from_utf8(bytes).map_err(|error| {
+            let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+            let line = 1 + valid.iter().filter(|&&byte| byte == b'\n').count();
+            io::Error::other(format!("line {line} is not UTF-8; save the file as UTF-8"))
+        })?,
+    };
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_reads_the_same_however_it_was_saved() {
+        let utf16 = "\u{feff}é\r\nb".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for saved in [utf16, "\u{feff}é\r\nb".into(), "é\rb".into()] {
+            assert_eq!(decode(saved).unwrap(), "é\nb");
+        }
+        assert!(decode(b"a\n\xe9".to_vec()).unwrap_err().to_string().contains("line 2"));
+    }
+
+    #[test]
+    fn a_file_past_the_limit_is_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("new/file");
+        write_atomic(&path, "12345").unwrap();
+        assert_eq!(read_text(&path, 5).unwrap(), "12345");
+        assert!(read_text(&path, 4).unwrap_err().to_string().contains("limit of 4 bytes"));
+    }
+}

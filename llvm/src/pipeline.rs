@@ -1,0 +1,209 @@
+//! Pipeline text, such as `function(sroa,loop-mssa(licm<allowspeculation>))`, as a tree.
+
+use std::fmt;
+
+use crate::Error;
+
+/// Far deeper than any real pipeline, and far too shallow to overflow the stack.
+const MAX_DEPTH: usize = 64;
+
+/// A sequence of passes and adaptors. It prints as text that `opt -passes=` takes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Pipeline(pub Vec<Element>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Element {
+    pub name: String,
+    /// What stands between the outermost `<` and `>`.
+    pub parameters: Option<String>,
+    /// What an adaptor runs; `None` for a pass.
+    pub inner: Option<Pipeline>,
+}
+
+/// A pass, and the adaptors around it from the outermost in.
+#[derive(Clone, Debug)]
+pub struct Leaf<'a> {
+    pub pass: &'a Element,
+    pub adaptors: Vec<&'a Element>,
+}
+
+impl Pipeline {
+    /// Parses the syntax alone; [`crate::Opt::nest`] also checks the names. White space is ignored.
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        let mut parser = Parser { text, rest: text.trim_start_matches('\u{feff}').trim_start() };
+        let pipeline = parser.sequence(0)?;
+        match parser.rest.chars().next() {
+            None => Ok(pipeline),
+            Some(')') => Err(parser.error("a `)` closes nothing")),
+            Some(_) => Err(parser.error("a comma is missing")),
+        }
+    }
+
+    /// Its passes in order.
+    pub fn leaves(&self) -> Vec<Leaf<'_>> {
+        let mut leaves = Vec::new();
+        self.collect_leaves(&mut Vec::new(), &mut leaves);
+        leaves
+    }
+
+    /// A copy with the passes that `keep` accepts, asked in order, and without adaptors left empty.
+    pub fn filtered(&self, keep: &mut impl FnMut(&Element) -> bool) -> Self {
+        let kept = self.0.iter().filter_map(|element| match &element.inner {
+            None => keep(element).then(|| element.clone()),
+            Some(inner) => {
+                let inner = inner.filtered(keep);
+                (!inner.0.is_empty()).then(|| element.around(inner))
+            }
+        });
+        Self(kept.collect())
+    }
+
+    /// A copy with every run of the pass `name` removed.
+    pub fn without(&self, name: &str) -> Self {
+        self.filtered(&mut |pass| pass.name != name)
+    }
+
+    fn collect_leaves<'a>(&'a self, adaptors: &mut Vec<&'a Element>, leaves: &mut Vec<Leaf<'a>>) {
+        for element in &self.0 {
+            match &element.inner {
+                None => leaves.push(Leaf { pass: element, adaptors: adaptors.clone() }),
+                Some(inner) => {
+                    adaptors.push(element);
+                    inner.collect_leaves(adaptors, leaves);
+                    adaptors.pop();
+                }
+            }
+        }
+    }
+}
+
+impl Element {
+    /// The name with its parameters, and without what an adaptor runs.
+    pub fn head(&self) -> String {
+        match &self.parameters {
+            Some(parameters) => format!("{}<{parameters}>", self.name),
+            None => self.name.clone(),
+        }
+    }
+
+    /// This adaptor around other passes.
+    pub fn around(&self, inner: Pipeline) -> Self {
+        Self { name: self.name.clone(), parameters: self.parameters.clone(), inner: Some(inner) }
+    }
+
+    pub(crate) fn adaptor(name: &str, inner: Vec<Self>) -> Self {
+        Self { name: name.to_owned(), parameters: None, inner: Some(Pipeline(inner)) }
+    }
+}
+
+impl fmt::Display for Pipeline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0
+            .iter()
+            .enumerate()
+            .try_for_each(|(i, element)| write!(f, "{}{element}", if i == 0 { "" } else { "," }))
+    }
+}
+
+impl fmt::Display for Element {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.head())?;
+        self.inner.iter().try_for_each(|inner| write!(f, "({inner})"))
+    }
+}
+
+struct Parser<'a> {
+    text: &'a str,
+    rest: &'a str,
+}
+
+impl Parser<'_> {
+    fn sequence(&mut self, depth: usize) -> Result<Pipeline, Error> {
+        if depth > MAX_DEPTH {
+            return Err(self.error("adaptors nest more than 64 deep"));
+        }
+        let mut elements = Vec::new();
+        while !self.rest.is_empty() && !self.rest.starts_with(')') {
+            elements.push(self.element(depth)?);
+            if !self.eat(',') {
+                break;
+            }
+        }
+        Ok(Pipeline(elements))
+    }
+
+    fn element(&mut self, depth: usize) -> Result<Element, Error> {
+        let end =
+            self.rest.find(|c: char| c.is_whitespace() || ",()<>".contains(c)).unwrap_or(self.rest.len());
+        if end == 0 {
+            return Err(self.error("a pass name is missing"));
+        }
+        let name = self.rest[..end].to_owned();
+        self.rest = self.rest[end..].trim_start();
+        let parameters = self.rest.starts_with('<').then(|| self.parameters()).transpose()?;
+        let inner = self.eat('(').then(|| self.sequence(depth + 1)).transpose()?;
+        if inner.is_some() && !self.eat(')') {
+            return Err(self.error("a `)` is missing"));
+        }
+        Ok(Element { name, parameters, inner })
+    }
+
+    /// Reads `<...>`. Of `print<da><normalized-results>` it keeps `da><normalized-results`.
+    fn parameters(&mut self) -> Result<String, Error> {
+        let mut depth = 0;
+        for (at, character) in self.rest.char_indices() {
+            depth += i32::from(character == '<') - i32::from(character == '>');
+            if depth == 0 && !self.rest[at + 1..].starts_with('<') {
+                let parameters: Vec<&str> = self.rest[1..at].split(';').map(str::trim).collect();
+                self.rest = self.rest[at + 1..].trim_start();
+                return Ok(parameters.join(";"));
+            }
+        }
+        Err(self.error("a `<` is never closed"))
+    }
+
+    fn eat(&mut self, wanted: char) -> bool {
+        self.rest.strip_prefix(wanted).inspect(|rest| self.rest = rest.trim_start()).is_some()
+    }
+
+    fn error(&self, reason: &'static str) -> Error {
+        let column = self.text[..self.text.len() - self.rest.len()].chars().count() + 1;
+        Error::Syntax { text: self.text.chars().take(200).collect(), column, reason }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn prints_what_it_parsed_without_the_spacing() {
+        let tidy = "gvn<>,function<eager-inv>(loop(licm<a;b>),print<da><x>),require<print<x>>";
+        let loose =
+            " gvn<> ,\r\n function<eager-inv> ( loop(licm< a; b >), print<da><x> ),require<print<x>>,\n";
+        assert_eq!(Pipeline::parse(loose).unwrap().to_string(), tidy);
+    }
+
+    #[test]
+    fn errors_name_the_place() {
+        let deep = "f(".repeat(100_000);
+        for (text, expected) in [
+            ("a,,b", "name is missing at character 3"),
+            ("f(a", "`)` is missing at character 4"),
+            ("a)", "closes nothing at character 2"),
+            ("é<x", "never closed at character 2"),
+            ("a b", "comma is missing at character 3"),
+            (&deep, "more than 64 deep"),
+        ] {
+            let message = Pipeline::parse(text).unwrap_err().to_string();
+            assert!(message.contains(expected), "{message}");
+        }
+    }
+
+    #[test]
+    fn removing_a_pass_removes_its_empty_adaptors() {
+        let pipeline =
+            Pipeline::parse("function(sroa,loop-mssa(licm<x>)),function(loop(licm)),globaldce").unwrap();
+        assert_eq!(pipeline.without("licm").to_string(), "function(sroa),globaldce");
+    }
+}

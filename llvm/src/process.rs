@@ -1,0 +1,165 @@
+//! Runs a program under limits of time, memory and output, and ends it with all its children.
+
+use std::fmt;
+use std::io::{self, Read, Write};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use crate::sys::os;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    pub time: Duration,
+    /// Bytes of heap. Only Linux enforces it.
+    pub memory: Option<u64>,
+    /// Bytes kept of each output stream; the pipe is closed past them.
+    pub output: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { time: Duration::from_secs(300), memory: None, output: 1 << 30 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Ending {
+    Exit(i32),
+    Signal(i32),
+    TimedOut,
+}
+
+#[derive(Clone, Debug)]
+pub struct Finished {
+    pub ending: Ending,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+    pub wall: Duration,
+    /// User and system time, with that of the children it waited for.
+    pub cpu: Duration,
+    /// The peak resident size in bytes. Linux never reports less than the size of the process that spawned it.
+    pub peak_memory: u64,
+}
+
+impl Finished {
+    pub fn succeeded(&self) -> bool {
+        self.ending == Ending::Exit(0)
+    }
+}
+
+/// Runs `command` to its end with `input` on its standard input.
+///
+/// It gets a process group of its own, which is killed when it ends or its time is up.
+pub fn run(command: &mut Command, input: &[u8], limits: Limits) -> io::Result<Finished> {
+    let start = Instant::now();
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .process_group(0)
+        .spawn()?;
+    let pid = child.id();
+    // The limit on CPU time ends a hung child even if this process is killed first.
+    os::limit(pid, limits.memory, Some(limits.time.as_secs().saturating_mul(2).saturating_add(5)));
+    let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+    let (done, waiting) = mpsc::channel::<()>();
+    thread::scope(|scope| {
+        // A child may end without reading its input.
+        scope.spawn(move || stdin.map(|mut pipe| pipe.write_all(input)));
+        let stdout = scope.spawn(move || drain(stdout, limits.output));
+        let stderr = scope.spawn(move || drain(stderr, limits.output));
+        let watchdog = scope.spawn(move || {
+            let late = waiting.recv_timeout(limits.time) == Err(RecvTimeoutError::Timeout);
+            os::kill_group(pid);
+            late
+        });
+        // The child stays unreaped until the watchdog is done, so that its id cannot be reused.
+        os::await_end(pid);
+        let wall = start.elapsed();
+        drop(done);
+        let late = watchdog.join().unwrap_or(false);
+        let usage = os::reap(pid)?;
+        Ok(Finished {
+            ending: if late { Ending::TimedOut } else { usage.ending },
+            stdout: stdout.join().unwrap_or_default(),
+            stderr: stderr.join().unwrap_or_default(),
+            wall,
+            cpu: usage.cpu,
+            peak_memory: usage.peak_memory,
+        })
+    })
+}
+
+/// The command as a line for a POSIX shell.
+pub fn shell_text(command: &Command) -> String {
+    let words = std::iter::once(command.get_program()).chain(command.get_args());
+    words.map(|word| quote(&word.to_string_lossy())).collect::<Vec<_>>().join(" ")
+}
+
+/// One word for a POSIX shell. Of `-flag=value`, only the value is quoted.
+pub fn quote(word: &str) -> String {
+    let plain =
+        |name: &str| name.starts_with('-') && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    match word.split_once('=') {
+        Some((name, value)) if plain(name) => format!("{name}={}", shell_words::quote(value)),
+        _ => shell_words::quote(word).into_owned(),
+    }
+}
+
+fn drain(pipe: Option<impl Read>, limit: u64) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    if let Some(pipe) = pipe {
+        // After a failed read, what came before it is all there is.
+        let _ = pipe.take(limit).read_to_end(&mut bytes);
+    }
+    bytes
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Exit(code) => write!(f, "it exited with status {code}"),
+            Self::Signal(libc::SIGSEGV) => f.write_str("it ended with a segmentation fault"),
+            Self::Signal(libc::SIGABRT) => f.write_str("it aborted"),
+            Self::Signal(signal) => write!(f, "it was ended by signal {signal}"),
+            Self::TimedOut => f.write_str("it ran past its time limit"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shell(script: &str, input: &[u8], limits: Limits) -> Finished {
+        run(Command::new("sh").args(["-c", script]), input, limits).unwrap()
+    }
+
+    #[test]
+    fn large_input_and_output_do_not_deadlock() {
+        let input = vec![b'x'; 1 << 20];
+        let finished = shell("cat; echo late >&2; exit 3", &input, Limits::default());
+        assert_eq!((finished.ending, finished.stderr.as_slice()), (Ending::Exit(3), &b"late\n"[..]));
+        assert!(finished.stdout == input);
+    }
+
+    #[test]
+    fn a_hung_program_ends_with_its_children() {
+        // The child holds the pipe open, so `run` returns only if it was killed too.
+        let limits = Limits { time: Duration::from_millis(100), ..Limits::default() };
+        assert_eq!(shell("sleep 9999 & wait", b"", limits).ending, Ending::TimedOut);
+    }
+
+    #[test]
+    fn quoted_words_reach_a_shell_intact() {
+        for word in ["-passes=loop(licm<a;b>)", "it's $HOME `x`", "-a=", "a b=c", ""] {
+            let finished = shell(&format!("printf %s {}", quote(word)), b"", Limits::default());
+            assert_eq!(finished.stdout, word.as_bytes());
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! Starts workers, talks to them, and keeps idle ones for the next session.
+
+use std::fs::File;
+use std::io::{self, BufReader};
+use std::os::unix::fs::FileExt;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use super::protocol::{Reply, Request, receive, send};
+use super::serve::WORKER_ARGUMENT;
+use crate::process::Limits;
+use crate::sys::os;
+use crate::{Fault, OptSettings};
+
+/// Whether the running program can serve as a worker.
+static ALLOWED: AtomicBool = AtomicBool::new(false);
+
+pub fn allow() {
+    ALLOWED.store(true, Ordering::Relaxed);
+}
+
+pub struct Pool {
+    library: Option<PathBuf>,
+    flags: Vec<String>,
+    limits: Limits,
+    idle: Mutex<Vec<Worker>>,
+    /// Set when a worker would not start, as with a flag that only `opt` knows.
+    refused: AtomicBool,
+}
+
+pub struct Worker {
+    process: Child,
+    requests: ChildStdin,
+    replies: BufReader<ChildStdout>,
+    /// Its standard error, opened for appending.
+    log: File,
+    /// How many forks are alive.
+    depth: usize,
+    /// Set when the pipes failed, after which nothing can be asked.
+    lost: bool,
+}
+
+impl Pool {
+    pub fn new(library: Option<PathBuf>, settings: &OptSettings) -> Self {
+        let (idle, refused) = Default::default();
+        Self { library, flags: settings.flags.clone(), limits: settings.limits, idle, refused }
+    }
+
+    /// A worker with no module, unless this toolchain can have none.
+    pub fn take(&self) -> Option<Worker> {
+        if !ALLOWED.load(Ordering::Relaxed) || self.refused.load(Ordering::Relaxed) {
+            return None;
+        }
+        let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        idle.or_else(|| self.start().inspect_err(|_| self.refused.store(true, Ordering::Relaxed)).ok())
+    }
+
+    pub fn give_back(&self, mut worker: Worker) {
+        if worker.unwind_to(0).is_ok() && !worker.lost {
+            self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(worker);
+        }
+    }
+
+    fn start(&self) -> io::Result<Worker> {
+        let library = self.library.as_ref().ok_or(io::ErrorKind::NotFound)?;
+        let log = tempfile::Builder::new().append(true).tempfile()?.into_file();
+        // This path still leads to the running program after an upgrade has replaced its file.
+        let program =
+            if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+        let seconds = self.limits.time.as_secs_f64().ceil().clamp(1.0, f64::from(i32::MAX)) as u32;
+        let mut process = Command::new(program)
+            .arg0("passmap")
+            .arg(WORKER_ARGUMENT)
+            .arg(library)
+            .arg(seconds.to_string())
+            .args(&self.flags)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(log.try_clone()?)
+            // Ctrl-C must not reach it, or that would look like a crash. It ends when its pipes close.
+            .process_group(0)
+            .spawn()?;
+        os::limit(process.id(), self.limits.memory, None);
+        let (requests, replies) =
+            process.stdin.take().zip(process.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
+        let mut worker =
+            Worker { process, requests, replies: BufReader::new(replies), log, depth: 0, lost: false };
+        receive::<Reply>(&mut worker.replies)?;
+        Ok(worker)
+    }
+}
+
+impl Worker {
+    pub fn depth(&self) -> usize {
+        self.depth
+    }
+
+    pub fn is_lost(&self) -> bool {
+        self.lost
+    }
+
+    pub fn fork(&mut self) -> Result<(), Fault> {
+        self.depth += 1;
+        self.ask(&Request::Fork, &[]).map(drop)
+    }
+
+    /// Ends forks until `depth` are left.
+    pub fn unwind_to(&mut self, depth: usize) -> Result<(), Fault> {
+        while self.depth > depth {
+            self.exchange(&Request::Exit, &[])?;
+        }
+        Ok(())
+    }
+
+    /// On a fault the innermost fork is gone.
+    pub fn ask(&mut self, request: &Request, bytes: &[u8]) -> Result<(Reply, Vec<u8>), Fault> {
+        if self.log.metadata().is_ok_and(|log| log.len() > 0) {
+            // What an earlier pass printed would be taken for this one's last words.
+            self.log.set_len(0).map_err(Fault::interrupted)?;
+        }
+        match self.exchange(request, bytes)? {
+            (Reply::Ended(ending), _) => Err(Fault::diagnose(ending, &self.last_words())),
+            answer => Ok(answer),
+        }
+    }
+
+    fn exchange(&mut self, request: &Request, bytes: &[u8]) -> Result<(Reply, Vec<u8>), Fault> {
+        let sent = if self.lost {
+            Err(io::ErrorKind::BrokenPipe.into())
+        } else {
+            send(&mut self.requests, request, bytes)
+        };
+        let answer = sent.and_then(|()| receive(&mut self.replies));
+        match answer {
+            Ok((Reply::Ended(_), _)) => self.depth = self.depth.saturating_sub(1),
+            Ok(_) => {}
+            Err(_) => self.lost = true,
+        }
+        answer.map_err(Fault::interrupted)
+    }
+
+    fn last_words(&self) -> String {
+        let mut tail = vec![0; 1 << 16];
+        let start = self.log.metadata().map_or(0, |log| log.len().saturating_sub(tail.len() as u64));
+        let length = self.log.read_at(&mut tail, start).unwrap_or(0);
+        String::from_utf8_lossy(&tail[..length]).into_owned()
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        os::kill_group(self.process.id());
+        // It was killed, so its status says nothing.
+        let _ = self.process.wait();
+    }
+}
