@@ -1,0 +1,62 @@
+//! Shell commands that build and run a program as its bench does.
+
+use std::path::Path;
+
+use passmap_llvm::process::{quote, shell_text};
+
+use super::Setup;
+use super::reference::unoptimised_compiler;
+use crate::launcher::ENVIRONMENT;
+use crate::program::Content;
+use crate::tools::quoted;
+
+impl Setup<'_> {
+    /// They run the program unoptimised and, given a pipeline, after it; the last one shows the difference.
+    pub(super) fn commands(&self, pipeline: Option<&str>) -> Vec<String> {
+        let mut commands = vec![r#"cd "$(mktemp -d)""#.to_owned()];
+        for (index, module) in self.modules.iter().enumerate() {
+            let [bitcode, text] = ["bc", "ll"].map(|extension| format!("{index}.{extension}"));
+            let [plain, optimised] = ["unoptimised", "optimised"].map(|side| format!("{index}.{side}.o"));
+            commands.push(module.shell_text(&bitcode));
+            commands.push(shell_text(unoptimised_compiler(self.meter).args([&bitcode, "-o", &plain])));
+            if let Some(pipeline) = pipeline {
+                commands.push(self.meter.front.opt().shell_text(pipeline, &bitcode, &text));
+                commands.push(shell_text(self.meter.codegen.command().args([&text, "-o", &optimised])));
+            }
+        }
+        commands.extend(self.link_and_run("unoptimised"));
+        match pipeline {
+            Some(_) => {
+                commands.extend(self.link_and_run("optimised"));
+                commands.push("diff -r unoptimised.run optimised.run".to_owned());
+            }
+            None => commands.push("cat unoptimised.run/passmap-output".to_owned()),
+        }
+        commands
+    }
+
+    fn link_and_run(&self, side: &str) -> Vec<String> {
+        let run = &self.program.run;
+        let objects: Vec<String> = (0..self.modules.len()).map(|index| format!("{index}.{side}.o")).collect();
+        let folder = Path::new(side).with_extension("run");
+        let mut commands = vec![shell_text(&self.meter.linker.command(&self.linking, &objects, side))];
+        let parents = run.data.keys().filter_map(|place| Some(quoted(folder.join(place).parent()?)));
+        let folders: std::collections::BTreeSet<String> = parents.chain([quoted(&folder)]).collect();
+        commands.push(format!("mkdir -p {}", Vec::from_iter(folders).join(" ")));
+        commands.extend(run.data.iter().map(|(to, from)| format!("cp {} {}", quoted(from), quoted(&folder.join(to)))));
+        let feed = match &run.stdin {
+            Some(Content::File(path)) => format!("cat {}", quoted(path)),
+            Some(Content::Text(text)) => format!("printf %s {}", quote(text)),
+            None => "true".to_owned(),
+        };
+        let variables = ENVIRONMENT.into_iter().chain(run.environment.iter().map(|(name, value)| (&**name, &**value)));
+        let variables: Vec<String> = variables.map(|(name, value)| format!("{}={}", quote(name), quote(value))).collect();
+        let arguments: String = run.arguments.iter().map(|argument| format!(" {}", quote(argument))).collect();
+        let seconds = run.time_limit.unwrap_or(super::DEFAULT_TIME_LIMIT).as_secs_f64();
+        commands.push(format!(
+            r#"(cd {side}.run; set +e; {feed} | timeout {seconds} env -i {} ../{side}{arguments}; echo "exit status $?") > {side}.run/passmap-output"#,
+            variables.join(" ")
+        ));
+        commands
+    }
+}

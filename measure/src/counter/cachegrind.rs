@@ -1,0 +1,87 @@
+//! Counts with Valgrind's Cachegrind.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::Command;
+use std::{env, fs, io};
+
+use passmap_llvm::Digest;
+use passmap_llvm::process::{self, Ending, Limits};
+
+use super::{Counted, Counter, CounterKind};
+use crate::Count;
+use crate::launcher::Launch;
+use crate::tools::complaint;
+
+const ARGUMENTS: [&str; 7] = [
+    "--tool=cachegrind",
+    "--command-line-only=yes",
+    "--cache-sim=no",
+    "--branch-sim=no",
+    "--vgdb=no",
+    "--quiet",
+    // A child that the program forks writes a file of its own.
+    "--cachegrind-out-file=../count.%p",
+];
+
+/// The most by which Valgrind is expected to slow a program down.
+const SLOWDOWN: u32 = 50;
+
+pub(super) struct Cachegrind {
+    valgrind: PathBuf,
+    version: Vec<u8>,
+}
+
+impl Cachegrind {
+    pub fn find() -> Result<Self, String> {
+        let path = env::var_os("PATH").unwrap_or_default();
+        let found = env::split_paths(&path).map(|folder| folder.join("valgrind")).find(|path| path.is_file());
+        let found = found.and_then(|path| std::path::absolute(path).ok());
+        let found = found.ok_or("Valgrind is not installed (`apt install valgrind`)")?;
+        // Debian's `valgrind` is a script that adds the working folder and more to the environment.
+        let valgrind = Some(found.with_extension("bin")).filter(|path| path.is_file()).unwrap_or(found);
+        let mut command = Command::new(&valgrind);
+        command.args(["--tool=cachegrind", "--version"]).env_clear();
+        match process::run(&mut command, b"", Limits::default()) {
+            Ok(finished) if finished.succeeded() => Ok(Self { valgrind, version: finished.stdout }),
+            Ok(finished) => Err(format!("{} fails: {}", valgrind.display(), complaint(&finished))),
+            Err(error) => Err(format!("cannot run {}: {error}", valgrind.display())),
+        }
+    }
+}
+
+impl Counter for Cachegrind {
+    fn kind(&self) -> CounterKind {
+        CounterKind::Cachegrind
+    }
+
+    fn identity(&self) -> Digest {
+        Digest::of(&self.version)
+    }
+
+    fn count(&self, launch: &Launch) -> io::Result<Counted> {
+        let tool: Vec<OsString> = [self.valgrind.clone().into()].into_iter().chain(ARGUMENTS.map(Into::into)).collect();
+        let (wall_limit, cpu_limit) = (launch.wall_limit * SLOWDOWN, launch.cpu_limit * SLOWDOWN);
+        let ran = Launch { wall_limit, cpu_limit, memory_limit: None, ..*launch }.through(&tool)?;
+        let said = String::from_utf8_lossy(&ran.stderr);
+        let instructions = match ran.behaviour.ending {
+            Ending::Exit(_) => {
+                let file = fs::read_to_string(launch.scratch.path().join(format!("count.{}", ran.process_id)));
+                let total = file.ok().as_deref().and_then(total);
+                let cause = said.lines().find(|line| line.contains("algrind")).unwrap_or("the program may call exec");
+                Some(total.ok_or_else(|| io::Error::other(format!("Cachegrind gave no count: {cause}")))?)
+            }
+            Ending::Signal(libc::SIGILL) => {
+                let advice = "build without -march=native or AVX-512, or give --counter perf";
+                return Err(io::Error::other(format!("Valgrind does not know one of its instructions; {advice}")));
+            }
+            _ => None,
+        };
+        let count = instructions.map(|instructions| Count { instructions, spread: None, cycles: None });
+        Ok(Counted { count, behaviour: ran.behaviour, cpu: ran.cpu })
+    }
+}
+
+fn total(file: &str) -> Option<u64> {
+    file.lines().find_map(|line| line.strip_prefix("summary:"))?.split_whitespace().next()?.parse().ok()
+}

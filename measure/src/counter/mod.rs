@@ -1,0 +1,76 @@
+//! Two ways to count the instructions that a program executes.
+
+mod cachegrind;
+#[cfg(target_os = "linux")]
+mod perf;
+
+use std::io;
+use std::time::Duration;
+
+use passmap_llvm::Digest;
+use serde::{Deserialize, Serialize};
+
+use crate::behaviour::Behaviour;
+use crate::launcher::Launch;
+use crate::{Count, Error};
+
+/// Counts of different counters are never compared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CounterKind {
+    /// Valgrind's Cachegrind without its simulations: exact, and some ten times slower than the program.
+    Cachegrind,
+    /// The processor's own counters: fast, nearly exact, and absent from most virtual machines.
+    Perf,
+}
+
+pub(crate) trait Counter: Send + Sync {
+    fn kind(&self) -> CounterKind;
+
+    /// Changes with anything about the counter that could change a count.
+    fn identity(&self) -> Digest;
+
+    fn count(&self, launch: &Launch) -> io::Result<Counted>;
+}
+
+pub(crate) struct Counted {
+    /// `None` if the program did not reach its end.
+    pub count: Option<Count>,
+    pub behaviour: Behaviour,
+    pub cpu: Duration,
+}
+
+impl CounterKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cachegrind => "cachegrind",
+            Self::Perf => "perf",
+        }
+    }
+
+    /// Whether it works on this machine, or else why not.
+    pub fn probe(self) -> Result<(), String> {
+        self.open().map(drop)
+    }
+
+    fn open(self) -> Result<Box<dyn Counter>, String> {
+        match self {
+            Self::Cachegrind => Ok(Box::new(cachegrind::Cachegrind::find()?)),
+            #[cfg(target_os = "linux")]
+            Self::Perf => Ok(Box::new(perf::Perf::hardware()?)),
+            #[cfg(not(target_os = "linux"))]
+            Self::Perf => Err("hardware counters need Linux".to_owned()),
+        }
+    }
+}
+
+/// The counter that is asked for; else the exact one, where both work.
+pub(crate) fn choose(wanted: Option<CounterKind>) -> Result<Box<dyn Counter>, Error> {
+    match wanted {
+        Some(kind) => kind.open().map_err(|why| format!("--counter {} does not work here: {why}", kind.name())),
+        None => CounterKind::Cachegrind.open().or_else(|first| {
+            CounterKind::Perf.open().map_err(|second| format!("no counter works here: {first}, and {second}"))
+        }),
+    }
+    .map_err(|why| Error::CannotMeasure(format!("{why}; --no-measure needs none")))
+}

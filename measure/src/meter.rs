@@ -1,0 +1,83 @@
+//! The tools that the benches of all programs share.
+
+use std::time::Duration;
+
+use crate::counter::{self, Counter};
+use crate::launcher::Launcher;
+use crate::linker::Linker;
+use crate::tools::Clock;
+use crate::{Bench, CodeGen, CounterKind, Error, FrontEnd, NotMeasured, Program};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct MeterSettings {
+    /// `None` takes one that works on this machine.
+    pub counter: Option<CounterKind>,
+    /// Whether experiments also time each build.
+    pub wall_time: bool,
+}
+
+/// A toolchain, a linker and a counter. All that it makes goes into the front end's cache.
+pub struct Meter {
+    pub(crate) front: FrontEnd,
+    pub(crate) codegen: CodeGen,
+    pub(crate) linker: Linker,
+    pub(crate) launcher: Launcher,
+    pub(crate) counter: Box<dyn Counter>,
+    pub(crate) counting: Clock,
+    pub(crate) checking: Clock,
+    wall_time: bool,
+}
+
+/// Where a meter's CPU time went, the passes apart.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Spent {
+    pub code_generation: Duration,
+    pub linking: Duration,
+    /// Runs without the counter.
+    pub checking: Duration,
+    pub counting: Duration,
+}
+
+impl Meter {
+    /// Fails with [`Error::CannotMeasure`] where no counter or no linker works.
+    pub fn new(front: &FrontEnd, settings: MeterSettings) -> Result<Self, Error> {
+        let counter = counter::choose(settings.counter)?;
+        let linker = Linker::new(front.opt().toolchain())?;
+        Ok(Self {
+            front: front.clone(),
+            codegen: CodeGen::new(front.opt(), front.cache())?,
+            launcher: Launcher::build(&linker)?,
+            linker,
+            counter,
+            counting: Clock::default(),
+            checking: Clock::default(),
+            wall_time: settings.wall_time,
+        })
+    }
+
+    pub fn counter(&self) -> CounterKind {
+        self.counter.kind()
+    }
+
+    pub fn wants_wall_time(&self) -> bool {
+        self.wall_time
+    }
+
+    pub fn codegen(&self) -> &CodeGen {
+        &self.codegen
+    }
+
+    /// Builds and runs the program unoptimised, to learn what every other build must do.
+    pub fn bench<'a>(&'a self, program: &'a Program) -> Result<Bench<'a>, NotMeasured> {
+        Bench::new(self, program)
+    }
+
+    pub fn spent(&self) -> Spent {
+        Spent {
+            code_generation: self.codegen.clock.read(),
+            linking: self.linker.clock.read(),
+            checking: self.checking.read(),
+            counting: self.counting.read(),
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! What each pass is worth to each program: added to the base, and taken out of -O3.
+
+use passmap_llvm::{Pass, Pipeline, Progress};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::{Bench, Cost, CounterKind, Error, Meter, NotMeasured, Problem, Program};
+
+/// All that was measured of one program.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ProgramWorth {
+    pub program: String,
+    pub counter: CounterKind,
+    pub costs: Result<Costs, NotMeasured>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Costs {
+    pub base: Result<Cost, Problem>,
+    /// After the base and a bare loop adaptor, if any pass is a loop pass.
+    pub loop_adaptor: Option<Result<Cost, Problem>>,
+    pub o3: Result<Cost, Problem>,
+    pub passes: Vec<PassWorth>,
+}
+
+/// A build is left out where the one that it would be held against failed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PassWorth {
+    pub pass: Pass,
+    /// After the base and the pass.
+    pub alone: Option<Result<Cost, Problem>>,
+    /// After -O3 without the pass; `None` also if -O3 never runs it.
+    pub ablated: Option<Result<Cost, Problem>>,
+}
+
+/// Measures each pass on each program, on all cores. `base` is a nested pipeline, and may be empty.
+///
+/// Speedups start from the base. Ablations start from the untouched modules, as -O3 does.
+pub fn worth(
+    meter: &Meter,
+    programs: &[Program],
+    base: &str,
+    passes: &[Pass],
+    progress: &dyn Progress,
+) -> Result<Vec<ProgramWorth>, Error> {
+    // Printing -O3 and parsing it again loses a few settings, so both sides are built from the print.
+    let study = Study { base, o3: meter.front.opt().standard_pipeline("O3")?, passes, progress };
+    let measure = |program: &Program, timed| {
+        let costs = meter.bench(program).map(|bench| study.costs(&bench, timed));
+        progress.advance(if costs.is_ok() { 1 } else { study.units() });
+        ProgramWorth { program: program.name.clone(), counter: meter.counter(), costs }
+    };
+    let units = programs.len() as u64 * study.units();
+    progress.stage("measuring", units);
+    let counted = programs.par_iter().with_max_len(1).map(|program| measure(program, false)).collect();
+    if !meter.wants_wall_time() {
+        return Ok(counted);
+    }
+    progress.stage("timing", units);
+    Ok(programs.iter().map(|program| measure(program, true)).collect())
+}
+
+impl Costs {
+    /// What `pass` alone is held against: the base, with the pass's adaptor if that does work of its own.
+    pub fn before(&self, pass: &Pass) -> Option<&Cost> {
+        pass.adaptor().map_or(Some(&self.base), |_| self.loop_adaptor.as_ref())?.as_ref().ok()
+    }
+}
+
+struct Study<'a> {
+    base: &'a str,
+    o3: Pipeline,
+    passes: &'a [Pass],
+    progress: &'a dyn Progress,
+}
+
+impl Study<'_> {
+    fn units(&self) -> u64 {
+        1 + self.passes.len() as u64
+    }
+
+    fn costs(&self, bench: &Bench, timed: bool) -> Costs {
+        let measure = |pipeline: &str| if timed { bench.measure_and_time(pipeline) } else { bench.measure(pipeline) };
+        let after_base = |rest: &str| match self.base {
+            "" => measure(rest),
+            base => measure(&format!("{base},{rest}")),
+        };
+        let base = measure(self.base);
+        let adaptor = self.passes.iter().find_map(Pass::adaptor).filter(|_| base.is_ok());
+        let (loop_adaptor, o3) = (adaptor.map(after_base), measure(&self.o3.to_string()));
+        let costs = Costs { base, loop_adaptor, o3, passes: Vec::new() };
+        let of_pass = |pass: &Pass| {
+            let alone = costs.before(pass).map(|_| after_base(&pass.pipeline));
+            let rest = Some(self.o3.without(pass.bare_name())).filter(|rest| *rest != self.o3 && costs.o3.is_ok());
+            let ablated = rest.map(|rest| measure(&rest.to_string()));
+            self.progress.advance(1);
+            PassWorth { pass: pass.clone(), alone, ablated }
+        };
+        let passes = match timed {
+            true => self.passes.iter().map(of_pass).collect(),
+            false => self.passes.par_iter().with_max_len(1).map(of_pass).collect(),
+        };
+        Costs { passes, ..costs }
+    }
+}
