@@ -1,6 +1,7 @@
 //! The `passmap` command: arguments, settings, progress and exit codes. Holds no analysis of its own.
 
 mod commands;
+mod inputs;
 mod output;
 
 use std::process::ExitCode;

@@ -17,16 +17,19 @@ impl Behaviour {
     pub fn difference(&self, wanted: &Self, tolerance: f64) -> Option<String> {
         if self.ending != wanted.ending {
             return Some(match (self.ending, wanted.ending) {
-                (Ending::Exit(got), Ending::Exit(wanted)) => format!("it exited with status {got}, not {wanted}"),
+                (Ending::Exit(got), Ending::Exit(wanted)) => {
+                    format!("it exited with status {got}, not {wanted}")
+                }
                 (got, _) => got.to_string(),
             });
         }
-        let of_file = |((name, got), (_, wanted)): (&(String, Option<Vec<u8>>), &(String, Option<Vec<u8>>))| {
-            match (got, wanted) {
+        let of_file =
+            |((name, got), (_, wanted)): (&(String, Option<Vec<u8>>), &(String, Option<Vec<u8>>))| match (
+                got, wanted,
+            ) {
                 (Some(got), Some(wanted)) => difference(name, got, wanted, tolerance),
                 _ => (got != wanted).then(|| format!("it did not write {name}")),
-            }
-        };
+            };
         difference("its output", &self.stdout, &wanted.stdout, tolerance)
             .or_else(|| self.files.iter().zip(&wanted.files).find_map(of_file))
     }
@@ -46,7 +49,11 @@ pub(crate) fn difference(subject: &str, got: &[u8], wanted: &[u8], tolerance: f6
             }
             (a, b) => {
                 let shared = a.zip(b).map_or(0, |(a, b)| a.iter().zip(b).take_while(|(a, b)| a == b).count());
-                return Some(format!("line {number} of {subject} is {}, not {}", shown(a, shared), shown(b, shared)));
+                return Some(format!(
+                    "line {number} of {subject} is {}, not {}",
+                    shown(a, shared),
+                    shown(b, shared)
+                ));
             }
         }
     }
@@ -107,7 +114,9 @@ mod tests {
             assert_eq!(check(got, wanted, 1e-6), None);
             assert!(check(got, wanted, 0.0).is_some());
         }
-        for (got, wanted) in [("1.01", "1.0"), ("100000001", "100000000"), ("nan", "1.0"), ("a 1.0", "b 1.0"), ("1 2", "12")] {
+        for (got, wanted) in
+            [("1.01", "1.0"), ("100000001", "100000000"), ("nan", "1.0"), ("a 1.0", "b 1.0"), ("1 2", "12")]
+        {
             assert!(check(got, wanted, 1e-6).is_some(), "{got} passed for {wanted}");
         }
     }

@@ -53,7 +53,9 @@ impl CodeGen {
 
     pub(crate) fn command(&self) -> Command {
         let mut command = Command::new(&self.llc);
-        command.args(["-O2", "-relocation-model=pic", "-filetype=obj"]).env("LLVM_DISABLE_SYMBOLIZATION", "1");
+        command
+            .args(["-O2", "-relocation-model=pic", "-filetype=obj"])
+            .env("LLVM_DISABLE_SYMBOLIZATION", "1");
         command
     }
 
@@ -82,20 +84,23 @@ impl CodeGen {
             let message = if crashed { complaint(&finished) } else { fault.message };
             return Err(Problem::from(Fault { message, kind: fault.kind }).after("code generation failed"));
         }
-        Object::read(finished.stdout, finished.cpu.as_secs_f64())
-            .map_err(|error| Problem::new(ProblemKind::Crash, format!("its object file cannot be read: {error}")))
+        Object::read(finished.stdout, finished.cpu.as_secs_f64()).map_err(|error| {
+            Problem::new(ProblemKind::Crash, format!("its object file cannot be read: {error}"))
+        })
     }
 }
 
 impl Object {
     fn read(bytes: Vec<u8>, seconds: f64) -> object::Result<Self> {
         let file = object::File::parse(bytes.as_slice())?;
-        let text_size = file.sections().filter(|section| section.kind() == SectionKind::Text).map(|s| s.size()).sum();
+        let text_size =
+            file.sections().filter(|section| section.kind() == SectionKind::Text).map(|s| s.size()).sum();
         let (mut has_main, mut needs_cxx) = (false, false);
         for symbol in file.symbols() {
             let name = symbol.name().unwrap_or_default();
             has_main |= name == "main" && symbol.is_definition() && symbol.is_global();
-            needs_cxx |= symbol.is_undefined() && ["_Z", "__cxa_", "__gxx_"].iter().any(|start| name.starts_with(start));
+            needs_cxx |= symbol.is_undefined()
+                && ["_Z", "__cxa_", "__gxx_"].iter().any(|start| name.starts_with(start));
         }
         Ok(Self { bytes, text_size, has_main, needs_cxx, seconds })
     }

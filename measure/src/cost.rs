@@ -52,9 +52,8 @@ impl Cost {
     pub fn payback_over(&self, baseline: &Self) -> Option<u64> {
         let spent = self.compile_seconds - baseline.compile_seconds;
         let saved = match self.wall.zip(baseline.wall) {
-            Some((after, before)) => {
-                Some(before.seconds - after.seconds).filter(|&saved| saved > before.interval.hypot(after.interval))?
-            }
+            Some((after, before)) => Some(before.seconds - after.seconds)
+                .filter(|&saved| saved > before.interval.hypot(after.interval))?,
             None => baseline.run_seconds * (1.0 - 1.0 / self.speedup_over(baseline)),
         };
         (spent > 0.0 && saved > 0.0).then(|| (spent / saved).ceil() as u64)

@@ -22,7 +22,8 @@ use crate::program::Run;
 /// The binary's name in its scratch folder.
 pub(crate) const PROGRAM: &str = "program";
 
-pub(crate) const ENVIRONMENT: [(&str, &str); 4] = [("HOME", "."), ("LC_ALL", "C"), ("PATH", "/usr/bin:/bin"), ("TZ", "UTC")];
+pub(crate) const ENVIRONMENT: [(&str, &str); 4] =
+    [("HOME", "."), ("LC_ALL", "C"), ("PATH", "/usr/bin:/bin"), ("TZ", "UTC")];
 
 const MAX_OUTPUT: u64 = 64 << 20;
 
@@ -77,7 +78,11 @@ impl Scratch {
         let fits = |root: &PathBuf| root.as_os_str().len() + "/passmap-".len() + RANDOM <= LENGTH;
         let root = fs::canonicalize(env::temp_dir()).ok().filter(fits).unwrap_or_else(|| "/tmp".into());
         let width = LENGTH - RANDOM - root.as_os_str().len() - 1;
-        tempfile::Builder::new().prefix(&format!("{:-<width$}", "passmap")).rand_bytes(RANDOM).tempdir_in(root).map(Self)
+        tempfile::Builder::new()
+            .prefix(&format!("{:-<width$}", "passmap"))
+            .rand_bytes(RANDOM)
+            .tempdir_in(root)
+            .map(Self)
     }
 
     pub fn path(&self) -> &Path {
@@ -96,7 +101,10 @@ impl Scratch {
             fs::create_dir_all(path.parent().unwrap_or(&folder))?;
             fs::copy(source, path)?;
         }
-        fs::write(self.path().join("stdin"), run.stdin.as_ref().map_or(Ok(Vec::new()), |content| content.bytes())?)?;
+        fs::write(
+            self.path().join("stdin"),
+            run.stdin.as_ref().map_or(Ok(Vec::new()), |content| content.bytes())?,
+        )?;
         Ok(folder)
     }
 }
@@ -157,6 +165,7 @@ impl Ran {
 }
 
 fn read_report(path: &Path) -> io::Result<[u64; 6]> {
-    let numbers: Vec<u64> = fs::read_to_string(path)?.split_whitespace().filter_map(|word| word.parse().ok()).collect();
+    let numbers: Vec<u64> =
+        fs::read_to_string(path)?.split_whitespace().filter_map(|word| word.parse().ok()).collect();
     numbers.try_into().map_err(|_| io::Error::other("the launcher's report is cut short"))
 }

@@ -27,7 +27,8 @@ pub(crate) struct Linking {
 impl Linker {
     pub fn new(toolchain: &Toolchain) -> Result<Self, Error> {
         // The newest, whatever the toolchain, so that two toolchains' programs are laid out alike.
-        let lld = Toolchain::installed().iter().chain([toolchain]).find_map(|other| other.tool("ld.lld").ok());
+        let lld =
+            Toolchain::installed().iter().chain([toolchain]).find_map(|other| other.tool("ld.lld").ok());
         Ok(Self { clang: toolchain.tool("clang")?, lld, clock: Clock::default() })
     }
 
@@ -37,14 +38,22 @@ impl Linker {
 
     pub fn command(&self, linking: &Linking, inputs: &[String], output: &str) -> Command {
         let mut command = Command::new(&self.clang);
-        command.args(linking.cxx.then_some("--driver-mode=g++")).args((!linking.dynamic).then_some("-static"));
+        command
+            .args(linking.cxx.then_some("--driver-mode=g++"))
+            .args((!linking.dynamic).then_some("-static"));
         command.args(self.lld.iter().map(|lld| format!("--ld-path={}", lld.display())));
         command.args(inputs).args(&linking.flags).args(["-lm", "-pthread", "-o", output]);
         command
     }
 
     /// Links files in `folder`, without the symbols that Valgrind would take time to read.
-    pub fn link(&self, linking: &Linking, folder: &Path, inputs: &[String], output: &str) -> Result<(), Problem> {
+    pub fn link(
+        &self,
+        linking: &Linking,
+        folder: &Path,
+        inputs: &[String],
+        output: &str,
+    ) -> Result<(), Problem> {
         let mut command = self.command(linking, inputs, output);
         // Many links run at once, and each is too small for threads to pay.
         command.arg("-s").args(self.lld.as_ref().map(|_| "-Wl,--threads=1")).current_dir(folder);
@@ -60,7 +69,13 @@ impl Linker {
     }
 
     /// Links statically if it can, else dynamically, and leaves in `linking` which it was.
-    pub fn settle(&self, linking: &mut Linking, folder: &Path, inputs: &[String], output: &str) -> Result<(), Problem> {
+    pub fn settle(
+        &self,
+        linking: &mut Linking,
+        folder: &Path,
+        inputs: &[String],
+        output: &str,
+    ) -> Result<(), Problem> {
         match self.link(linking, folder, inputs, output) {
             Err(problem) if problem.kind == ProblemKind::Crash && !linking.dynamic => {
                 linking.dynamic = true;
@@ -73,8 +88,10 @@ impl Linker {
 
 /// The state of the shared libraries that a program loads.
 pub(crate) fn shared_libraries(program: &Path) -> Digest {
-    let listed = process::run(Command::new("ldd").arg(program).env_remove("LD_LIBRARY_PATH"), b"", Limits::default());
-    let text = listed.map(|finished| String::from_utf8_lossy(&finished.stdout).into_owned()).unwrap_or_default();
+    let listed =
+        process::run(Command::new("ldd").arg(program).env_remove("LD_LIBRARY_PATH"), b"", Limits::default());
+    let text =
+        listed.map(|finished| String::from_utf8_lossy(&finished.stdout).into_owned()).unwrap_or_default();
     let paths = text.lines().filter_map(|line| Some(line.split_once(" => ")?.1.rsplit_once(" (")?.0));
     paths.fold(Digest::default(), |digest, path| digest.with(stamp(Path::new(path))))
 }

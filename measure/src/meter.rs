@@ -1,5 +1,6 @@
 //! The tools that the benches of all programs share.
 
+use std::fmt;
 use std::time::Duration;
 
 use crate::counter::{self, Counter};
@@ -79,5 +80,14 @@ impl Meter {
             checking: self.checking.read(),
             counting: self.counting.read(),
         }
+    }
+}
+
+impl fmt::Display for Spent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let times = [self.code_generation, self.linking, self.checking, self.counting];
+        let [code, linking, checks, counter] = times.map(|time| time.as_secs_f64());
+        write!(f, "measuring took {code:.1} s of CPU in code generation, {linking:.1} s in linking, ")?;
+        write!(f, "{checks:.1} s in checks and {counter:.1} s in the counter")
     }
 }

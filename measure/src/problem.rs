@@ -61,7 +61,10 @@ impl From<Fault> for Problem {
 
 impl From<std::io::Error> for Problem {
     fn from(error: std::io::Error) -> Self {
-        Self::new(ProblemKind::Interrupted, format!("it could not be built and run in the temporary folder: {error}"))
+        Self::new(
+            ProblemKind::Interrupted,
+            format!("it could not be built and run in the temporary folder: {error}"),
+        )
     }
 }
 

@@ -111,7 +111,9 @@ impl Module {
             }
             for name in included_names(&String::from_utf8_lossy(&content)) {
                 let places = path.parent().into_iter().chain(folders.iter().map(PathBuf::as_path));
-                let header = places.filter_map(|folder| fs::canonicalize(folder.join(name)).ok()).find(|p| p.is_file());
+                let header = places
+                    .filter_map(|folder| fs::canonicalize(folder.join(name)).ok())
+                    .find(|p| p.is_file());
                 pending.extend(header.filter(|header| seen.insert(header.clone())));
             }
         }
@@ -148,9 +150,12 @@ impl Run {
     pub fn digest(&self) -> Digest {
         let Self { arguments, environment, output_files, exit_status, tolerance, .. } = self;
         let link_flags = flags::without_paths(&self.link_flags);
-        let settings = format!("{link_flags:?} {arguments:?} {environment:?} {output_files:?} {exit_status:?} {tolerance}");
+        let settings = format!(
+            "{link_flags:?} {arguments:?} {environment:?} {output_files:?} {exit_status:?} {tolerance}"
+        );
         let streams = [&self.stdin, &self.expected_output].map(|content| content.as_ref()?.bytes().ok());
-        let digest = streams.into_iter().fold(Digest::of(settings), |sum, bytes| sum.and(bytes.unwrap_or_default()));
+        let digest =
+            streams.into_iter().fold(Digest::of(settings), |sum, bytes| sum.and(bytes.unwrap_or_default()));
         self.data.iter().fold(digest, |sum, (place, source)| {
             sum.and(place.as_os_str().as_encoded_bytes()).with(Digest::of_file(source).unwrap_or_default())
         })
@@ -168,7 +173,13 @@ impl Content {
 
 /// Without a byte-order mark or carriage returns, so that a checkout on Windows is the same input.
 pub(crate) fn as_clean_text(content: &[u8]) -> Vec<u8> {
-    content.strip_prefix(b"\xef\xbb\xbf").unwrap_or(content).iter().copied().filter(|&byte| byte != b'\r').collect()
+    content
+        .strip_prefix(b"\xef\xbb\xbf")
+        .unwrap_or(content)
+        .iter()
+        .copied()
+        .filter(|&byte| byte != b'\r')
+        .collect()
 }
 
 /// The names in `#include` lines, whatever conditions stand around them.

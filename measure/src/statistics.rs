@@ -59,12 +59,19 @@ pub(crate) fn standard_deviation(samples: &[f64]) -> f64 {
 /// Of five samples or more.
 pub(crate) fn confidence_interval(seconds: &[f64]) -> WallTime {
     let count = seconds.len() as f64;
-    WallTime { seconds: mean(seconds), interval: student_t(count - 1.0) * standard_deviation(seconds) / count.sqrt() }
+    WallTime {
+        seconds: mean(seconds),
+        interval: student_t(count - 1.0) * standard_deviation(seconds) / count.sqrt(),
+    }
 }
 
 /// The 97.5th percentile of Student's t, by its expansion about the normal's.
 fn student_t(freedom: f64) -> f64 {
-    1.959_964 + 2.372_3 / freedom + 2.822_5 / freedom.powi(2) + 2.555_8 / freedom.powi(3) + 1.589_5 / freedom.powi(4)
+    1.959_964
+        + 2.372_3 / freedom
+        + 2.822_5 / freedom.powi(2)
+        + 2.555_8 / freedom.powi(3)
+        + 1.589_5 / freedom.powi(4)
 }
 
 #[cfg(test)]
@@ -75,7 +82,10 @@ mod tests {
     fn a_summary_names_the_extremes_and_ignores_noise() {
         let summary = Summary::of(&[("a", 8.0), ("b", 0.5), ("c", 4.0), ("d", 0.99999)]).unwrap();
         assert!((summary.geomean - 2.0).abs() < 1e-4);
-        assert_eq!((&*summary.best.program, &*summary.worst.program, summary.faster, summary.slowed), ("a", "b", 2, 1));
+        assert_eq!(
+            (&*summary.best.program, &*summary.worst.program, summary.faster, summary.slowed),
+            ("a", "b", 2, 1)
+        );
         assert_eq!(Summary::of(&[]), None);
     }
 

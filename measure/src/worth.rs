@@ -80,7 +80,8 @@ impl Study<'_> {
     }
 
     fn costs(&self, bench: &Bench, timed: bool) -> Costs {
-        let measure = |pipeline: &str| if timed { bench.measure_and_time(pipeline) } else { bench.measure(pipeline) };
+        let measure =
+            |pipeline: &str| if timed { bench.measure_and_time(pipeline) } else { bench.measure(pipeline) };
         let after_base = |rest: &str| match self.base {
             "" => measure(rest),
             base => measure(&format!("{base},{rest}")),
@@ -91,7 +92,8 @@ impl Study<'_> {
         let costs = Costs { base, loop_adaptor, o3, passes: Vec::new() };
         let of_pass = |pass: &Pass| {
             let alone = costs.before(pass).map(|_| after_base(&pass.pipeline));
-            let rest = Some(self.o3.without(pass.bare_name())).filter(|rest| *rest != self.o3 && costs.o3.is_ok());
+            let rest =
+                Some(self.o3.without(pass.bare_name())).filter(|rest| *rest != self.o3 && costs.o3.is_ok());
             let ablated = rest.map(|rest| measure(&rest.to_string()));
             self.progress.advance(1);
             PassWorth { pass: pass.clone(), alone, ablated }

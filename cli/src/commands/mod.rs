@@ -4,6 +4,7 @@ pub mod check;
 pub mod compare;
 pub mod completions;
 pub mod conflicts;
+pub mod corpus;
 pub mod diff;
 pub mod doctor;
 pub mod export;
@@ -52,6 +53,8 @@ pub enum Command {
     Tune(tune::Args),
     /// Join the shards of a map
     Merge(merge::Args),
+    /// Write out the sources of the built-in corpus
+    Corpus(corpus::Args),
     /// Say what is installed and what is missing
     Doctor(doctor::Args),
     /// Print a shell completion script
@@ -76,6 +79,7 @@ impl Command {
             Self::Report(args) => report::run(args),
             Self::Tune(args) => tune::run(args),
             Self::Merge(args) => merge::run(args),
+            Self::Corpus(args) => corpus::run(args),
             Self::Doctor(args) => doctor::run(args),
             Self::Completions(args) => completions::run(args),
         }

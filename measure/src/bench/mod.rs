@@ -73,20 +73,26 @@ impl<'a> Bench<'a> {
 
     fn cost(&self, pipeline: &str, timed: bool) -> Result<Cost, Problem> {
         let measure = || {
-            let builds = self.setup.modules.iter().map(|module| optimise::build(self.setup.meter, module, pipeline));
+            let builds =
+                self.setup.modules.iter().map(|module| optimise::build(self.setup.meter, module, pipeline));
             let (passes, objects): (Vec<_>, Vec<_>) = builds.collect::<Result<_, Problem>>()?;
             let Sample { count, run_seconds, peak_memory } = self.sample(&objects)?;
             Ok(Cost {
                 count,
                 ir_size: passes.iter().map(|passes| passes.ir_size).sum(),
                 text_size: objects.iter().map(|object| object.text_size).sum(),
-                compile_seconds: passes.iter().zip(&objects).map(|(passes, llc)| passes.seconds + llc.seconds).sum(),
+                compile_seconds: passes
+                    .iter()
+                    .zip(&objects)
+                    .map(|(passes, llc)| passes.seconds + llc.seconds)
+                    .sum(),
                 run_seconds,
                 peak_memory,
                 wall: timed.then(|| self.wall_time(&objects)).transpose()?,
             })
         };
-        measure().map_err(|problem: Problem| Problem { commands: self.setup.commands(Some(pipeline)), ..problem })
+        measure()
+            .map_err(|problem: Problem| Problem { commands: self.setup.commands(Some(pipeline)), ..problem })
     }
 
     fn sample(&self, objects: &[Object]) -> Result<Sample, Problem> {
@@ -100,10 +106,15 @@ impl<'a> Bench<'a> {
         let scratch = self.link(objects)?;
         let launch = self.setup.launch(&scratch, Some(self.reference.cpu));
         let native = self.checked_run(&launch)?;
-        let counted = meter.counter.count(&launch).map_err(|error| Problem::new(ProblemKind::Interrupted, error.to_string()))?;
+        let counted = meter
+            .counter
+            .count(&launch)
+            .map_err(|error| Problem::new(ProblemKind::Interrupted, error.to_string()))?;
         meter.counting.add(counted.cpu);
         self.check(&counted.behaviour, self.reference.counted.as_ref().unwrap_or(&self.reference.native))?;
-        let count = counted.count.ok_or_else(|| Problem::new(ProblemKind::Interrupted, "the counter gave no count"))?;
+        let count = counted
+            .count
+            .ok_or_else(|| Problem::new(ProblemKind::Interrupted, "the counter gave no count"))?;
         Ok(Sample { count, run_seconds: native.cpu.as_secs_f64(), peak_memory: native.peak_memory })
     }
 
@@ -116,7 +127,9 @@ impl<'a> Bench<'a> {
             // The first run reads the binary from the disk.
             self.checked_run(&launch)?;
             let mut seconds = Vec::new();
-            while seconds.len() < RUNS.start || (seconds.len() < RUNS.end && seconds.iter().sum::<f64>() < ENOUGH_SECONDS) {
+            while seconds.len() < RUNS.start
+                || (seconds.len() < RUNS.end && seconds.iter().sum::<f64>() < ENOUGH_SECONDS)
+            {
                 seconds.push(self.checked_run(&launch)?.wall.as_secs_f64());
             }
             Ok(confidence_interval(&seconds))
@@ -156,7 +169,11 @@ impl Setup<'_> {
             scratch,
             run,
             // A slow build or a busy machine must not pass for a miscompile.
-            wall_limit: if unoptimised.is_some() { limit.max(cpu_limit) * 2 + Duration::from_secs(10) } else { limit },
+            wall_limit: if unoptimised.is_some() {
+                limit.max(cpu_limit) * 2 + Duration::from_secs(10)
+            } else {
+                limit
+            },
             cpu_limit,
             memory_limit: self.meter.front.opt().settings().limits.memory,
         }

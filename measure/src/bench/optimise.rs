@@ -19,7 +19,11 @@ pub(super) struct Optimised {
     pub seconds: f64,
 }
 
-pub(super) fn build(meter: &Meter, module: &Compiled, pipeline: &str) -> Result<(Optimised, Object), Problem> {
+pub(super) fn build(
+    meter: &Meter,
+    module: &Compiled,
+    pipeline: &str,
+) -> Result<(Optimised, Object), Problem> {
     let (opt, cache) = (meter.front.opt(), meter.front.cache());
     let key = opt.identity_for(pipeline).and(&module.bitcode).and("optimised for measuring");
     let known = |optimised: Optimised| Some((optimised, meter.codegen.known_object(optimised.text)?));
@@ -27,7 +31,10 @@ pub(super) fn build(meter: &Meter, module: &Compiled, pipeline: &str) -> Result<
         return Ok(built);
     }
     let (text, seconds) = timed_text(meter, opt, &module.bitcode, pipeline)?;
-    let text = text.strip_prefix("; ModuleID").and_then(|rest| rest.split_once('\n')).map_or(&*text, |(_, rest)| rest);
+    let text = text
+        .strip_prefix("; ModuleID")
+        .and_then(|rest| rest.split_once('\n'))
+        .map_or(&*text, |(_, rest)| rest);
     let optimised = Optimised { text: Digest::of(text), ir_size: instruction_count(text), seconds };
     cache.put(key, &optimised);
     Ok((optimised, meter.codegen.object(text.as_bytes())?))
@@ -53,6 +60,7 @@ fn timed_text(meter: &Meter, opt: &Opt, module: &[u8], pipeline: &str) -> Result
 
 /// LLVM indents an instruction by two spaces, and its further lines by more.
 fn instruction_count(text: &str) -> u64 {
-    let is_instruction = |line: &&str| !line.starts_with([' ', ']', ';']) && !line.contains("call void @llvm.dbg.");
+    let is_instruction =
+        |line: &&str| !line.starts_with([' ', ']', ';']) && !line.contains("call void @llvm.dbg.");
     text.lines().filter_map(|line| line.strip_prefix("  ")).filter(is_instruction).count() as u64
 }

@@ -26,7 +26,10 @@ pub(super) struct Reference {
     pub cpu: Duration,
 }
 
-pub(super) fn establish<'a>(meter: &'a Meter, program: &'a Program) -> Result<(Setup<'a>, Reference), NotMeasured> {
+pub(super) fn establish<'a>(
+    meter: &'a Meter,
+    program: &'a Program,
+) -> Result<(Setup<'a>, Reference), NotMeasured> {
     let modules = program.modules.iter().map(|module| meter.front.compile(module));
     let modules = modules.collect::<Result<Vec<_>, _>>().map_err(|bad| NotMeasured::because(bad.message))?;
     let linking = Linking { cxx: false, dynamic: program.run.dynamic, flags: program.run.link_flags.clone() };
@@ -64,17 +67,23 @@ impl Setup<'_> {
         }
         self.linking.cxx = objects.iter().any(|object| object.needs_cxx)
             || self.program.modules.iter().any(|module| module.language == Language::Cxx);
-        let (scratch, names) = lay_out(&objects).map_err(|error| NotMeasured::because(Problem::from(error).message))?;
+        let (scratch, names) =
+            lay_out(&objects).map_err(|error| NotMeasured::because(Problem::from(error).message))?;
         match self.meter.linker.settle(&mut self.linking, scratch.path(), &names, PROGRAM) {
             Ok(()) => Ok(scratch),
             Err(problem) if described => Err(self.failure(problem.message)),
-            Err(problem) => Err(NotMeasured::because(format!("{problem}; list all its sources in a corpus.yaml"))),
+            Err(problem) => {
+                Err(NotMeasured::because(format!("{problem}; list all its sources in a corpus.yaml")))
+            }
         }
     }
 
     fn unoptimised_object(&self, module: &Compiled) -> Result<Object, Problem> {
         let Meter { front, linker, codegen, .. } = self.meter;
-        let key = stamp(linker.clang()).with(front.opt().build()).and(&module.bitcode).and(env!("CARGO_PKG_VERSION"));
+        let key = stamp(linker.clang())
+            .with(front.opt().build())
+            .and(&module.bitcode)
+            .and(env!("CARGO_PKG_VERSION"));
         front.cache().get_or(key, || codegen.compile(&mut unoptimised_compiler(self.meter), &module.bitcode))
     }
 

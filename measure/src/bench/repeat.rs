@@ -43,15 +43,20 @@ impl Setup<'_> {
         let parents = run.data.keys().filter_map(|place| Some(quoted(folder.join(place).parent()?)));
         let folders: std::collections::BTreeSet<String> = parents.chain([quoted(&folder)]).collect();
         commands.push(format!("mkdir -p {}", Vec::from_iter(folders).join(" ")));
-        commands.extend(run.data.iter().map(|(to, from)| format!("cp {} {}", quoted(from), quoted(&folder.join(to)))));
+        commands.extend(
+            run.data.iter().map(|(to, from)| format!("cp {} {}", quoted(from), quoted(&folder.join(to)))),
+        );
         let feed = match &run.stdin {
             Some(Content::File(path)) => format!("cat {}", quoted(path)),
             Some(Content::Text(text)) => format!("printf %s {}", quote(text)),
             None => "true".to_owned(),
         };
-        let variables = ENVIRONMENT.into_iter().chain(run.environment.iter().map(|(name, value)| (&**name, &**value)));
-        let variables: Vec<String> = variables.map(|(name, value)| format!("{}={}", quote(name), quote(value))).collect();
-        let arguments: String = run.arguments.iter().map(|argument| format!(" {}", quote(argument))).collect();
+        let variables =
+            ENVIRONMENT.into_iter().chain(run.environment.iter().map(|(name, value)| (&**name, &**value)));
+        let variables: Vec<String> =
+            variables.map(|(name, value)| format!("{}={}", quote(name), quote(value))).collect();
+        let arguments: String =
+            run.arguments.iter().map(|argument| format!(" {}", quote(argument))).collect();
         let seconds = run.time_limit.unwrap_or(super::DEFAULT_TIME_LIMIT).as_secs_f64();
         commands.push(format!(
             r#"(cd {side}.run; set +e; {feed} | timeout {seconds} env -i {} ../{side}{arguments}; echo "exit status $?") > {side}.run/passmap-output"#,

@@ -60,20 +60,25 @@ impl Counter for Cachegrind {
     }
 
     fn count(&self, launch: &Launch) -> io::Result<Counted> {
-        let tool: Vec<OsString> = [self.valgrind.clone().into()].into_iter().chain(ARGUMENTS.map(Into::into)).collect();
+        let tool: Vec<OsString> =
+            [self.valgrind.clone().into()].into_iter().chain(ARGUMENTS.map(Into::into)).collect();
         let (wall_limit, cpu_limit) = (launch.wall_limit * SLOWDOWN, launch.cpu_limit * SLOWDOWN);
         let ran = Launch { wall_limit, cpu_limit, memory_limit: None, ..*launch }.through(&tool)?;
         let said = String::from_utf8_lossy(&ran.stderr);
         let instructions = match ran.behaviour.ending {
             Ending::Exit(_) => {
-                let file = fs::read_to_string(launch.scratch.path().join(format!("count.{}", ran.process_id)));
+                let file =
+                    fs::read_to_string(launch.scratch.path().join(format!("count.{}", ran.process_id)));
                 let total = file.ok().as_deref().and_then(total);
-                let cause = said.lines().find(|line| line.contains("algrind")).unwrap_or("the program may call exec");
+                let cause =
+                    said.lines().find(|line| line.contains("algrind")).unwrap_or("the program may call exec");
                 Some(total.ok_or_else(|| io::Error::other(format!("Cachegrind gave no count: {cause}")))?)
             }
             Ending::Signal(libc::SIGILL) => {
                 let advice = "build without -march=native or AVX-512, or give --counter perf";
-                return Err(io::Error::other(format!("Valgrind does not know one of its instructions; {advice}")));
+                return Err(io::Error::other(format!(
+                    "Valgrind does not know one of its instructions; {advice}"
+                )));
             }
             _ => None,
         };

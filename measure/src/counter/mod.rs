@@ -67,7 +67,9 @@ impl CounterKind {
 /// The counter that is asked for; else the exact one, where both work.
 pub(crate) fn choose(wanted: Option<CounterKind>) -> Result<Box<dyn Counter>, Error> {
     match wanted {
-        Some(kind) => kind.open().map_err(|why| format!("--counter {} does not work here: {why}", kind.name())),
+        Some(kind) => {
+            kind.open().map_err(|why| format!("--counter {} does not work here: {why}", kind.name()))
+        }
         None => CounterKind::Cachegrind.open().or_else(|first| {
             CounterKind::Perf.open().map_err(|second| format!("no counter works here: {first}, and {second}"))
         }),

@@ -37,7 +37,8 @@ impl Perf<Hardware> {
         match moves() {
             Ok(true) => Ok(perf),
             Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-                Err("hardware counters are forbidden (`sysctl kernel.perf_event_paranoid=2` allows them)".to_owned())
+                Err("hardware counters are forbidden (`sysctl kernel.perf_event_paranoid=2` allows them)"
+                    .to_owned())
             }
             _ => Err("this machine has no hardware counters".to_owned()),
         }
@@ -62,7 +63,8 @@ impl<E: Event + Copy + Send + Sync> Counter for Perf<E> {
     /// The C library picks its routines by the processor's model.
     fn identity(&self) -> Digest {
         let processors = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-        Digest::of("perf").and(processors.lines().find(|line| line.starts_with("model name")).unwrap_or_default())
+        Digest::of("perf")
+            .and(processors.lines().find(|line| line.starts_with("model name")).unwrap_or_default())
     }
 
     fn count(&self, launch: &Launch) -> io::Result<Counted> {
@@ -123,7 +125,8 @@ mod tests {
         for pages in [2000, 6000] {
             let run = &Run { arguments: vec![pages.to_string()], ..Run::default() };
             let limit = Duration::from_secs(300);
-            let launch = Launch { launcher, scratch, run, wall_limit: limit, cpu_limit: limit, memory_limit: None };
+            let launch =
+                Launch { launcher, scratch, run, wall_limit: limit, cpu_limit: limit, memory_limit: None };
             let count = perf.count(&launch).unwrap().count.unwrap();
             assert!((pages..pages + 100).contains(&count.instructions), "{count:?}");
             assert!(count.spread.unwrap() < 0.02 && count.cycles.is_some(), "{count:?}");

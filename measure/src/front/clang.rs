@@ -26,7 +26,8 @@ struct Record {
 }
 
 pub(super) fn compile(front: &FrontEnd, module: &Module) -> Result<Compiled, BadModule> {
-    let unusable = |cause: &dyn std::fmt::Display| BadModule::new(format!("{}: {cause}", module.path().display()));
+    let unusable =
+        |cause: &dyn std::fmt::Display| BadModule::new(format!("{}: {cause}", module.path().display()));
     let clang = front.opt.toolchain().tool("clang").map_err(|error| unusable(&error))?;
     let source = match module.directory {
         Some(_) => Digest::of_file(&module.path()).map_err(|error| unusable(&error))?,
@@ -42,8 +43,12 @@ pub(super) fn compile(front: &FrontEnd, module: &Module) -> Result<Compiled, Bad
         None => {
             let (finished, record) = job.run(front).map_err(|error| unusable(&error))?;
             if !finished.succeeded() {
-                let message = format!("{} does not compile: {}", module.path().display(), complaint(&finished));
-                return Err(BadModule { message, commands: vec![job.shell_text(&record.flags) + " > module.bc"] });
+                let message =
+                    format!("{} does not compile: {}", module.path().display(), complaint(&finished));
+                return Err(BadModule {
+                    message,
+                    commands: vec![job.shell_text(&record.flags) + " > module.bc"],
+                });
             }
             front.cache.put_bytes(key.with(record.state), &finished.stdout);
             front.cache.put(key, &record);
@@ -74,7 +79,10 @@ impl Job<'_> {
             let mut command = self.command(&flags);
             command.current_dir(directory).args(["-MD", "-MT", "module", "-MF"]).arg(&depfile);
             let finished = process::run(&mut command, b"", front.limits())?;
-            if finished.succeeded() || !self.module.foreign_flags || !drop_refused(&mut flags, &finished.stderr) {
+            if finished.succeeded()
+                || !self.module.foreign_flags
+                || !drop_refused(&mut flags, &finished.stderr)
+            {
                 let read = prerequisites(&fs::read_to_string(&depfile).unwrap_or_default());
                 return Ok((finished, Record { state: state(self.module, &read), read, flags }));
             }
@@ -126,18 +134,22 @@ fn state(module: &Module, read: &[PathBuf]) -> Digest {
 fn prerequisites(rule: &str) -> Vec<PathBuf> {
     const SPACE: &str = "\0";
     let text = rule.replace("\\\n", " ").replace("\\ ", SPACE).replace("\\#", "#").replace("$$", "$");
-    let words = text.lines().next().unwrap_or("").split_ascii_whitespace().filter(|word| !word.ends_with(':'));
+    let words =
+        text.lines().next().unwrap_or("").split_ascii_whitespace().filter(|word| !word.ends_with(':'));
     words.map(|word| PathBuf::from(word.replace(SPACE, " "))).collect()
 }
 
 /// Drops the flags that Clang's driver named in an error, and says whether there were any.
 fn drop_refused(flags: &mut Vec<String>, stderr: &[u8]) -> bool {
     let stderr = String::from_utf8_lossy(stderr);
-    let of_the_driver = |line: &&str| line.starts_with("error: ") || line.starts_with("clang") && line.contains(": error: ");
-    let named: Vec<&str> = stderr.lines().filter(of_the_driver).flat_map(|l| l.split('\'').skip(1).step_by(2)).collect();
+    let of_the_driver =
+        |line: &&str| line.starts_with("error: ") || line.starts_with("clang") && line.contains(": error: ");
+    let named: Vec<&str> =
+        stderr.lines().filter(of_the_driver).flat_map(|l| l.split('\'').skip(1).step_by(2)).collect();
     let is_named = |flag: &str| {
         let value = flag.split_once('=').map(|(_, value)| value);
-        named.contains(&flag) || (flag.starts_with("-m") || flag.starts_with("-f")) && value.is_some_and(|v| named.contains(&v))
+        named.contains(&flag)
+            || (flag.starts_with("-m") || flag.starts_with("-f")) && value.is_some_and(|v| named.contains(&v))
     };
     let before = flags.len();
     flags.retain(|flag| !is_named(flag));

@@ -15,7 +15,8 @@ use crate::tools::{complaint, quoted};
 const MAX_BYTES: u64 = 1 << 30;
 
 /// What [`stripped`] does, for a shell.
-const STRIP_SCRIPT: &str = r#"/^attributes #.* optnone /{s/ (noinline|optnone)//g;s/[{] [}]/{ "stripped" }/;}"#;
+const STRIP_SCRIPT: &str =
+    r#"/^attributes #.* optnone /{s/ (noinline|optnone)//g;s/[{] [}]/{ "stripped" }/;}"#;
 
 pub(super) fn read(front: &FrontEnd, module: &Module) -> Result<Compiled, BadModule> {
     let path = module.path();
@@ -60,7 +61,10 @@ pub(crate) fn is_bitcode(bytes: &[u8]) -> bool {
 fn content(path: &Path) -> Result<Vec<u8>, BadModule> {
     let unreadable = |error| BadModule::new(format!("cannot read {}: {error}", path.display()));
     if fs::metadata(path).map_err(unreadable)?.len() > MAX_BYTES {
-        return Err(BadModule::new(format!("{} is larger than the limit of 1 GiB; split it", path.display())));
+        return Err(BadModule::new(format!(
+            "{} is larger than the limit of 1 GiB; split it",
+            path.display()
+        )));
     }
     let bytes = fs::read(path).map_err(unreadable)?;
     if is_bitcode(&bytes) {
@@ -71,7 +75,12 @@ fn content(path: &Path) -> Result<Vec<u8>, BadModule> {
 }
 
 /// The module comes on standard input, so that the bitcode does not hold its path.
-fn convert(front: &FrontEnd, toolchain: &Toolchain, input: &[u8], arguments: &[&str]) -> std::io::Result<Finished> {
+fn convert(
+    front: &FrontEnd,
+    toolchain: &Toolchain,
+    input: &[u8],
+    arguments: &[&str],
+) -> std::io::Result<Finished> {
     let mut command = Command::new(toolchain.opt());
     command.arg("-passes=verify").args(arguments).env("LLVM_DISABLE_SYMBOLIZATION", "1");
     process::run(&mut command, input, front.limits())
@@ -83,12 +92,15 @@ fn diagnose(front: &FrontEnd, path: &Path, content: &[u8], finished: &Finished) 
     let said = complaint(finished).replace(&format!("{}: ", toolchain.opt().display()), "");
     let said = said.replace("<stdin>:", "").replace("error: ", "");
     let mut newer = Toolchain::installed().iter().rev().filter(|other| other.major() > ours);
-    let reader = newer.find(|other| convert(front, other, content, &["-disable-output"]).is_ok_and(|f| f.succeeded()));
+    let reader =
+        newer.find(|other| convert(front, other, content, &["-disable-output"]).is_ok_and(|f| f.succeeded()));
     let producer = producer(&said, content).filter(|&major| major > ours);
     match (reader.map(Toolchain::major), producer) {
         (Some(major), _) => format!("{path} is IR from a newer LLVM than {ours}; it needs --llvm {major}"),
         (None, Some(major)) => {
-            format!("{path} is IR from LLVM {major}, which {ours} cannot read; install {major} and give --llvm {major}")
+            format!(
+                "{path} is IR from LLVM {major}, which {ours} cannot read; install {major} and give --llvm {major}"
+            )
         }
         (None, None) => {
             let stderr = String::from_utf8_lossy(&finished.stderr);

@@ -69,8 +69,13 @@ impl FrontEnd {
 
     /// Compiles every module into the cache, on all cores, and warns of bad modules and of `optnone`.
     /// Returns the bad modules with their programs' names; it is an error if there is no other.
-    pub fn compile_all(&self, programs: &[Program], progress: &dyn Progress) -> Result<Vec<(String, BadModule)>, Error> {
-        let modules: Vec<_> = programs.iter().flat_map(|p| p.modules.iter().map(move |module| (p, module))).collect();
+    pub fn compile_all(
+        &self,
+        programs: &[Program],
+        progress: &dyn Progress,
+    ) -> Result<Vec<(String, BadModule)>, Error> {
+        let modules: Vec<_> =
+            programs.iter().flat_map(|p| p.modules.iter().map(move |module| (p, module))).collect();
         if modules.iter().all(|(_, module)| module.language != Language::Ir) {
             self.opt.toolchain().tool("clang")?;
         }

@@ -35,7 +35,8 @@ pub(super) fn read(path: &Path, progress: &dyn Progress) -> Result<Vec<Program>,
     for (index, entry) in entries.into_iter().enumerate() {
         let directory = resolved(&path.with_file_name("").join(&entry.directory));
         let file = resolved(&directory.join(&entry.file));
-        let words = entry.words(&directory).map_err(|reason| bad(None, format!("entry {} {reason}", index + 1)))?;
+        let words =
+            entry.words(&directory).map_err(|reason| bad(None, format!("entry {} {reason}", index + 1)))?;
         match module(&file, directory, &words) {
             Some(_) if modules.contains_key(&file) => repeats += 1,
             Some(module) => drop(modules.insert(file, module)),
@@ -47,7 +48,9 @@ pub(super) fn read(path: &Path, progress: &dyn Progress) -> Result<Vec<Program>,
     }
     if repeats > 0 {
         let path = path.display();
-        progress.warn(&format!("{path}: {repeats} of its commands compile a file again; the first of each is used"));
+        progress.warn(&format!(
+            "{path}: {repeats} of its commands compile a file again; the first of each is used"
+        ));
     }
     let root = common_folder(&modules.keys().cloned().collect::<Vec<_>>());
     let program = |(file, module): (PathBuf, Module)| {

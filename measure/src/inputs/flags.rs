@@ -12,19 +12,57 @@ const WITH_PATH: [&str; 9] =
 const KEPT_WITH_VALUE: [&str; 6] = ["-D", "-U", "-target", "-arch", "-Xclang", "-Xpreprocessor"];
 
 const DROPPED_WITH_VALUE: [&str; 12] = [
-    "-o", "-MF", "-MT", "-MQ", "-MJ", "--param", "-mllvm", "-Xlinker", "-Xassembler", "-include-pch", "-aux-info",
+    "-o",
+    "-MF",
+    "-MT",
+    "-MQ",
+    "-MJ",
+    "--param",
+    "-mllvm",
+    "-Xlinker",
+    "-Xassembler",
+    "-include-pch",
+    "-aux-info",
     "--serialize-diagnostics",
 ];
 
 /// Beginnings of the flags that shape the IR.
-const KEPT: [&str; 12] =
-    ["-D", "-U", "-f", "-m", "-std", "--std", "-ansi", "-pthread", "-nostdinc", "--target", "-trigraphs", "--gcc-"];
+const KEPT: [&str; 12] = [
+    "-D",
+    "-U",
+    "-f",
+    "-m",
+    "-std",
+    "--std",
+    "-ansi",
+    "-pthread",
+    "-nostdinc",
+    "--target",
+    "-trigraphs",
+    "--gcc-",
+];
 
 /// The exceptions: instrumentation, link-time optimisation, and flags that name or write other files.
 const DROPPED: [&str; 19] = [
-    "-flto", "-ffat-lto", "-fwhole-program", "-fprofile", "-fcoverage", "-ftest-coverage", "-fsanitize", "-fplugin",
-    "-fpass-plugin", "-fdump", "-fsyntax-only", "-ftime-", "-fstack-usage", "-fsave-optimization", "-fdiagnostics",
-    "-fcolor", "-fdeps", "-fmodule-mapper", "-fmodules-ts",
+    "-flto",
+    "-ffat-lto",
+    "-fwhole-program",
+    "-fprofile",
+    "-fcoverage",
+    "-ftest-coverage",
+    "-fsanitize",
+    "-fplugin",
+    "-fpass-plugin",
+    "-fdump",
+    "-fsyntax-only",
+    "-ftime-",
+    "-fstack-usage",
+    "-fsave-optimization",
+    "-fdiagnostics",
+    "-fcolor",
+    "-fdeps",
+    "-fmodule-mapper",
+    "-fmodules-ts",
 ];
 
 /// What matters of one compiler command.
@@ -39,13 +77,15 @@ pub(super) struct Kept {
 pub(super) fn keep(words: &[String], place: impl Fn(&str) -> String) -> Kept {
     let mut kept = Kept::default();
     // Launchers such as ccache stand before the compiler.
-    let mut tools = words.iter().take_while(|word| !word.starts_with('-')).filter_map(|w| Path::new(w).file_name());
+    let mut tools =
+        words.iter().take_while(|word| !word.starts_with('-')).filter_map(|w| Path::new(w).file_name());
     if tools.any(|name| name.to_string_lossy().contains("++") && Language::of(Path::new(name)).is_none()) {
         kept.language = Some(Language::Cxx);
     }
     let mut words = words.iter().map(String::as_str);
     while let Some(word) = words.next() {
-        let mut value = |joined: &str| if joined.is_empty() { words.next().unwrap_or("") } else { joined }.to_owned();
+        let mut value =
+            |joined: &str| if joined.is_empty() { words.next().unwrap_or("") } else { joined }.to_owned();
         if DROPPED_WITH_VALUE.contains(&word) {
             value("");
         } else if KEPT_WITH_VALUE.contains(&word) {
@@ -65,8 +105,12 @@ pub(super) fn keep(words: &[String], place: impl Fn(&str) -> String) -> Kept {
                 _ => None,
             };
         } else if let Some(list) = word.strip_prefix("-Wp,") {
-            kept.flags.extend(list.split(',').filter(|f| f.starts_with("-D") || f.starts_with("-U")).map(Into::into));
-        } else if KEPT.iter().any(|start| word.starts_with(start)) && !DROPPED.iter().any(|s| word.starts_with(s)) {
+            kept.flags.extend(
+                list.split(',').filter(|f| f.starts_with("-D") || f.starts_with("-U")).map(Into::into),
+            );
+        } else if KEPT.iter().any(|start| word.starts_with(start))
+            && !DROPPED.iter().any(|s| word.starts_with(s))
+        {
             kept.flags.push(word.to_owned());
         }
     }
@@ -75,13 +119,17 @@ pub(super) fn keep(words: &[String], place: impl Fn(&str) -> String) -> Kept {
 
 /// The folders that `flags` add to the search for a project's own headers.
 pub(crate) fn include_folders(flags: &[String], directory: &Path) -> Vec<PathBuf> {
-    let paths = classified(flags).filter_map(|(flag, path)| path.filter(|_| matches!(flag, "-I" | "-iquote")));
+    let paths =
+        classified(flags).filter_map(|(flag, path)| path.filter(|_| matches!(flag, "-I" | "-iquote")));
     paths.map(|path| directory.join(path)).collect()
 }
 
 /// The flags less those that name a path, which differs from machine to machine.
 pub(crate) fn without_paths(flags: &[String]) -> Vec<&str> {
-    classified(flags).filter(|(flag, path)| path.is_none() && !flag.starts_with('/')).map(|(flag, _)| flag).collect()
+    classified(flags)
+        .filter(|(flag, path)| path.is_none() && !flag.starts_with('/'))
+        .map(|(flag, _)| flag)
+        .collect()
 }
 
 /// Each flag, with the path that it takes if it takes one.
@@ -113,14 +161,30 @@ mod tests {
 
     #[test]
     fn what_shapes_the_ir_is_kept() {
-        check("cc -DA=1 -D B -Iinc -I other -isystem /s a.c", "-DA=1 -D B -I <inc> -I <other> -isystem </s>", None);
-        check("cc -std=c99 -fwrapv -march=x86-64 -Wp,-D_F=2,-MD,x.d a.c", "-std=c99 -fwrapv -march=x86-64 -D_F=2", None);
+        check(
+            "cc -DA=1 -D B -Iinc -I other -isystem /s a.c",
+            "-DA=1 -D B -I <inc> -I <other> -isystem </s>",
+            None,
+        );
+        check(
+            "cc -std=c99 -fwrapv -march=x86-64 -Wp,-D_F=2,-MD,x.d a.c",
+            "-std=c99 -fwrapv -march=x86-64 -D_F=2",
+            None,
+        );
     }
 
     #[test]
     fn outputs_levels_warnings_and_instrumentation_are_dropped() {
-        check("ccache gcc -O0 -g -Wall -Werror -MD -MF -fa.d -o -fa.o -c a.c -flto=auto -fsanitize=address", "", None);
-        check("cc -Xclang -include-pch -Xclang a.pch -Xclang -include -Xclang a.h", "-Xclang -include -Xclang a.h", None);
+        check(
+            "ccache gcc -O0 -g -Wall -Werror -MD -MF -fa.d -o -fa.o -c a.c -flto=auto -fsanitize=address",
+            "",
+            None,
+        );
+        check(
+            "cc -Xclang -include-pch -Xclang a.pch -Xclang -include -Xclang a.h",
+            "-Xclang -include -Xclang a.h",
+            None,
+        );
     }
 
     #[test]

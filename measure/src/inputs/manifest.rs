@@ -70,14 +70,21 @@ struct Mistake {
 pub(super) fn read(path: &Path) -> Result<Vec<Program>, Error> {
     let text = files::read_text(path, MAX_BYTES)?;
     let bad = |line, reason| Error::BadList { path: path.to_owned(), line, reason };
-    let unreadable = |error: serde_yaml::Error| bad(error.location().map(|place| place.line()), explain(&error));
-    if let Some(version) = serde_yaml::from_str::<Header>(&text).map_err(unreadable)?.version.filter(|&v| v > VERSION) {
-        let reason = format!("it has version {version}, and this passmap reads up to {VERSION}; upgrade passmap");
+    let unreadable =
+        |error: serde_yaml::Error| bad(error.location().map(|place| place.line()), explain(&error));
+    if let Some(version) =
+        serde_yaml::from_str::<Header>(&text).map_err(unreadable)?.version.filter(|&v| v > VERSION)
+    {
+        let reason =
+            format!("it has version {version}, and this passmap reads up to {VERSION}; upgrade passmap");
         return Err(bad(None, reason));
     }
     let entries = serde_yaml::from_str::<Manifest>(&text).map_err(unreadable)?.programs;
     if entries.is_empty() {
-        return Err(bad(None, "`programs` is empty; list at least one, with `name` and `sources`".to_owned()));
+        return Err(bad(
+            None,
+            "`programs` is empty; list at least one, with `name` and `sources`".to_owned(),
+        ));
     }
     let mut names = BTreeSet::new();
     let mut programs = Vec::new();
@@ -86,13 +93,15 @@ pub(super) fn read(path: &Path) -> Result<Vec<Program>, Error> {
         if name.trim().is_empty() {
             return Err(bad(None, format!("program {} has no `name`", index + 1)));
         }
-        let mut starts = lines_with(&text, &name).filter(|&(_, line)| line.contains("name")).map(|(number, _)| number);
+        let mut starts =
+            lines_with(&text, &name).filter(|&(_, line)| line.contains("name")).map(|(number, _)| number);
         if !names.insert(name.clone()) {
             return Err(bad(starts.last(), format!("two programs are named `{name}`; rename one")));
         }
         programs.push(entry.program(&path.with_file_name("")).map_err(|Mistake { near, reason }| {
             let start = starts.next();
-            let line = lines_with(&text, &near).map(|(number, _)| number).find(|&number| Some(number) >= start);
+            let line =
+                lines_with(&text, &near).map(|(number, _)| number).find(|&number| Some(number) >= start);
             bad(line.or(start), format!("in `{name}`, {reason}"))
         })?);
     }
@@ -102,7 +111,8 @@ pub(super) fn read(path: &Path) -> Result<Vec<Program>, Error> {
 impl Entry {
     fn program(self, folder: &Path) -> Result<Program, Mistake> {
         let directory = fs::canonicalize(folder.join(&self.directory)).ok().filter(|path| path.is_dir());
-        let missing = || mistake("directory", format!("the folder {} does not exist", self.directory.display()));
+        let missing =
+            || mistake("directory", format!("the folder {} does not exist", self.directory.display()));
         let directory = directory.ok_or_else(missing)?;
         let modules = self.modules(&directory)?;
         Ok(Program::new(self.name.clone(), modules, self.run(directory)?))
@@ -140,17 +150,27 @@ impl Entry {
             return Err(mistake("tolerance", "`tolerance` must be at least 0 and less than 1, such as 1e-6"));
         }
         if self.time_limit.is_some_and(|seconds| !(seconds > 0.0 && seconds <= MAX_SECONDS)) {
-            return Err(mistake("time_limit", format!("`time_limit` is in seconds, above 0 and up to {MAX_SECONDS}")));
+            return Err(mistake(
+                "time_limit",
+                format!("`time_limit` is in seconds, above 0 and up to {MAX_SECONDS}"),
+            ));
         }
         if let Some(outside) = self.output_files.0.iter().find(|name| !stays_inside(Path::new(name))) {
-            return Err(mistake(outside, format!("the output file {outside} must lie in the folder of the run")));
+            return Err(mistake(
+                outside,
+                format!("the output file {outside} must lie in the folder of the run"),
+            ));
         }
         let libraries = self.libraries.0.iter().map(|name| {
-            let is_complete = name.starts_with('-') || name.contains('/') || name.ends_with(".a") || name.contains(".so");
+            let is_complete =
+                name.starts_with('-') || name.contains('/') || name.ends_with(".a") || name.contains(".so");
             if is_complete { name.clone() } else { format!("-l{name}") }
         });
         Ok(Run {
-            link_flags: anchored(&Vec::from_iter(self.ldflags.0.iter().cloned().chain(libraries)), &directory),
+            link_flags: anchored(
+                &Vec::from_iter(self.ldflags.0.iter().cloned().chain(libraries)),
+                &directory,
+            ),
             dynamic: self.dynamic,
             arguments: self.args.0,
             environment: self.environment,
@@ -189,9 +209,12 @@ fn content(
 ) -> Result<Option<Content>, Mistake> {
     match (file, text) {
         (Some(_), Some(_)) => Err(mistake(text_key, format!("give `{file_key}` or `{text_key}`, not both"))),
-        (Some(file), None) if directory.join(&file).is_file() => Ok(Some(Content::File(directory.join(file)))),
+        (Some(file), None) if directory.join(&file).is_file() => {
+            Ok(Some(Content::File(directory.join(file))))
+        }
         (Some(file), None) => {
-            let reason = format!("`{file_key}` names no file: {file:?}; to give the text itself, use `{text_key}`");
+            let reason =
+                format!("`{file_key}` names no file: {file:?}; to give the text itself, use `{text_key}`");
             Err(mistake(file_key, reason))
         }
         (None, text) => Ok(text.map(Content::Text)),
@@ -203,11 +226,15 @@ fn data(patterns: &Words, directory: &Path) -> Result<BTreeMap<PathBuf, PathBuf>
     let mut data = BTreeMap::new();
     for pattern in &patterns.0 {
         for found in found(pattern, directory)? {
-            let root = if found.starts_with(directory) { directory } else { found.parent().unwrap_or(&found) };
+            let root =
+                if found.starts_with(directory) { directory } else { found.parent().unwrap_or(&found) };
             for file in files_below(&found) {
                 let place = relative(&file, root);
                 if data.insert(place.clone(), file.clone()).is_some_and(|other| other != file) {
-                    return Err(mistake(pattern, format!("two data files would both be {}", place.display())));
+                    return Err(mistake(
+                        pattern,
+                        format!("two data files would both be {}", place.display()),
+                    ));
                 }
             }
         }
@@ -232,7 +259,10 @@ fn found(pattern: &str, directory: &Path) -> Result<Vec<PathBuf>, Mistake> {
     } else {
         let whole = Path::new(&glob::Pattern::escape(&directory.to_string_lossy())).join(pattern);
         let paths = glob::glob(&whole.to_string_lossy());
-        paths.map_err(|error| mistake(pattern, format!("{pattern} is a bad pattern: {}", error.msg)))?.flatten().collect()
+        paths
+            .map_err(|error| mistake(pattern, format!("{pattern} is a bad pattern: {}", error.msg)))?
+            .flatten()
+            .collect()
     };
     if paths.is_empty() {
         return Err(mistake(pattern, format!("no file in {} matches {pattern}", directory.display())));
@@ -248,7 +278,8 @@ fn found(pattern: &str, directory: &Path) -> Result<Vec<PathBuf>, Mistake> {
 
 fn files_below(path: &Path) -> Vec<PathBuf> {
     let walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
-    let entries = walk.filter_entry(|entry| entry.depth() == 0 || !super::is_passed_over(entry.path())).flatten();
+    let entries =
+        walk.filter_entry(|entry| entry.depth() == 0 || !super::is_passed_over(entry.path())).flatten();
     entries.filter(|entry| entry.file_type().is_file()).map(|entry| entry.into_path()).collect()
 }
 
@@ -261,7 +292,9 @@ fn mistake(near: &str, reason: impl Into<String>) -> Mistake {
 }
 
 fn lines_with<'a>(text: &'a str, part: &'a str) -> impl Iterator<Item = (usize, &'a str)> {
-    (1..).zip(text.lines()).filter(move |(_, line)| !line.trim_start().starts_with('#') && line.contains(part))
+    (1..)
+        .zip(text.lines())
+        .filter(move |(_, line)| !line.trim_start().starts_with('#') && line.contains(part))
 }
 
 /// The parser's message without its position, and with the key that a misspelt one meant.
@@ -276,7 +309,9 @@ fn explain(error: &serde_yaml::Error) -> String {
     let unknown = names.next().unwrap_or_default();
     match passmap_llvm::suggest(unknown, names.clone()) {
         Some(meant) => format!("unknown key `{unknown}`; did you mean `{meant}`?"),
-        None => format!("unknown key `{unknown}`; the keys here are {}", names.collect::<Vec<_>>().join(", ")),
+        None => {
+            format!("unknown key `{unknown}`; the keys here are {}", names.collect::<Vec<_>>().join(", "))
+        }
     }
 }
 

@@ -42,7 +42,8 @@ pub fn find_programs(inputs: &[PathBuf], progress: &dyn Progress) -> Result<Vec<
 fn in_file(given: &Path, progress: &dyn Progress) -> Result<Vec<Program>, Error> {
     // Only the folder's links are resolved: the file keeps the name that the user knows it by.
     let absolute = std::path::absolute(given).map_err(Error::io("read", given))?;
-    let folder = fs::canonicalize(absolute.parent().unwrap_or(&absolute)).map_err(Error::io("read", given))?;
+    let folder =
+        fs::canonicalize(absolute.parent().unwrap_or(&absolute)).map_err(Error::io("read", given))?;
     let path = folder.join(given.file_name().unwrap_or_default());
     match path.extension().map(|extension| extension.to_string_lossy().to_lowercase()).as_deref() {
         Some("json") => database::read(&path, progress),
@@ -63,7 +64,8 @@ fn in_folder(folder: &Path, progress: &dyn Progress) -> Result<Vec<Program>, Err
     for entry in walk.into_iter().filter_entry(|entry| entry.depth() == 0 || !is_passed_over(entry.path())) {
         match entry {
             Ok(entry) if entry.file_type().is_file() => {
-                programs.extend(Language::of(entry.path()).map(|language| lone(entry.path(), folder, language)));
+                programs
+                    .extend(Language::of(entry.path()).map(|language| lone(entry.path(), folder, language)));
             }
             Ok(_) => {}
             Err(error) => progress.warn(&format!("skipping part of {}: {error}", folder.display())),
@@ -84,7 +86,8 @@ fn lone(path: &Path, root: &Path, language: Language) -> Program {
 
 fn starts_as_bitcode(path: &Path) -> bool {
     let mut magic = [0; 4];
-    File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok() && crate::front::is_bitcode(&magic)
+    File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok()
+        && crate::front::is_bitcode(&magic)
 }
 
 /// Programs that share a name take as much of their first file's path as tells them apart.
@@ -123,11 +126,18 @@ fn without_extension(path: &Path) -> String {
 /// The deepest folder that holds all of `files`.
 fn common_folder(files: &[PathBuf]) -> PathBuf {
     let mut folders = files.first().into_iter().flat_map(|first| first.ancestors().skip(1));
-    folders.find(|folder| files.iter().all(|file| file.starts_with(folder))).unwrap_or(Path::new("")).to_owned()
+    folders
+        .find(|folder| files.iter().all(|file| file.starts_with(folder)))
+        .unwrap_or(Path::new(""))
+        .to_owned()
 }
 
 /// The way from the folder `from` to `path`. Both are absolute, without links or `..`.
 fn relative(path: &Path, from: &Path) -> PathBuf {
     let shared = path.components().zip(from.components()).take_while(|(a, b)| a == b).count();
-    from.components().skip(shared).map(|_| Component::ParentDir).chain(path.components().skip(shared)).collect()
+    from.components()
+        .skip(shared)
+        .map(|_| Component::ParentDir)
+        .chain(path.components().skip(shared))
+        .collect()
 }
