@@ -1,14 +1,14 @@
 // Where a pipeline runs a pass for the last time before a pass that enables it.
 // $pipeline = "O3": the name of a pipeline
 // $limit = 20: the most rows
-MATCH (:Pipeline {name: $pipeline})-[run:runs]->(p:Pass)
-WITH p, max(run.position) AS last
-WITH collect({id: p.id, last: last}) AS runs
-MATCH (e:Pass)-[r:enables]->(p:Pass)
-WITH p.name AS pass, e.name AS enabler, r.functions AS functions, r.witness AS witness,
-  head([run IN runs WHERE run.id = p.id | run.last]) AS last_run,
-  head([run IN runs WHERE run.id = e.id | run.last]) AS enabler_run
-WHERE last_run < enabler_run
-RETURN pass, last_run, enabler, enabler_run, functions, witness
-ORDER BY functions DESC, pass, enabler, last_run, enabler_run
+MATCH (:Pipeline {name: $pipeline})-[run:runs]->(e:Pass)
+WITH e, max(run.position) AS enabler_run
+MATCH (e)-[r:enables]->(p:Pass)
+WITH p, collect({name: e.name, run: enabler_run, functions: r.functions, witness: r.witness}) AS enablers
+MATCH (p)<-[run:runs]-(:Pipeline {name: $pipeline})
+WITH p.name AS pass, p.id AS id, enablers, max(run.position) AS last_run
+UNWIND [e IN enablers WHERE e.run > last_run] AS later
+RETURN pass, last_run, later.name AS enabler, later.run AS enabler_run, later.functions AS functions,
+  later.witness AS witness
+ORDER BY functions DESC, last_run, enabler_run
 LIMIT $limit

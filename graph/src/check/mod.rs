@@ -1,0 +1,201 @@
+//! Compares a candidate map with a baseline, and says which pass is behind each difference.
+//!
+//! The passes of the two maps are paired first, across renames. Each comparison then reports plain
+//! observations, which the limits judge. Last, like observations of one pass are joined into a finding.
+
+mod costs;
+mod edits;
+mod expectations;
+mod failures;
+mod interactions;
+mod ledger;
+mod metadata;
+mod pairing;
+pub mod render;
+mod report;
+mod settings;
+
+use std::collections::BTreeSet;
+
+pub use expectations::Expectation;
+pub use report::{Category, Evidence, Finding, Report, Side};
+pub use settings::Settings;
+
+use crate::engine::{Engine, QueryError};
+use crate::model::{Map, Provenance};
+use ledger::Ledger;
+use pairing::Pairing;
+
+/// Two maps that can be compared.
+pub struct Check<'a> {
+    /// With its passes under the ids that the candidate has for them.
+    baseline: Map,
+    candidate: &'a Map,
+    pairing: Pairing,
+    settings: &'a Settings,
+    /// The names of the passes to report on; none stands for all.
+    only: BTreeSet<String>,
+}
+
+/// Knows where the baseline's and the candidate's runs of -O3 part.
+pub trait Tracer {
+    /// One entry for each function of `program` that -O3 leaves differently, the earliest first.
+    fn divergences(&self, program: &str) -> Vec<Divergence>;
+    fn witness(&self, program: &str, divergence: &Divergence) -> Option<Evidence>;
+}
+
+/// The first step of -O3 that treats a function differently.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Divergence {
+    pub function: String,
+    /// The name of the step's pass; `None` if the function differed before the first step.
+    pub pass: Option<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum CheckError {
+    #[error("the maps cannot be compared: {0}")]
+    Incomparable(String),
+    #[error("{place} names the {noun} `{name}`, which neither map has{}", .nearest.as_ref().map(|name| format!("; did you mean `{name}`?")).unwrap_or_default())]
+    Unknown { place: &'static str, noun: &'static str, name: String, nearest: Option<String> },
+    #[error("the expectation \"{name}\" is faulty: {cause}")]
+    Expectation { name: String, cause: QueryError },
+}
+
+impl<'a> Check<'a> {
+    pub fn new(
+        baseline: &Map,
+        candidate: &'a Map,
+        settings: &'a Settings,
+        only: &[String],
+    ) -> Result<Self, CheckError> {
+        comparable(baseline, candidate).map_err(CheckError::Incomparable)?;
+        let passes: Vec<_> =
+            baseline.passes.iter().chain(&candidate.passes).map(|pass| pass.name.as_str()).collect();
+        let programs: Vec<_> = baseline.programs.iter().map(|program| program.name.as_str()).collect();
+        known("--only", "pass", only, &passes)?;
+        known("check.passes", "pass", settings.passes.keys(), &passes)?;
+        known("check.programs", "program", settings.programs.keys(), &programs)?;
+        let pairing = Pairing::of(baseline, candidate, &settings.renamed);
+        let only = only.iter().map(|name| pairing.new_name(name).to_owned()).collect();
+        Ok(Self { baseline: pairing.apply(baseline), candidate, pairing, settings, only })
+    }
+
+    /// The map that expectations are about: the candidate, or with `only`, the baseline with the
+    /// candidate's results for those passes.
+    pub fn subject(&self) -> Map {
+        let mut map = self.candidate.clone();
+        if self.only.is_empty() {
+            return map;
+        }
+        let chosen: BTreeSet<_> = map
+            .passes
+            .iter()
+            .filter(|pass| self.only.contains(&pass.name))
+            .map(|pass| pass.id.clone())
+            .collect();
+        let old = &self.baseline;
+        let mut passes = old.passes.clone();
+        passes.retain(|pass| !chosen.contains(&pass.id));
+        map.passes.retain(|pass| passes.iter().all(|kept| kept.id != pass.id));
+        map.passes.extend(passes);
+        overlay(&mut map.dependencies, &old.dependencies, |edge| chosen.contains(&edge.from));
+        overlay(&mut map.interactions, &old.interactions, |edge| {
+            chosen.contains(&edge.from) || chosen.contains(&edge.to)
+        });
+        overlay(&mut map.effects, &old.effects, |effect| chosen.contains(&effect.pass));
+        overlay(&mut map.audit, &old.audit, |finding| chosen.contains(&finding.pass));
+        map.witnesses.extend(old.witnesses.iter().cloned());
+        map
+    }
+
+    /// `engine` holds [`Check::subject`]; it is needed only if the settings have expectations.
+    pub fn run(&self, tracer: &dyn Tracer, engine: Option<&dyn Engine>) -> Result<Report, CheckError> {
+        let mut ledger = Ledger::new(self);
+        self.pairing.report(&mut ledger);
+        failures::compare(&mut ledger);
+        metadata::compare(&mut ledger);
+        edits::compare(&mut ledger);
+        interactions::compare(&mut ledger);
+        costs::compare(&mut ledger, tracer);
+        let mut report = ledger.into_report();
+        if let Some(engine) = engine {
+            expectations::test(&self.settings.expect, engine, &mut report)?;
+        }
+        report.sort();
+        Ok(report)
+    }
+}
+
+fn overlay<T: Clone>(new: &mut Vec<T>, old: &[T], is_chosen: impl Fn(&T) -> bool) {
+    new.retain(&is_chosen);
+    new.extend(old.iter().filter(|item| !is_chosen(item)).cloned());
+}
+
+fn known<'a>(
+    place: &'static str,
+    noun: &'static str,
+    names: impl IntoIterator<Item = &'a String>,
+    known: &[&str],
+) -> Result<(), CheckError> {
+    names.into_iter().find(|name| !known.contains(&name.as_str())).map_or(Ok(()), |name| {
+        let nearest = crate::cypher::nearest(name, known).map(str::to_owned);
+        Err(CheckError::Unknown { place, noun, name: name.clone(), nearest })
+    })
+}
+
+fn comparable(baseline: &Map, candidate: &Map) -> Result<(), String> {
+    let (old, new) = (&baseline.provenance, &candidate.provenance);
+    let ran = |provenance: &Provenance| provenance.stages.interact || provenance.stages.measure;
+    if !(ran(old) && ran(new)) {
+        let shares_a_stage =
+            old.stages.extract && new.stages.extract || old.stages.observe && new.stages.observe;
+        return shares_a_stage
+            .then_some(())
+            .ok_or_else(|| "no stage ran for both, so they share no results".to_owned());
+    }
+    if old.base != new.base {
+        return Err(format!(
+            "the baseline's base pipeline is `{}`, and the candidate's is `{}`",
+            old.base, new.base
+        ));
+    }
+    if let (Some(old), Some(new)) = (&old.counter, &new.counter)
+        && old != new
+    {
+        return Err(format!(
+            "the baseline's counter is {old}, and the candidate's is {new}; choose one with --counter"
+        ));
+    }
+    if old.shard != new.shard {
+        return Err(
+            "they are different shards of a map; join the shards with `passmap merge` first".to_owned()
+        );
+    }
+    if old.strip_optnone != new.strip_optnone {
+        return Err("only one of them was made with --strip-optnone".to_owned());
+    }
+    same_corpus(baseline, candidate)
+        .map_err(|reason| format!("they are of another corpus: {reason}; make the baseline again"))
+}
+
+fn same_corpus(baseline: &Map, candidate: &Map) -> Result<(), String> {
+    for (one, other, side) in [(baseline, candidate, "baseline"), (candidate, baseline, "candidate")] {
+        for program in &one.programs {
+            match other.programs.iter().find(|other| other.name == program.name) {
+                Some(other) if other.digest != program.digest => {
+                    return Err(format!("`{}` has changed", program.name));
+                }
+                // A program that one toolchain cannot read is a finding, not another corpus.
+                None if other.failures.iter().all(|failure| failure.program != program.name) => {
+                    return Err(format!("only the {side} has `{}`", program.name));
+                }
+                _ => {}
+            }
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests;
