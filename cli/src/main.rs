@@ -2,18 +2,30 @@
 
 mod commands;
 mod inputs;
+mod options;
 mod output;
+mod progress;
+mod settings;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 /// Maps how LLVM's passes bear on one another.
 #[derive(Parser)]
 #[command(name = "passmap", version)]
+#[command(after_help = "Exit status: 0 fine; 1 a difference, conflict or regression was found; 2 an error.")]
 pub struct Cli {
     #[command(subcommand)]
     command: commands::Command,
+    /// Run this many jobs at once [default: one for each core]
+    #[arg(short, long, global = true, value_name = "N", help_heading = "Everywhere")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+    /// Take defaults from this file [default: passmap.yaml, if the current folder has one]
+    #[arg(long, global = true, value_name = "FILE", help_heading = "Everywhere")]
+    config: Option<PathBuf>,
 }
 
 /// How a command that met no error ended.
@@ -25,7 +37,8 @@ pub enum Status {
 }
 
 fn main() -> ExitCode {
-    match Cli::parse().command.run() {
+    passmap_llvm::serve_if_worker();
+    match run() {
         Ok(Status::Fine) => ExitCode::SUCCESS,
         Ok(Status::Found) => ExitCode::from(1),
         Err(error) => {
@@ -33,4 +46,14 @@ fn main() -> ExitCode {
             ExitCode::from(2)
         }
     }
+}
+
+fn run() -> anyhow::Result<Status> {
+    let arguments: Vec<_> = std::env::args_os().collect();
+    let matches = settings::apply(Cli::command(), &arguments)?.get_matches_from(arguments);
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    if let Some(jobs) = cli.jobs {
+        rayon::ThreadPoolBuilder::new().num_threads(jobs.into()).build_global()?;
+    }
+    cli.command.run()
 }

@@ -6,6 +6,7 @@ pub mod embedded;
 mod engine;
 pub mod export;
 pub mod findings;
+mod folder;
 pub mod model;
 pub mod neo4j;
 mod property_graph;
@@ -16,6 +17,7 @@ mod value;
 
 pub use cypher::Query;
 pub use engine::{DEFAULT_TIMEOUT, Engine, QueryError};
+pub use folder::{FolderError, MapFolder};
 pub use property_graph::PropertyGraph;
 pub use saved::{Parameter, SavedQuery};
 pub use table::Subgraph;

@@ -1,0 +1,68 @@
+//! The options of every command that runs LLVM.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use passmap_llvm::process::Limits;
+use passmap_llvm::{Backend, Opt, OptSettings, Toolchain};
+
+/// The pipeline that makes the program under study, unless `--base` gives another.
+pub const DEFAULT_BASE: &str = "function(sroa,loop-simplify,lcssa)";
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Toolchain")]
+pub struct ToolchainArgs {
+    /// The LLVM to use: a version, an install or a build tree [default: the newest complete one]
+    #[arg(long, value_name = "VERSION|PATH")]
+    pub llvm: Option<String>,
+    /// Load a pass plugin; may be repeated
+    #[arg(long, value_name = "FILE")]
+    pub plugin: Vec<PathBuf>,
+    /// Give a flag to `opt`, such as -unroll-threshold=0; may be repeated
+    #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
+    pub opt_flag: Vec<String>,
+    /// Give up on one run of a pass or pipeline after this long
+    #[arg(long, value_name = "SECONDS", default_value_t = 120, value_parser = clap::value_parser!(u32).range(1..))]
+    pub timeout: u32,
+    /// The memory that one run may take; 0 for no limit, which a build with sanitizers needs
+    #[arg(long, value_name = "MIB", default_value_t = 8192)]
+    pub memory_limit: u32,
+    /// Where passes run
+    #[arg(long, value_enum, default_value_t = BackendArg::Auto)]
+    pub backend: BackendArg,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum BackendArg {
+    /// In resident workers wherever they can
+    Auto,
+    /// Always in a process of `opt`
+    Opt,
+}
+
+impl ToolchainArgs {
+    pub fn opt(&self) -> anyhow::Result<Opt> {
+        self.opt_preferring(None)
+    }
+
+    /// Without `--llvm`, takes version `major` if it is installed.
+    pub fn opt_preferring(&self, major: Option<u32>) -> anyhow::Result<Opt> {
+        Ok(Opt::new(Toolchain::find(self.llvm.as_deref(), major)?, self.settings())?)
+    }
+
+    pub fn settings(&self) -> OptSettings {
+        OptSettings {
+            plugins: self.plugin.clone(),
+            flags: self.opt_flag.clone(),
+            limits: Limits {
+                time: Duration::from_secs(self.timeout.into()),
+                memory: (self.memory_limit != 0).then_some(u64::from(self.memory_limit) << 20),
+                ..Limits::default()
+            },
+            backend: match self.backend {
+                BackendArg::Auto => Backend::Auto,
+                BackendArg::Opt => Backend::Opt,
+            },
+        }
+    }
+}
