@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use passmap_graph::model::Map;
+use passmap_llvm::files::write_derived;
 use passmap_reports::{CHART_FOLDER, is_chart_name};
 
 use super::load::read_map;
@@ -29,7 +30,7 @@ pub fn write(map: &Map, map_folder: &Path) -> anyhow::Result<PathBuf> {
     let mut written = Vec::new();
     for file in passmap_reports::report(map) {
         let path = folder.join(&file.path);
-        replace(&path, &file.content).with_context(|| format!("cannot write {}", path.display()))?;
+        write_derived(&path, &file.content)?;
         written.push(path);
     }
     // A chart of an earlier map would pass for one of this map.
@@ -40,11 +41,4 @@ pub fn write(map: &Map, map_folder: &Path) -> anyhow::Result<PathBuf> {
         }
     }
     Ok(folder.join("index.html"))
-}
-
-fn replace(path: &Path, content: &str) -> std::io::Result<()> {
-    std::fs::create_dir_all(path.parent().unwrap_or(path))?;
-    let partial = path.with_extension("partial");
-    std::fs::write(&partial, content)?;
-    std::fs::rename(partial, path)
 }

@@ -78,7 +78,7 @@ const SERIES: [RGBColor; 6] = [
     RGBColor(0x00, 0x9e, 0x73),
     RGBColor(0xcc, 0x79, 0xa7),
     RGBColor(0xe6, 0x9f, 0x00),
-    RGBColor(0x56, 0xb4, 0xe9),
+    INK,
 ];
 
 fn font(family: &'static str, pixels: f64) -> FontDesc<'static> {

@@ -63,7 +63,10 @@ impl Matrix {
         let measure = &self.measures[0];
         let cells = self.cells.iter().zip(&measure.values);
         let heat_map = HeatMap {
-            title: format!("Row {} column", kind.name().replace('_', " ")),
+            title: format!(
+                "{}, for A in the row and B in the column",
+                kind.meaning().split(':').next().unwrap_or_default()
+            ),
             caption: measure.caption,
             rows: names(&self.rows),
             columns: names(&self.columns),
