@@ -2,6 +2,7 @@
 
 mod commands;
 mod inputs;
+mod ir_input;
 mod options;
 mod output;
 mod progress;

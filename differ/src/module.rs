@@ -53,7 +53,7 @@ pub struct Diff {
     /// What differs, in the order of the first module, and then what was added.
     pub symbols: Vec<SymbolDiff>,
     pub(crate) partners: Pairing,
- pub(crate) is_whole: bool,
+    pub(crate) is_whole: bool,
 }
 
 #[derive(Debug)]

@@ -122,7 +122,7 @@ pub(crate) struct DefinitionEntry {
     pub body: Span,
     pub content: Option<u64>,
     pub is_distinct: bool,
-pub has_identity: bool,
+    pub has_identity: bool,
     pub compile_unit: Option<u64>,
 }
 

@@ -77,7 +77,11 @@ impl ModuleConflicts {
         let [ours, theirs] = [0, 1].map(|side| {
             let added = diffs[side].symbols.iter().filter(|change| matches!(change, SymbolDiff::Added(_)));
             let key = |symbol: &Symbol| {
-                if symbol.is_private() { symbol.fingerprint() } else { modules[side].name_key(symbol.id()).into() }
+                if symbol.is_private() {
+                    symbol.fingerprint()
+                } else {
+                    modules[side].name_key(symbol.id()).into()
+                }
             };
             added.map(|change| (key(change.symbol()), &**change.symbol())).collect::<Vec<_>>()
         });
@@ -104,18 +108,25 @@ impl ModuleConflicts {
         let is_removed = |id: &SymbolId| matches!(others.get(id), Some(SymbolDiff::Removed(_)));
         for change in &diff.symbols {
             let (old, new) = match change {
-                SymbolDiff::Changed { before, after, .. } if !is_removed(&before.id()) => (Some(before), after),
+                SymbolDiff::Changed { before, after, .. } if !is_removed(&before.id()) => {
+                    (Some(before), after)
+                }
                 SymbolDiff::Added(symbol) => (None, symbol),
                 _ => continue,
             };
             let used_before: FxHashSet<Reference> = old.iter().flat_map(|old| old.references()).collect();
             for used in module.referenced_by(new) {
                 let victim = diff.partners.backward(used.id().0).map(SymbolId).filter(is_removed);
-                let Some(victim) = victim.filter(|&id| !used_before.contains(&Reference::Symbol(id))) else { continue };
-                let is_user = |&inst: &InstId| new.inst_references(inst).any(|r| r == Reference::Symbol(used.id()));
-                let mut users: Vec<String> = new.insts().filter(is_user).map(|inst| new.inst_text(inst, &mut |_| None)).collect();
+                let Some(victim) = victim.filter(|&id| !used_before.contains(&Reference::Symbol(id))) else {
+                    continue;
+                };
+                let is_user =
+                    |&inst: &InstId| new.inst_references(inst).any(|r| r == Reference::Symbol(used.id()));
+                let mut users: Vec<String> =
+                    new.insts().filter(is_user).map(|inst| new.inst_text(inst, &mut |_| None)).collect();
                 users.extend(users.is_empty().then(|| new.header_text(&mut |_| None)));
-                let mut conflict = whole(new, Rule::UseOfDeleted, users.len() + 1, [Some(base.symbol(victim)), None, None]);
+                let mut conflict =
+                    whole(new, Rule::UseOfDeleted, users.len() + 1, [Some(base.symbol(victim)), None, None]);
                 conflict.code[1 + side] = users;
                 self.list.push(conflict);
             }
@@ -131,12 +142,14 @@ fn whole(symbol: &Symbol, rule: Rule, size: usize, versions: [Option<&Symbol>; 3
         size,
         block: None,
         line: versions[0].map(Symbol::line),
-        code: versions.map(|version| version.iter().map(|symbol| symbol.header_text(&mut |_| None)).collect()),
+        code: versions
+            .map(|version| version.iter().map(|symbol| symbol.header_text(&mut |_| None)).collect()),
     }
 }
 
 fn show(base: &Symbol, sides: [(&Symbol, &FunctionDiff); 2], conflict: &Conflict) -> ShownConflict {
-    let mut shown = whole(base, conflict.rule, conflict.size, [Some(base), Some(sides[0].0), Some(sides[1].0)]);
+    let mut shown =
+        whole(base, conflict.rule, conflict.size, [Some(base), Some(sides[0].0), Some(sides[1].0)]);
     if conflict.base.is_empty() && conflict.inserted.iter().all(Vec::is_empty) {
         return shown;
     }
@@ -151,9 +164,17 @@ fn show(base: &Symbol, sides: [(&Symbol, &FunctionDiff); 2], conflict: &Conflict
     });
     let following = || {
         let next = InstId(conflict.inserted[0].last()?.0 + 1);
-        sides[0].1.matching.inst_before(Some(next).filter(|next| next.index() < sides[0].0.instruction_count())?)
+        sides[0]
+            .1
+            .matching
+            .inst_before(Some(next).filter(|next| next.index() < sides[0].0.instruction_count())?)
     };
-    let place = conflict.base.first().copied().or_else(following).or(conflict.block.map(|block| base.first_inst(block)));
+    let place = conflict
+        .base
+        .first()
+        .copied()
+        .or_else(following)
+        .or(conflict.block.map(|block| base.first_inst(block)));
     shown.code = [lines(base, conflict.base.clone()), left, right];
     shown.block = conflict.block.map(|block| format!("%{}", base.block_name(block)));
     shown.line = place.map(|inst| base.inst_line(inst)).or(shown.line);

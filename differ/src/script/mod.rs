@@ -66,7 +66,9 @@ pub enum PatchError {
     /// `line` is in the module that was to be patched.
     #[error("the patch was made for another file: {reason}")]
     OtherBase { line: Option<usize>, reason: String },
-    #[error("the patch covers chosen functions only, and they use {0}, which it does not add; diff the whole files")]
+    #[error(
+        "the patch covers chosen functions only, and they use {0}, which it does not add; diff the whole files"
+    )]
     Partial(String),
     #[error("the patch is damaged: {0}")]
     Damaged(String),
@@ -96,11 +98,18 @@ struct Base {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 enum Step {
-    AddFunction { after: String },
-    AddGlobal { after: String },
+    AddFunction {
+        after: String,
+    },
+    AddGlobal {
+        after: String,
+    },
     RemoveFunction,
     RemoveGlobal,
-    Header { before: String, after: String },
+    Header {
+        before: String,
+        after: String,
+    },
     AddBlock {
         block: String,
         follows: Option<String>,
@@ -112,10 +121,24 @@ enum Step {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         carries: Option<Carried>,
     },
-    Insert { to: Place, after: String },
-    Delete { at: Place, before: String },
-    Modify { at: Place, before: String, after: String },
-    Move { at: Place, to: Place, before: String },
+    Insert {
+        to: Place,
+        after: String,
+    },
+    Delete {
+        at: Place,
+        before: String,
+    },
+    Modify {
+        at: Place,
+        before: String,
+        after: String,
+    },
+    Move {
+        at: Place,
+        to: Place,
+        before: String,
+    },
 }
 
 /// An instruction's block, and its index there from 0. `at` is in the first module and `to` in the result.
@@ -138,7 +161,9 @@ const CHECK_DIGITS: usize = 6;
 /// Unlike a fingerprint it depends on names, which a script's lines rely on.
 fn check(symbol: &Symbol) -> String {
     let text = symbol.text(&mut |_| None);
-    let hash = words(&text).flat_map(str::bytes).fold(symbol.fingerprint() as u64, |hash, byte| mix(hash, byte.into()));
+    let hash = words(&text)
+        .flat_map(str::bytes)
+        .fold(symbol.fingerprint() as u64, |hash, byte| mix(hash, byte.into()));
     format!("{:0CHECK_DIGITS$x}", hash >> (64 - 4 * CHECK_DIGITS))
 }
 

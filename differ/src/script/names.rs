@@ -52,7 +52,9 @@ impl<'a> Names<'a> {
         };
         for symbol in &diff.symbols {
             match symbol {
-                SymbolDiff::Changed { after, diff, .. } => names.matchings.extend([(after.id(), &diff.matching)]),
+                SymbolDiff::Changed { after, diff, .. } => {
+                    names.matchings.extend([(after.id(), &diff.matching)])
+                }
                 SymbolDiff::Added(symbol) => names.added.extend([symbol.id()]),
                 SymbolDiff::Removed(_) => {}
             }
@@ -103,16 +105,20 @@ impl<'a> Names<'a> {
     }
 
     fn name_private_symbols(&mut self) {
-        let globals = |module: &'a Module| module.symbols().iter().filter(|symbol| symbol.spelling().starts_with('@'));
-        let public: FxHashSet<u64> = globals(self.after).filter(|s| !s.is_private()).map(|s| self.after.name_key(s.id())).collect();
+        let globals =
+            |module: &'a Module| module.symbols().iter().filter(|symbol| symbol.spelling().starts_with('@'));
+        let public: FxHashSet<u64> =
+            globals(self.after).filter(|s| !s.is_private()).map(|s| self.after.name_key(s.id())).collect();
         let mut scope = Scope::default();
         let fixed = globals(self.before).chain(globals(self.after).filter(|symbol| !symbol.is_private()));
         fixed.for_each(|symbol| scope.reserve(symbol.spelling()));
         for new in globals(self.after).filter(|symbol| symbol.is_private()) {
             let name = match self.partner(new.id()) {
-                Some(old) if public.contains(&self.before.name_key(old.id())) => {
-                    self.renamed.entry(old.spelling().to_owned()).or_insert(scope.fresh(old.spelling())).clone()
-                }
+                Some(old) if public.contains(&self.before.name_key(old.id())) => self
+                    .renamed
+                    .entry(old.spelling().to_owned())
+                    .or_insert(scope.fresh(old.spelling()))
+                    .clone(),
                 Some(old) => old.spelling().to_owned(),
                 None => scope.fresh(new.spelling()),
             };
@@ -135,7 +141,11 @@ impl<'a> Names<'a> {
         if let Some(name) = self.definitions.get(&key) {
             return name.clone();
         }
-        let old = if definition.has_identity() { self.same_node(within, id) } else { self.same_content(definition) };
+        let old = if definition.has_identity() {
+            self.same_node(within, id)
+        } else {
+            self.same_content(definition)
+        };
         let old = old.map(|old| self.before.definition(old));
         // A compile unit keeps its name when its lists change, so that all that points to it still does.
         if old.is_none_or(|old| old.content() != definition.content()) {
@@ -150,18 +160,24 @@ impl<'a> Names<'a> {
     }
 
     fn same_content(&self, definition: Definition) -> Option<DefinitionId> {
-        let candidates = self.available.get(&(definition.kind(), definition.compile_unit().or(definition.content())?))?;
+        let candidates =
+            self.available.get(&(definition.kind(), definition.compile_unit().or(definition.content())?))?;
         // With typed pointers, two types with one body cannot stand for each other.
         let is_namesake = |&&old: &&DefinitionId| self.before.definition(old).name() == definition.name();
-        let namesake = (definition.kind() == DefinitionKind::Type).then(|| candidates.iter().find(is_namesake));
+        let namesake =
+            (definition.kind() == DefinitionKind::Type).then(|| candidates.iter().find(is_namesake));
         namesake.flatten().or(candidates.first()).copied()
     }
 
     /// The partner of a distinct node, if all that it reaches is paired likewise.
     fn same_node(&mut self, within: SymbolId, id: DefinitionId) -> Option<DefinitionId> {
-        let (old, new, matching) = (self.partner(within)?, self.after.symbol(within), self.matchings.get(&within)?);
+        let (old, new, matching) =
+            (self.partner(within)?, self.after.symbol(within), self.matchings.get(&within)?);
         let nodes = self.nodes.entry(within).or_insert_with(|| {
-            let identities = matching.entities.pairs().map(|(a, b)| (new.entities()[b as usize], old.entities()[a as usize]));
+            let identities = matching
+                .entities
+                .pairs()
+                .map(|(a, b)| (new.entities()[b as usize], old.entities()[a as usize]));
             let nodes = identities.filter_map(|(new, old)| match (new.identity, old.identity) {
                 (Identity::Node(new), Identity::Node(old)) => Some((new, old)),
                 _ => None,
@@ -173,11 +189,18 @@ impl<'a> Names<'a> {
         let mut pending = vec![(Reference::Definition(id), Reference::Definition(partner))];
         while let Some(pair) = pending.pop() {
             match pair {
-                (Reference::Symbol(new), Reference::Symbol(old)) if self.diff.partners.backward(new.0) != Some(old.0) => return None,
+                (Reference::Symbol(new), Reference::Symbol(old))
+                    if self.diff.partners.backward(new.0) != Some(old.0) =>
+                {
+                    return None;
+                }
                 (Reference::Definition(new), Reference::Definition(old)) if seen.insert(pair) => {
                     let (ours, theirs) = (self.after.definition(new), self.before.definition(old));
                     if ours.has_identity() {
-                        nodes.get(&new).map_or(!ours.is_distinct(), |&partner| partner == old).then_some(())?;
+                        nodes
+                            .get(&new)
+                            .map_or(!ours.is_distinct(), |&partner| partner == old)
+                            .then_some(())?;
                         pending.extend(ours.references().zip(theirs.references()));
                     }
                 }
@@ -191,11 +214,19 @@ impl<'a> Names<'a> {
 /// A matched value or block keeps its old name. A new one keeps its own if that is free.
 fn local_names(old: &Symbol, new: &Symbol, matching: &Matching) -> FxHashMap<Reference, String> {
     let mut scope = Scope::default();
-    locals(old).filter_map(|(_, local)| local_name(old, local)).for_each(|name| scope.reserve(&format!("%{name}")));
+    locals(old)
+        .filter_map(|(_, local)| local_name(old, local))
+        .for_each(|name| scope.reserve(&format!("%{name}")));
     let name = |(reference, local)| {
         let own = local_name(new, local)?;
-        let inherited = matching.operand_before(local).filter(|_| old.has_body()).and_then(|local| local_name(old, local));
-        Some((reference, inherited.map_or_else(|| scope.fresh(&format!("%{own}")), |name| format!("%{name}"))))
+        let inherited = matching
+            .operand_before(local)
+            .filter(|_| old.has_body())
+            .and_then(|local| local_name(old, local));
+        Some((
+            reference,
+            inherited.map_or_else(|| scope.fresh(&format!("%{own}")), |name| format!("%{name}")),
+        ))
     };
     locals(new).filter_map(name).collect()
 }

@@ -28,13 +28,15 @@ impl Script {
             return Err(PatchError::Partial(name.clone()));
         }
         lines.extend(self.symbols().filter_map(SymbolScript::addition).map(str::to_owned));
-        let redefined: FxHashSet<&str> = self.definitions.iter().filter_map(|line| words(line).next()).collect();
+        let redefined: FxHashSet<&str> =
+            self.definitions.iter().filter_map(|line| words(line).next()).collect();
         let kept = base.definitions().filter(|old| old.is_used() && !redefined.contains(old.name()));
         lines.extend(kept.map(|definition| definition.text(rename)));
         lines.extend_from_slice(&self.definitions);
 
         let result = passmap_ir::parse_with(lines.join("\n"), base.debug_info());
-        let result = result.map_err(|error| PatchError::Damaged(format!("in its result, {}", error.message)))?;
+        let result =
+            result.map_err(|error| PatchError::Damaged(format!("in its result, {}", error.message)))?;
         if self.target.as_ref().is_some_and(|target| *target != hex(result.fingerprint())) {
             return Err(PatchError::Damaged("its result is not the file that it was made from".into()));
         }
@@ -45,9 +47,15 @@ impl Script {
         self.functions.iter().chain(&self.globals)
     }
 
-    fn find_symbols(&self, base: &Module) -> Result<FxHashMap<passmap_ir::SymbolId, &SymbolScript>, PatchError> {
+    fn find_symbols(
+        &self,
+        base: &Module,
+    ) -> Result<FxHashMap<passmap_ir::SymbolId, &SymbolScript>, PatchError> {
         let mut by_spelling: FxHashMap<&str, Vec<_>> = FxHashMap::default();
-        base.symbols().iter().rev().for_each(|symbol| by_spelling.entry(symbol.spelling()).or_default().push(symbol.id()));
+        base.symbols()
+            .iter()
+            .rev()
+            .for_each(|symbol| by_spelling.entry(symbol.spelling()).or_default().push(symbol.id()));
         let mut edited = FxHashMap::default();
         for script in self.symbols().filter(|script| script.addition().is_none()) {
             let id = by_spelling.get_mut(script.symbol.as_str()).and_then(Vec::pop);
@@ -164,7 +172,9 @@ impl<'a> Editor<'a> {
                 self.departed.insert(inst);
                 self.put(to, Arrival::Moved(inst));
             }
-            _ => return Err(PatchError::Damaged(format!("it both edits and adds {}", self.symbol.spelling()))),
+            _ => {
+                return Err(PatchError::Damaged(format!("it both edits and adds {}", self.symbol.spelling())));
+            }
         }
         Ok(())
     }
@@ -200,7 +210,8 @@ impl<'a> Editor<'a> {
     fn write_block(&mut self, label: &str, text: &mut String, rename: Rename) -> Result<(), PatchError> {
         let _ = writeln!(text, "{}:", label.strip_prefix('%').unwrap_or(label));
         let own = self.blocks.get(label).into_iter().flat_map(|&block| self.symbol.block_insts(block));
-        let mut staying: VecDeque<InstId> = own.filter(|inst| !self.departed.contains(inst) && !self.carried.contains(inst)).collect();
+        let mut staying: VecDeque<InstId> =
+            own.filter(|inst| !self.departed.contains(inst) && !self.carried.contains(inst)).collect();
         let mut arrivals = self.arrivals.remove(label).unwrap_or_default();
         for index in 0.. {
             let inst = match arrivals.remove(&index) {
@@ -210,7 +221,10 @@ impl<'a> Editor<'a> {
                 }
                 Some(Arrival::Moved(inst)) => Some(inst),
                 Some(Arrival::Run(run)) => {
-                    run.rev().map(InstId).filter(|inst| !self.departed.contains(inst)).for_each(|inst| staying.push_front(inst));
+                    run.rev()
+                        .map(InstId)
+                        .filter(|inst| !self.departed.contains(inst))
+                        .for_each(|inst| staying.push_front(inst));
                     staying.pop_front()
                 }
                 None => staying.pop_front(),
@@ -222,19 +236,28 @@ impl<'a> Editor<'a> {
             };
         }
         match arrivals.keys().next() {
-            Some(index) => Err(self.other_base(self.symbol.line(), format!("block {label} is too short for index {index}"))),
+            Some(index) => {
+                Err(self
+                    .other_base(self.symbol.line(), format!("block {label} is too short for index {index}")))
+            }
             None => Ok(()),
         }
     }
 
     fn block(&self, label: &str) -> Result<BlockId, PatchError> {
-        self.blocks.get(label).copied().ok_or_else(|| self.other_base(self.symbol.line(), format!("there is no block {label}")))
+        self.blocks
+            .get(label)
+            .copied()
+            .ok_or_else(|| self.other_base(self.symbol.line(), format!("there is no block {label}")))
     }
 
     fn inst(&self, label: &str, index: usize) -> Result<InstId, PatchError> {
         let block = self.block(label)?;
         let line = || self.symbol.inst_line(self.symbol.terminator(block));
-        self.symbol.block_insts(block).nth(index).ok_or_else(|| self.other_base(line(), format!("block {label} is too short")))
+        self.symbol
+            .block_insts(block)
+            .nth(index)
+            .ok_or_else(|| self.other_base(line(), format!("block {label} is too short")))
     }
 
     fn find(&self, place: &Place, expected: &str) -> Result<InstId, PatchError> {

@@ -14,7 +14,8 @@ impl Script {
         let mut names = Names::new(before, after, diff);
         let (mut functions, mut globals) = (Vec::new(), Vec::new());
         for change in &diff.symbols {
-            let list = if change.symbol().kind() == SymbolKind::Function { &mut functions } else { &mut globals };
+            let list =
+                if change.symbol().kind() == SymbolKind::Function { &mut functions } else { &mut globals };
             list.push(symbol_script(change, &mut names));
         }
         Self {
@@ -46,11 +47,17 @@ fn symbol_script(change: &SymbolDiff, names: &mut Names) -> SymbolScript {
         edits: Vec::new(),
     };
     match change {
-        SymbolDiff::Removed(_) => script.edits.push(if is_function { Step::RemoveFunction } else { Step::RemoveGlobal }),
+        SymbolDiff::Removed(_) => {
+            script.edits.push(if is_function { Step::RemoveFunction } else { Step::RemoveGlobal })
+        }
         SymbolDiff::Added(_) => {
             script.symbol = names.name(symbol.id(), Reference::Symbol(symbol.id())).unwrap_or(script.symbol);
             let after = symbol.text(&mut |reference| names.name(symbol.id(), reference));
-            script.edits.push(if is_function { Step::AddFunction { after } } else { Step::AddGlobal { after } });
+            script.edits.push(if is_function {
+                Step::AddFunction { after }
+            } else {
+                Step::AddGlobal { after }
+            });
         }
         SymbolDiff::Changed { before, after, diff } => {
             if let Precision::Coarse { reason } = diff.precision {
@@ -85,15 +92,20 @@ impl Writer<'_, '_> {
                 follows: self.previous.get(&block).copied().map(|previous| self.new_block(previous)),
                 carries: run.and_then(|run| self.carried(run)),
             },
-            Edit::RemoveBlock(block, run) => {
-                Step::RemoveBlock { block: self.old_block(block), carries: run.and_then(|run| self.carried(run)) }
-            }
+            Edit::RemoveBlock(block, run) => Step::RemoveBlock {
+                block: self.old_block(block),
+                carries: run.and_then(|run| self.carried(run)),
+            },
             Edit::Insert(inst) => Step::Insert { to: self.to(inst), after: self.new_text(inst) },
             Edit::Delete(inst) => Step::Delete { at: self.at(inst), before: self.old_text(inst) },
-            Edit::Modify { before, after } => {
-                Step::Modify { at: self.at(before), before: self.old_text(before), after: self.new_text(after) }
+            Edit::Modify { before, after } => Step::Modify {
+                at: self.at(before),
+                before: self.old_text(before),
+                after: self.new_text(after),
+            },
+            Edit::Move { before, after } => {
+                Step::Move { at: self.at(before), to: self.to(after), before: self.old_text(before) }
             }
-            Edit::Move { before, after } => Step::Move { at: self.at(before), to: self.to(after), before: self.old_text(before) },
         }
     }
 

@@ -1,9 +1,12 @@
-//! Runs LLVM 19's `opt` on texts.
+//! What the tests share: parsing, replay, and LLVM 19's `opt`.
 #![allow(dead_code)]
+
+pub mod random;
 
 use std::io::Write;
 use std::process::{Command, Stdio};
 
+use passmap_differ::{Diff, Options, Script};
 use passmap_ir::Module;
 
 pub fn parse(text: &str) -> Module {
@@ -26,4 +29,21 @@ pub fn opt(passes: &str, text: &str) -> String {
 
 pub fn case(name: &str) -> String {
     std::fs::read_to_string(format!("{}/tests/cases/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+pub fn diff(before: &Module, after: &Module) -> Diff {
+    passmap_differ::diff(before, after, &Options::default())
+}
+
+/// Replays the diff through its JSON, checks that the result is equivalent to `after`, and returns it.
+pub fn replay(before: &Module, after: &Module) -> String {
+    let json = serde_json::to_string_pretty(&Script::new(before, after, &diff(before, after))).unwrap();
+    let patched = Script::from_json(&json).unwrap().apply(before);
+    let patched =
+        patched.unwrap_or_else(|error| panic!("{error}\n{json}\n{}\n{}", before.text(), after.text()));
+    assert!(
+        diff(&passmap_ir::parse_with(&*patched, before.debug_info()).unwrap(), after).is_empty(),
+        "{patched}"
+    );
+    patched
 }

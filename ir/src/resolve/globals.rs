@@ -132,7 +132,9 @@ impl<'a> Globals<'a> {
     pub fn finish(mut self) -> (Vec<Link>, Vec<DefinitionEntry>) {
         let scanned = self.scanned;
         // No hash descends into a compile unit, but all that it lists is in use.
-        for (_, id) in scanned.definitions.iter().zip(0..).filter(|(node, _)| node.class == NodeClass::CompileUnit) {
+        for (_, id) in
+            scanned.definitions.iter().zip(0..).filter(|(node, _)| node.class == NodeClass::CompileUnit)
+        {
             self.content(DefinitionId(id));
         }
         let entry = |(raw, id): (&RawDefinition, u32)| {
@@ -144,7 +146,7 @@ impl<'a> Globals<'a> {
                 body: raw.line.span,
                 content,
                 is_distinct: is_used_node && is_distinct(scanned, raw),
-has_identity: is_used_node && !self.entities(DefinitionId(id)).is_empty(),
+                has_identity: is_used_node && !self.entities(DefinitionId(id)).is_empty(),
                 compile_unit: (raw.class == NodeClass::CompileUnit).then_some(raw.line.ordered),
             }
         };

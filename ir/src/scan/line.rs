@@ -238,6 +238,9 @@ impl Scanner<'_> {
             Word::Comdat if owner.kind == Kind::Global && !self.peek().is(b'(') => {
                 let end = Span { start: self.token.end, end: self.token.end };
                 self.out.mentions.push(Mention { span: end, key: owner.key, role: Role::Comdat });
+                // It hashes like `comdat($name)`.
+                state.ordered = [*key, b'('.into(), b'$'.into()].into_iter().fold(state.ordered, mix);
+                *key = b')'.into();
             }
             _ => {}
         }
