@@ -84,7 +84,12 @@ impl Document {
         self.push(html! { p class={ "notice " (tone.class()) } { (html::prose(sentence)) } })
     }
 
+    /// With no sentences it is left out.
     pub fn list(&mut self, sentences: impl IntoIterator<Item = impl AsRef<str>>) -> &mut Self {
+        let sentences = Vec::from_iter(sentences);
+        if sentences.is_empty() {
+            return self;
+        }
         self.push(html! { ul { @for sentence in sentences { li { (html::prose(sentence.as_ref())) } } } })
     }
 
@@ -140,11 +145,14 @@ impl Document {
         self.push(html::figure(chart))
     }
 
-    /// Puts all that `fill` adds behind a line that opens on a click.
+    /// Puts all that `fill` adds behind a line that opens on a click. If it adds nothing, the line is left out.
     pub fn folded(&mut self, summary: &str, fill: impl FnOnce(&mut Self)) -> &mut Self {
         let start = self.blocks.len();
         fill(self);
         let inside = self.blocks.split_off(start);
+        if inside.is_empty() {
+            return self;
+        }
         self.push(html! { details { summary { (html::prose(summary)) } @for block in inside { (block) } } })
     }
 

@@ -9,6 +9,7 @@ mod diagram;
 mod document;
 mod html;
 mod side_by_side;
+mod pages;
 mod site;
 mod text;
 
@@ -16,4 +17,5 @@ pub use chart::{Axes, Chart, Point, Series, Speedup};
 pub use diagram::{Edge, GraphTooLarge, Node, NodeKind, draw_graph};
 pub use document::{Cell, Document, Tone};
 pub use side_by_side::{FileDiff, diff_page};
+pub use pages::check_page;
 pub use site::{CHART_FOLDER, File, is_chart_name, report};

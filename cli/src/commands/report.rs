@@ -4,11 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use passmap_graph::MapFolder;
 use passmap_graph::model::Map;
 use passmap_llvm::files::write_derived;
 use passmap_reports::{CHART_FOLDER, is_chart_name};
 
-use super::load::read_map;
 use crate::{Status, output};
 
 #[derive(clap::Args)]
@@ -19,7 +19,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
-    let page = write(&read_map(&args.map)?, &args.map)?;
+    let map = MapFolder::load(&args.map)?;
+    // `load` also takes the path of map.json itself.
+    let parent = args.map.parent().filter(|parent| parent.is_dir()).unwrap_or(Path::new("."));
+    let folder = MapFolder::claim(if args.map.is_file() { parent } else { &args.map })?;
+    let page = write(&map, folder.path())?;
     output::print(&format!("{}\n", page.display()))?;
     Ok(Status::Fine)
 }

@@ -176,7 +176,7 @@ fn the_report_is_written_again_without_charts_that_are_gone() {
     assert!(charts.all(|chart| passmap_reports::is_chart_name(chart.file_name().to_str().unwrap())));
     scratch.write(own, "<svg/>");
     scratch.write("passmap-out/map.json", maps::everywhere("licm").to_string());
-    assert_eq!(scratch.passmap(&["report"]).exits(0).stdout.trim(), PAGE);
+    assert_eq!(scratch.passmap(&["report", "--map", "passmap-out/map.json"]).exits(0).stdout.trim(), PAGE);
     assert!(!scratch.path(stale).exists() && scratch.path(own).exists());
 }
 

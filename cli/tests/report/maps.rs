@@ -18,6 +18,7 @@ pub fn dense() -> Value {
     };
     json!({
         "format_version": 1,
+        "provenance": {},
         "passes": Vec::from_iter((0..60).map(pass)),
         "interactions": Vec::from_iter(pairs.map(edge)),
     })

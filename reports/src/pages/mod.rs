@@ -1,0 +1,5 @@
+//! A stand-alone page for each command whose result is not a map.
+
+mod check;
+
+pub use check::check_page;
