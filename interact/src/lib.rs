@@ -1,1 +1,2 @@
 //! Experiments on LLVM passes.
+pub mod pairs;

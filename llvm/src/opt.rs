@@ -182,7 +182,7 @@ impl Opt {
     }
 
     /// Plugins can add passes to `default<...>`, which the catalogue does not list either.
-    pub(crate) fn needs_plugins(&self, pipeline: &str) -> bool {
+    pub fn needs_plugins(&self, pipeline: &str) -> bool {
         let unlisted = |pass: &crate::Element| {
             [pass.name.clone(), pass.head()]
                 .iter()

@@ -22,7 +22,8 @@ use world::World;
 
 /// Classifies the edits of a second pass by what a first pass does to them.
 pub fn contribution(square: &Square) -> Contribution {
-    if square.first.is_empty() {
+    // A first pass that left this function alone may still have changed what it calls or reads.
+    if square.first.is_empty() && square.after_second.fingerprint() == square.after_both.fingerprint() {
         return Contribution { same: square.second_after_first.distance(), ..Contribution::default() };
     }
     if square.second.is_empty() && square.second_after_first.is_empty() {

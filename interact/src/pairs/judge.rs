@@ -1,0 +1,147 @@
+//! Classifies the versions of one function, once for each distinct set of versions.
+
+use std::hash::Hash;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use passmap_differ::{Contribution, FunctionDiff, Square, conflicts, contribution, diff_functions};
+use passmap_ir::Function;
+use rustc_hash::FxHashMap;
+
+use super::overlay::{fingerprint, is_same};
+use super::tally::Relation;
+
+/// `None` where the function is not defined.
+pub type Version<'a> = Option<&'a Function>;
+
+/// A function before and after a second pass, without a first pass and after it.
+#[derive(Clone, Copy)]
+pub struct Corners<'a> {
+    pub base: Version<'a>,
+    pub after_second: Version<'a>,
+    pub after_first: Version<'a>,
+    pub after_both: Version<'a>,
+}
+
+/// The base, and the versions that one pass alone makes of it, must outlive the judge: their diffs are
+/// kept by address, as a diff fits only the very functions that it was made of.
+#[derive(Default)]
+pub struct Judge {
+    diffs: Memo<[usize; 2], Arc<FunctionDiff>>,
+    contributions: Memo<[u128; 4], Contribution>,
+    conflicts: Memo<[u128; 3], usize>,
+    distances: Memo<[u128; 2], usize>,
+}
+
+impl Judge {
+    pub fn contribution(&self, corners: Corners) -> Contribution {
+        let Corners { base, after_second, after_first, after_both } = corners;
+        let is_idle = is_same(base, after_second) && is_same(after_first, after_both);
+        if is_idle || (is_same(base, after_first) && is_same(after_second, after_both)) {
+            return Contribution::default();
+        }
+        let (Some(base), Some(after_second), Some(after_first), Some(after_both)) =
+            (base, after_second, after_first, after_both)
+        else {
+            return self.contribution_to_existence(corners);
+        };
+        let key = [base, after_second, after_first, after_both].map(Function::fingerprint);
+        self.contributions.get_or(key, || {
+            let second_after_first = diff_functions(after_first, after_both);
+            self.distances.get_or(unordered(key[2], key[3]), || second_after_first.distance());
+            contribution(&Square {
+                base,
+                after_first,
+                after_second,
+                after_both,
+                first: &self.diff(base, after_first),
+                second: &self.diff(base, after_second),
+                second_after_first: &second_after_first,
+            })
+        })
+    }
+
+    /// The size of the conflicts between two changes to a function.
+    pub fn conflicts(&self, base: Version, left: Version, right: Version) -> usize {
+        match (base, left, right) {
+            _ if is_same(left, right) || is_same(base, left) || is_same(base, right) => 0,
+            (Some(base), Some(left), Some(right)) => {
+                self.conflicts.get_or([base, left, right].map(Function::fingerprint), || {
+                    conflicts(base, (left, &self.diff(base, left)), (right, &self.diff(base, right))).size
+                })
+            }
+            // One removes the function that the other edits.
+            (Some(_), edited, None) | (Some(_), None, edited) => self.distance(base, edited),
+            _ => 1,
+        }
+    }
+
+    /// Adding or removing a function is one edit.
+    pub fn distance(&self, one: Version, other: Version) -> usize {
+        match (one, other) {
+            _ if is_same(one, other) => 0,
+            (Some(a), Some(b)) => {
+                let key = unordered(fingerprint(one), fingerprint(other));
+                self.distances.get_or(key, || diff_functions(a, b).distance())
+            }
+            _ => 1,
+        }
+    }
+
+    /// Where a pass adds or removes the function.
+    fn contribution_to_existence(&self, corners: Corners) -> Contribution {
+        let Corners { base, after_second, after_first, after_both } = corners;
+        let none = Contribution::default();
+        match [base, after_first, after_second, after_both].map(|version| version.is_some()) {
+            [true, false, _, _] => Contribution { subsumed: self.distance(base, after_second), ..none },
+            [false, true, _, false] => Contribution { undone: 1, ..none },
+            [false, true, true, true] => Contribution { subsumed: 1, ..none },
+            [false, true, false, true] => {
+                Contribution { enabled: self.distance(after_first, after_both), ..none }
+            }
+            [_, _, alone, after] if alone == after => none,
+            [there, _, alone, _] if there == alone => Contribution { enabled: 1, ..none },
+            _ => Contribution { blocked: 1, ..none },
+        }
+    }
+
+    fn diff(&self, base: &Function, changed: &Function) -> Arc<FunctionDiff> {
+        let key = [base, changed].map(|function| std::ptr::from_ref(function).addr());
+        self.diffs.get_or(key, || Arc::new(diff_functions(base, changed)))
+    }
+}
+
+/// The edits of a contribution that make `relation`.
+pub fn share(contribution: Contribution, relation: Relation) -> usize {
+    match relation {
+        Relation::Enables => contribution.enabled,
+        Relation::Undoes => contribution.undone,
+        Relation::Subsumes => contribution.subsumed,
+        Relation::Blocks => contribution.blocked,
+        Relation::Conflicts | Relation::OrderMatters | Relation::Meets => 0,
+    }
+}
+
+fn unordered(one: u128, other: u128) -> [u128; 2] {
+    [one.min(other), one.max(other)]
+}
+
+struct Memo<K, V>(Mutex<FxHashMap<K, V>>);
+
+impl<K, V> Default for Memo<K, V> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<K: Eq + Hash, V: Clone> Memo<K, V> {
+    /// The lock is not held while computing: two threads may then do the same work, but neither waits.
+    fn get_or(&self, key: K, compute: impl FnOnce() -> V) -> V {
+        let entries = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = entries().get(&key).cloned();
+        known.unwrap_or_else(|| {
+            let value = compute();
+            entries().insert(key, value.clone());
+            value
+        })
+    }
+}

@@ -1,0 +1,399 @@
+//! Runs the rows of one module's matrix, and judges each pair once both of its orders are in.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::{Mutex, PoisonError};
+
+use passmap_llvm::{Cache, Changes, Digest, Fault, FaultKind, Level, Opt, Pass, Session, Step};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::judge::{Corners, Judge, Version, share};
+use super::overlay::{Overlay, State, is_same};
+use super::spill::{Kept, Spill};
+use super::tally::{Relation, Tally};
+use super::world::{Single, World, adaptor, names};
+
+/// A cell of a module with more instructions than this waits for its mirror on disk.
+const SPILL_FROM: usize = 4000;
+
+/// Two passes by their places in the list. The first has the smaller text, so that a cached result
+/// fits whatever list they are in.
+pub type Pair = (usize, usize);
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct PairResult {
+    /// With each relation: whether its edge leads from the pair's second pass to its first.
+    pub tallies: BTreeMap<(Relation, bool), Tally>,
+    /// With each fault: whether the pair's second pass ran first.
+    pub faults: Vec<(bool, Fault)>,
+    /// For a pass paired with itself.
+    pub idempotent: Option<bool>,
+}
+
+/// Judges the pairs that are `wanted` and have a pass that does something. `row_done` is told the number of rows.
+pub fn run(
+    world: &World,
+    cache: &Cache,
+    wanted: impl Fn(&Pass, &Pass) -> bool,
+    row_done: impl Fn(usize) + Sync,
+) -> BTreeMap<Pair, PairResult> {
+    let matrix =
+        Matrix { world, judge: Judge::default(), waiting: Mutex::default(), spill: Spill::default() };
+    let studied: Vec<usize> = (0..world.passes.len()).filter(|&pass| world.single(pass).is_some()).collect();
+    let rows: Vec<usize> = studied.iter().copied().filter(|&pass| matrix.is_active(pass)).collect();
+
+    // A pair is kept with whichever of its rows ended last.
+    let start = Digest::of_passmap().and("row").and(&world.bitcode);
+    let keys: Vec<Digest> = world.passes.iter().map(|pass| world.opt.identity_for(&pass.pipeline)).collect();
+    let pair_key = |(a, b): Pair| keys[a].with(keys[b]);
+    let stored =
+        |row: usize| cache.get::<HashMap<Digest, PairResult>>(start.with(keys[row])).unwrap_or_default();
+    let known: HashMap<Digest, PairResult> = rows.iter().flat_map(|&row| stored(row)).collect();
+
+    let mut results = BTreeMap::new();
+    let mut work: Vec<(usize, Vec<usize>)> = Vec::new();
+    for &row in &rows {
+        let mut columns = Vec::new();
+        for &column in studied.iter().filter(|&&column| wanted(&world.passes[row], &world.passes[column])) {
+            let pair = matrix.pair(row, column);
+            match known.get(&pair_key(pair)) {
+                Some(result) => drop(results.insert(pair, result.clone())),
+                None => columns.push(column),
+            }
+        }
+        work.push((row, columns));
+    }
+    let run_row = |(row, columns): &(usize, Vec<usize>)| {
+        let done = matrix.row(*row, columns);
+        if !done.is_empty() {
+            let mut entry = stored(*row);
+            let lasting = done.iter().filter(|(_, result)| result.is_lasting());
+            entry.extend(lasting.map(|(pair, result)| (pair_key(*pair), result.clone())));
+            cache.put(start.with(keys[*row]), &entry);
+        }
+        row_done(rows.len());
+        done
+    };
+    results.extend(work.par_iter().with_max_len(1).flat_map_iter(run_row).collect::<Vec<_>>());
+    results
+}
+
+/// The fingerprints of the functions after `passes[first]` and then each pass, by the matrix's own
+/// shortcuts: for holding them against `opt`. `None` where a run failed.
+pub fn outputs_after(
+    opt: &Opt,
+    passes: &[Pass],
+    base: &[u8],
+    first: usize,
+) -> Result<Vec<Option<BTreeMap<String, u128>>>, Fault> {
+    let world = World::new(opt, passes, base.into(), |_| true, true)?;
+    let start = State::new(&world.start);
+    let mut outputs = vec![None; passes.len()];
+    let Some(single) = world.single(first) else { return Ok(outputs) };
+    let mut row = Row::new(&world, first, single);
+    for second in in_session_order(passes, 0..passes.len()) {
+        let Some(alone) = world.single(second) else { continue };
+        let Ok(cell) = single.is_active().then(|| row.run(second)).transpose() else { continue };
+        let get = |name: &str| match &cell {
+            Some((cell, _)) if cell.covers(name) => {
+                cell.before.then(&cell.edits).get(name).map(|f| f.fingerprint())
+            }
+            _ => start.then(&alone.changed).get(name).map(|f| f.fingerprint()),
+        };
+        let mut all = start.then(&single.changed).then(&alone.changed).names();
+        all.extend(names(cell.iter().map(|(cell, _)| &cell.edits)));
+        outputs[second] =
+            Some(all.into_iter().filter_map(|name| Some((name.to_owned(), get(name)?))).collect());
+    }
+    Ok(outputs)
+}
+
+impl PairResult {
+    pub fn is_lasting(&self) -> bool {
+        self.faults.iter().all(|(_, fault)| fault.kind != FaultKind::Interrupted)
+    }
+
+    fn tally(&mut self, relation: Relation, reversed: bool) -> &mut Tally {
+        self.tallies.entry((relation, reversed)).or_default()
+    }
+}
+
+/// One pass after another.
+struct Cell<'a> {
+    /// The only functions that can turn out otherwise than without the first pass; `None` for all.
+    scope: Option<&'a Overlay>,
+    /// After the first pass, and after the adaptor if the second is a loop pass.
+    before: State<'a>,
+    /// The second pass's own edits.
+    edits: Overlay,
+    /// What a last run of the adaptor changes, in a pair with a loop pass.
+    settled: Overlay,
+}
+
+/// What LLVM printed for a cell's `edits` and `settled`.
+type Printed = [Option<Changes>; 2];
+
+impl Cell<'_> {
+    fn covers(&self, function: &str) -> bool {
+        self.scope.is_none_or(|scope| scope.contains_key(function))
+    }
+}
+
+struct Row<'a> {
+    world: &'a World<'a>,
+    first: usize,
+    single: &'a Single,
+    /// With the steps that lead to the first pass's result; opened on first use.
+    session: Option<(Session, Vec<Step>)>,
+}
+
+impl<'a> Row<'a> {
+    fn new(world: &'a World, first: usize, single: &'a Single) -> Self {
+        Self { world, first, single, session: None }
+    }
+
+    /// Also returns what was printed, if the module is large.
+    fn run(&mut self, second: usize) -> Result<(Cell<'a>, Option<Printed>), Fault> {
+        let (passes, scope) = (self.world.passes, self.scope(second));
+        let has_loop_pass = [self.first, second].iter().any(|&pass| passes[pass].level == Level::Loop);
+        let (session, start) = self.open()?;
+        let mut steps = start.clone();
+        steps.extend(scope.map(|scope| Step::Focus(scope.keys().cloned().collect())));
+        steps.extend(passes[second].adaptor().map(|_| adaptor()));
+        steps.push(Step::Run(passes[second].pipeline.clone()));
+        let edits = session.changes(&steps)?;
+        steps.push(adaptor());
+        let settled = if has_loop_pass && edits.is_some() { session.changes(&steps)? } else { None };
+        let printed = [edits, settled];
+        let copy = (self.world.start.instruction_count() > SPILL_FROM).then(|| printed.clone());
+        Ok((self.cell(second, printed)?, copy))
+    }
+
+    fn cell(&self, second: usize, [edits, settled]: Printed) -> Result<Cell<'a>, Fault> {
+        let (passes, scope) = (self.world.passes, self.scope(second));
+        let mut before = State::new(&self.world.start).then(&self.single.changed);
+        let mut unsettled = Overlay::new();
+        if passes[second].level == Level::Loop {
+            before = before.then(&self.single.settled);
+        } else if passes[self.first].level == Level::Loop && edits.is_none() {
+            unsettled.clone_from(&self.single.settled);
+        }
+        let edits = before.overlay_of(edits, scope)?;
+        let mut settled = before.then(&edits).overlay_of(settled, scope)?;
+        settled.append(&mut unsettled);
+        Ok(Cell { scope, before, edits, settled })
+    }
+
+    fn scope(&self, second: usize) -> Option<&'a Overlay> {
+        (self.single.is_local && self.world.passes[second].level >= Level::Function)
+            .then_some(&self.single.changed)
+    }
+
+    fn open(&mut self) -> Result<&mut (Session, Vec<Step>), Fault> {
+        let (opt, pipeline) = (self.world.opt, &self.world.passes[self.first].pipeline);
+        let opened = match self.session.take() {
+            Some(opened) => opened,
+            // Only `opt` can run a plugin's pass, but workers can go on from its result.
+            None if opt.needs_plugins(pipeline) => {
+                (opt.session(opt.bitcode(&self.world.bitcode, pipeline)?), vec![])
+            }
+            None => (self.world.session(), vec![Step::Run(pipeline.clone())]),
+        };
+        Ok(self.session.insert(opened))
+    }
+}
+
+/// A cell whose mirror is still to come.
+enum Waiting<'a> {
+    Parsed(Cell<'a>),
+    Spilt([Option<(Kept, Vec<String>)>; 2]),
+    Failed(Fault),
+}
+
+struct Matrix<'a> {
+    world: &'a World<'a>,
+    judge: Judge,
+    waiting: Mutex<HashMap<Pair, (PairResult, Waiting<'a>)>>,
+    spill: Spill,
+}
+
+impl<'a> Matrix<'a> {
+    fn is_active(&self, pass: usize) -> bool {
+        self.world.single(pass).is_some_and(Single::is_active)
+    }
+
+    fn pair(&self, a: usize, b: usize) -> Pair {
+        if self.world.passes[a].pipeline <= self.world.passes[b].pipeline { (a, b) } else { (b, a) }
+    }
+
+    /// The pairs that this row completes.
+    fn row(&self, first: usize, columns: &[usize]) -> Vec<(Pair, PairResult)> {
+        let Some(single) = self.world.single(first) else { return Vec::new() };
+        let mut row = Row::new(self.world, first, single);
+        let complete = |second| Some((self.pair(first, second), self.complete(&mut row, second)?));
+        in_session_order(self.world.passes, columns.iter().copied())
+            .into_iter()
+            .filter_map(complete)
+            .collect()
+    }
+
+    /// Runs a cell. Returns the pair's result, unless it has to wait for the other order.
+    fn complete(&self, row: &mut Row<'a>, second: usize) -> Option<PairResult> {
+        let (first, pair) = (row.first, self.pair(row.first, second));
+        let mut result = PairResult::default();
+        let (cell, printed) = match row.run(second) {
+            Ok((cell, printed)) => (Ok(cell), printed),
+            Err(fault) => (Err(fault), None),
+        };
+        match &cell {
+            Ok(cell) if first == second => result.idempotent = Some(cell.edits.is_empty()),
+            Ok(cell) => self.judge_contribution(&mut result, (first, second), cell)?,
+            Err(_) => {}
+        }
+        let mut mirror = None;
+        if first != second && self.is_active(second) {
+            let mut waiting = self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
+            let Some((half, earlier)) = waiting.remove(&pair) else {
+                waiting.insert(pair, (result, self.put_aside(cell, printed)));
+                return None;
+            };
+            drop(waiting);
+            result.tallies.extend(half.tallies);
+            mirror = Some(self.take_back(earlier, (second, first))?);
+        }
+        let mut cells = [Some(cell), mirror];
+        if pair.0 != first {
+            cells.reverse();
+        }
+        let faults = cells.iter().zip([false, true]).filter_map(|(cell, reversed)| match cell {
+            Some(Err(fault)) => Some((reversed, fault.clone())),
+            _ => None,
+        });
+        result.faults = faults.collect();
+        if first != second {
+            self.judge_conflicts(&mut result, pair)?;
+            if result.faults.is_empty() {
+                self.judge_orders(&mut result, pair, &cells.map(|cell| cell?.ok()))?;
+            }
+        }
+        Some(result)
+    }
+
+    fn put_aside(&self, cell: Result<Cell<'a>, Fault>, printed: Option<Printed>) -> Waiting<'a> {
+        let keep = |changes: Option<Changes>| changes.map(|c| (self.spill.keep(&c.text), c.untouched));
+        match (cell, printed) {
+            (Err(fault), _) => Waiting::Failed(fault),
+            (Ok(cell), Some(printed)) if !cell.edits.is_empty() => Waiting::Spilt(printed.map(keep)),
+            (Ok(cell), _) => Waiting::Parsed(cell),
+        }
+    }
+
+    fn take_back(&self, waiting: Waiting<'a>, (first, second): Pair) -> Option<Result<Cell<'a>, Fault>> {
+        let take = |(kept, untouched)| {
+            let lost =
+                || Fault { kind: FaultKind::Interrupted, message: "a scratch file was lost".to_owned() };
+            Ok(Changes { text: self.spill.take(kept).ok_or_else(lost)?, untouched })
+        };
+        let row = Row::new(self.world, first, self.world.single(first)?);
+        Some(match waiting {
+            Waiting::Parsed(cell) => Ok(cell),
+            Waiting::Failed(fault) => Err(fault),
+            Waiting::Spilt(kept) => match kept.map(|kept| kept.map(take).transpose()) {
+                [Ok(edits), Ok(settled)] => row.cell(second, [edits, settled]),
+                [Err(fault), _] | [_, Err(fault)] => Err(fault),
+            },
+        })
+    }
+
+    fn judge_contribution(&self, result: &mut PairResult, (first, second): Pair, cell: &Cell) -> Option<()> {
+        let (a, b) = (self.world.single(first)?, self.world.single(second)?);
+        let reversed = self.pair(first, second).0 != first;
+        let start = State::new(&self.world.start);
+        let (alone, both) = (start.then(&b.changed), cell.before.then(&cell.edits));
+        for name in names([&a.changed, &b.changed, &cell.edits]).into_iter().filter(|name| cell.covers(name))
+        {
+            let corners = Corners {
+                base: start.get(name),
+                after_second: alone.get(name),
+                after_first: cell.before.get(name),
+                after_both: both.get(name),
+            };
+            let contribution = self.judge.contribution(corners);
+            let size = size_of([corners.base, corners.after_first, corners.after_second, corners.after_both]);
+            let (by_first, by_second) = (a.changed.contains_key(name), b.changed.contains_key(name));
+            for (relation, could_show) in [
+                (Relation::Enables, by_first),
+                (Relation::Undoes, by_first),
+                (Relation::Subsumes, by_first && by_second),
+                (Relation::Blocks, by_first && by_second),
+            ] {
+                // A pass also bears on functions that it did not change, through what they call or read.
+                let amount = share(contribution, relation);
+                if could_show || amount > 0 {
+                    result
+                        .tally(relation, reversed != (relation == Relation::Undoes))
+                        .count(name, size, amount);
+                }
+            }
+        }
+        Some(())
+    }
+
+    fn judge_conflicts(&self, result: &mut PairResult, pair: Pair) -> Option<()> {
+        let (a, b) = (self.world.single(pair.0)?, self.world.single(pair.1)?);
+        for (name, left) in &a.changed {
+            let Some(right) = b.changed.get(name) else { continue };
+            let (base, left) = (State::new(&self.world.start).get(name), left.as_deref());
+            let amount = self.judge.conflicts(base, left, right.as_deref());
+            result.tally(Relation::Conflicts, false).count(name, size_of([base, left]), amount);
+            result.tally(Relation::Meets, false).functions += 1;
+        }
+        Some(())
+    }
+
+    /// `cells[i]` has the pair's pass `i` first, and is `None` if that pass does nothing alone.
+    fn judge_orders(&self, result: &mut PairResult, pair: Pair, cells: &[Option<Cell>; 2]) -> Option<()> {
+        let singles = [self.world.single(pair.0)?, self.world.single(pair.1)?];
+        let is_loop_pass = [pair.0, pair.1].map(|pass| self.world.passes[pass].level == Level::Loop);
+        let start = State::new(&self.world.start);
+        let alone = singles.map(|single| match is_loop_pass {
+            [false, false] => start.then(&single.changed),
+            _ => start.then(&single.changed).then(&single.settled),
+        });
+        let ends = [0, 1]
+            .map(|i| cells[i].as_ref().map(|cell| (cell, cell.before.then(&cell.edits).then(&cell.settled))));
+        let edits = cells.iter().flatten().map(|cell| &cell.edits);
+        let changed: BTreeSet<&str> = names(singles.iter().map(|single| &single.changed).chain(edits));
+        for name in changed {
+            let [one, other] = [0, 1].map(|i| match &ends[i] {
+                Some((cell, end)) if cell.covers(name) => end.get(name),
+                _ => alone[1 - i].get(name),
+            });
+            let has_own_edits = |i: usize| {
+                singles[i].changed.contains_key(name)
+                    || cells[1 - i].as_ref().is_some_and(|c| c.edits.contains_key(name))
+            };
+            let is_adaptors_work = (0..2).any(|i| is_loop_pass[i] && !has_own_edits(i));
+            let tally = result.tally(Relation::OrderMatters, false);
+            if is_same(one, other) || is_adaptors_work {
+                tally.count(name, 0, 0);
+            } else {
+                tally.count(name, size_of([start.get(name), one, other]), self.judge.distance(one, other));
+                tally.advantage += size_of([other]) as i64 - size_of([one]) as i64;
+            }
+        }
+        Some(())
+    }
+}
+
+/// Passes of one level follow the same steps, which a session then runs only once.
+fn in_session_order(passes: &[Pass], columns: impl Iterator<Item = usize>) -> Vec<usize> {
+    let mut columns: Vec<usize> = columns.collect();
+    columns.sort_by_key(|&column| passes[column].level);
+    columns
+}
+
+/// The instructions of the first version that exists.
+fn size_of<const N: usize>(versions: [Version; N]) -> usize {
+    versions.into_iter().flatten().next().map_or(0, |function| function.instruction_count())
+}

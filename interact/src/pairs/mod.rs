@@ -1,0 +1,38 @@
+//! How every pair of passes bears on one another.
+//!
+//! For each module, every pass first runs alone (`world`). Then each pass that changed something gets a
+//! row of the matrix: it runs once, and every other pass runs after it (`matrix`). Each function's four
+//! versions are classified by the differ (`judge`), and the counts are summed over modules (`tally`).
+//! Last, the smallest function behind each edge is cut out and made to show it again (`witness`).
+//!
+//! Most of the matrix needs no run:
+//!
+//! - A pass that changed nothing has no row: whatever follows it does what it does alone.
+//! - After a pass that changed only bodies of functions, a function or loop pass can act differently
+//!   only on those functions, so it is run on no others.
+//! - A run that touched nothing is neither printed nor parsed, and of other runs only the touched
+//!   functions are.
+//! - Equal versions of a function are classified once.
+//!
+//! A loop adaptor runs `loop-simplify` and `lcssa` before its pass. So that this is never charged to the
+//! pass, a pair with a loop pass starts from a module that the adaptor leaves alone, a loop pass's edits
+//! are taken from after the adaptor's, and both orders get a last run of the adaptor before they are compared.
+
+mod judge;
+mod matrix;
+mod module;
+mod overlay;
+mod reduce;
+mod replay;
+mod spill;
+mod study;
+mod tally;
+mod witness;
+mod world;
+
+#[doc(hidden)]
+pub use matrix::outputs_after;
+pub use reduce::{ReduceError, Reduced, is_interesting, reduce};
+pub use study::{Experiment, Failure, FailureKind, ModuleStudy, ProgramStudy, Study, base_of};
+pub use tally::{Edge, Effect, Example, Relation, Tally};
+pub use witness::{View, Witness};

@@ -1,0 +1,162 @@
+//! A module to start from, and what each pass does to it alone.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use passmap_differ::{Options, SymbolDiff, diff};
+use passmap_ir::{Module, Symbol};
+use passmap_llvm::{Fault, Level, Opt, Pass, Session, Step};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::overlay::{Overlay, State, parse};
+use super::tally::{Effect, kinds_of};
+
+/// From this many bytes of bitcode, a pass costs enough to deserve a session and a core of its own.
+const LARGE_MODULE: usize = 1 << 20;
+/// The adaptor nearly always comes to rest after one run.
+const ADAPTOR_ROUNDS: usize = 4;
+
+pub struct World<'a> {
+    pub opt: &'a Opt,
+    pub passes: &'a [Pass],
+    pub bitcode: Arc<[u8]>,
+    pub start: Module,
+    /// For each pass; `None` for one that is not studied from this start.
+    pub singles: Vec<Option<Result<Single, Mishap>>>,
+}
+
+#[derive(Default)]
+pub struct Single {
+    pub effect: Effect,
+    pub changed: Overlay,
+    /// What a loop adaptor then changes.
+    pub settled: Overlay,
+    /// It changed only bodies of functions, which no function or loop pass reads from outside.
+    pub is_local: bool,
+}
+
+/// Why a run has no result.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Mishap {
+    Fault(Fault),
+    Nondeterministic,
+}
+
+impl From<Fault> for Mishap {
+    fn from(fault: Fault) -> Self {
+        Self::Fault(fault)
+    }
+}
+
+impl Single {
+    pub fn is_active(&self) -> bool {
+        self.effect.distance > 0
+    }
+}
+
+impl<'a> World<'a> {
+    /// Runs each pass that is `wanted` alone. `with_loops` says that loop passes are paired here.
+    pub fn new(
+        opt: &'a Opt,
+        passes: &'a [Pass],
+        bitcode: Arc<[u8]>,
+        wanted: impl Fn(&Pass) -> bool + Sync,
+        with_loops: bool,
+    ) -> Result<Self, Fault> {
+        let start = parse(opt.session(Arc::clone(&bitcode)).text("")?)?;
+        let mut world = Self { opt, passes, bitcode, start, singles: Vec::new() };
+        let chunk = if world.bitcode.len() < LARGE_MODULE { 24 } else { 1 };
+        let run_chunk = |chunk: &[Pass]| {
+            let mut session = world.session();
+            let run = |pass| wanted(pass).then(|| world.run_alone(&mut session, pass, with_loops));
+            chunk.iter().map(run).collect::<Vec<_>>()
+        };
+        world.singles = passes.par_chunks(chunk).flat_map_iter(run_chunk).collect();
+        Ok(world)
+    }
+
+    pub fn session(&self) -> Session {
+        self.opt.session(Arc::clone(&self.bitcode))
+    }
+
+    pub fn single(&self, pass: usize) -> Option<&Single> {
+        self.singles[pass].as_ref()?.as_ref().ok()
+    }
+
+    fn run_alone(&self, session: &mut Session, pass: &Pass, with_loops: bool) -> Result<Single, Mishap> {
+        let (start, run) = (State::new(&self.start), Step::Run(pass.pipeline.clone()));
+        let Some(changes) = session.changes(std::slice::from_ref(&run))? else {
+            return Ok(Single::default());
+        };
+        let first_run = parse(changes.text)?;
+        if changes.untouched.is_empty() && first_run.fingerprint() == self.start.fingerprint() {
+            return Ok(Single::default());
+        }
+        let first_run = start.overlay_to(&first_run, &changes.untouched, None);
+        let settling = with_loops.then(|| session.changes(&[run, adaptor()])).transpose()?.flatten();
+
+        // The second run gives the whole module, for the edits of globals. It starts from another heap, so
+        // a pass that depends on the order of addresses can show it.
+        let after = parse(session.text(&pass.pipeline)?)?;
+        let changed = start.overlay_to(&after, &[], None);
+        if fingerprints(&changed) != fingerprints(&first_run) {
+            return Err(Mishap::Nondeterministic);
+        }
+        let settled = start.then(&changed).overlay_of(settling, Some(&changed))?;
+        let edits = diff(&self.start, &after, &Options::default());
+        let is_function = |edited: &&SymbolDiff| changed.contains_key(edited.symbol().name());
+        let functions = edits.symbols.iter().filter(is_function);
+        let effect = Effect {
+            distance: edits.distance() as u64,
+            functions: functions
+                .map(|edited| (edited.symbol().name().to_owned(), edited.distance() as u64))
+                .collect(),
+            kinds: kinds_of(&edits.explain()),
+            size_change: after.instruction_count() as i64 - self.start.instruction_count() as i64,
+            idempotent: None,
+        };
+        let is_local = edits.symbols.iter().all(|edited| match edited {
+            SymbolDiff::Added(symbol) => !symbol.has_body(),
+            SymbolDiff::Removed(_) => false,
+            SymbolDiff::Changed { before, after, .. } => has_same_header(before, after),
+        });
+        // Other passes move calls between functions, and the number of a function's callers bears on unrolling.
+        Ok(Single { effect, changed, settled, is_local: is_local && pass.level >= Level::Function })
+    }
+}
+
+/// The module after as many runs of the loop adaptor as change it; `None` if none does.
+pub fn settle(opt: &Opt, bitcode: &Arc<[u8]>) -> Result<Option<Arc<[u8]>>, Fault> {
+    let mut settled = None;
+    for _ in 0..ADAPTOR_ROUNDS {
+        let current: &Arc<[u8]> = settled.as_ref().unwrap_or(bitcode);
+        let mut session = opt.session(Arc::clone(current));
+        let Some(changes) = session.changes(&[adaptor()])? else { break };
+        if State::new(&parse(session.text("")?)?).overlay_of(Some(changes), None)?.is_empty() {
+            break;
+        }
+        settled = Some(opt.bitcode(current, Pass::LOOP_ADAPTOR)?.into());
+    }
+    Ok(settled)
+}
+
+pub fn adaptor() -> Step {
+    Step::Run(Pass::LOOP_ADAPTOR.to_owned())
+}
+
+/// The names in any of the overlays.
+pub fn names<'a>(overlays: impl IntoIterator<Item = &'a Overlay>) -> BTreeSet<&'a str> {
+    overlays.into_iter().flat_map(|overlay| overlay.keys().map(String::as_str)).collect()
+}
+
+fn has_same_header(before: &Symbol, after: &Symbol) -> bool {
+    before.has_body() && after.has_body() && before.header_shape() == after.header_shape()
+}
+
+fn fingerprints(overlay: &Overlay) -> BTreeMap<&str, u128> {
+    overlay
+        .iter()
+        .map(|(name, version)| (name.as_str(), super::overlay::fingerprint(version.as_deref())))
+        .collect()
+}
