@@ -8,6 +8,21 @@ use serde::{Deserialize, Serialize};
 pub const ALL: &str = "all";
 /// In `preserves` and `sets`: the analyses that depend on the CFG alone.
 pub const CFG_SET: &str = "CFGAnalyses";
+/// The `via` of the analyses that a loop pass is handed.
+pub const STANDARD_RESULTS: &str = "LoopStandardAnalysisResults";
+/// The fields of that struct, and the class of the analysis in each.
+pub const STANDARD_FIELDS: [(&str, &str); 10] = [
+    ("AA", "AAManager"),
+    ("AC", "AssumptionAnalysis"),
+    ("DT", "DominatorTreeAnalysis"),
+    ("LI", "LoopAnalysis"),
+    ("SE", "ScalarEvolutionAnalysis"),
+    ("TLI", "TargetLibraryAnalysis"),
+    ("TTI", "TargetIRAnalysis"),
+    ("BFI", "BlockFrequencyAnalysis"),
+    ("BPI", "BranchProbabilityAnalysis"),
+    ("MSSA", "MemorySSAAnalysis"),
+];
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Extraction {

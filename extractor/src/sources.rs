@@ -13,7 +13,8 @@ use crate::{Error, Extraction, Unresolved};
 const MAX_FILE_BYTES: u64 = 32 << 20;
 const CPP_EXTENSIONS: [&str; 10] = ["cpp", "cc", "cxx", "c++", "h", "hh", "hpp", "hxx", "def", "inc"];
 /// A C++ file with none of these neither declares a pass nor helps one to its analyses.
-const CPP_MARKERS: [&str; 13] = [
+const CPP_MARKERS: [&str; 14] = [
+    "DOTGraphTraits",
     "AnalysisManager",
     "PreservedAnalyses",
     "AnalysisUsage",

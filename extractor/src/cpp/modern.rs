@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::index::{ClassId, FileId, FunctionId, Index};
 use super::preserves::{promise, returns_promise};
 use super::registry::{self, Entry, level_of_run};
-use super::requests::{Requests, is_proxy};
+use super::requests::Requests;
 use super::{Found, describe};
 use crate::{Declaration, Edge, Registration, Unresolved};
 
@@ -36,7 +36,7 @@ pub(super) fn passes<'a>(index: &Index<'a>, unresolved: &mut Vec<Unresolved>) ->
 fn candidates<'a>(index: &Index<'a>, unresolved: &mut Vec<Unresolved>) -> Vec<Candidate<'a>> {
     let mut candidates: Vec<Candidate> = Vec::new();
     let mut places = HashMap::new();
-    for entry in registry::entries(index, unresolved).into_iter().filter(|entry| !is_proxy(entry.class)) {
+    for entry in registry::entries(index, unresolved) {
         let (name, class) = (entry.class, index.find_class(entry.class, entry.file));
         let place = *places.entry((name, class)).or_insert_with(|| {
             candidates.push(Candidate { name, class, analysis: entry.analysis, entries: Vec::new() });

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::body::Statement;
 use super::index::{FunctionId, Index};
-use super::requests::is_proxy;
+use super::requests::is_plumbing;
 use super::tokens::{Span, Tokens, is_name};
 use crate::{ALL, Edge, Unresolved};
 
@@ -59,7 +59,7 @@ impl Value {
     }
 
     fn preserve(&mut self, edge: Edge) {
-        if let Some(promise) = self.changed.as_mut().filter(|_| !is_proxy(&edge.class)) {
+        if let Some(promise) = self.changed.as_mut().filter(|_| !is_plumbing(&edge.class)) {
             promise.abandons.remove(&edge.class);
             edge.add_to(&mut promise.preserves);
         }

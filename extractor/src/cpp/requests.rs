@@ -9,25 +9,12 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use super::calls::Call;
 use super::index::{ClassId, FileId, FunctionId, Index};
 use super::tokens::{Span, is_name};
-use crate::{Edge, Unresolved};
+use crate::{Edge, STANDARD_FIELDS, STANDARD_RESULTS, Unresolved};
 
-const STANDARD_RESULTS: &str = "LoopStandardAnalysisResults";
-const STANDARD_FIELDS: [(&str, &str); 10] = [
-    ("AA", "AAManager"),
-    ("AC", "AssumptionAnalysis"),
-    ("DT", "DominatorTreeAnalysis"),
-    ("LI", "LoopAnalysis"),
-    ("SE", "ScalarEvolutionAnalysis"),
-    ("TLI", "TargetLibraryAnalysis"),
-    ("TTI", "TargetIRAnalysis"),
-    ("BFI", "BlockFrequencyAnalysis"),
-    ("BPI", "BranchProbabilityAnalysis"),
-    ("MSSA", "MemorySSAAnalysis"),
-];
 
-/// A proxy only leads from one level's manager to another's; it is no analysis of the program.
-pub(super) fn is_proxy(class: &str) -> bool {
-    class.contains("AnalysisManager") && class.ends_with("Proxy")
+/// Proxies and instrumentation belong to the pass manager; they say nothing about the program.
+pub(super) fn is_plumbing(class: &str) -> bool {
+    class.contains("AnalysisManager") && class.ends_with("Proxy") || class == "PassInstrumentationAnalysis"
 }
 
 pub(super) struct Requests<'i, 'a> {
@@ -128,7 +115,7 @@ impl<'i, 'a> Requests<'i, 'a> {
         } else if index.owner(id).is_some_and(|owner| index.class(owner).template_parameters.contains(&class)) {
             let message = format!("the analysis `{class}` is a parameter of the class template");
             search.unresolved.push(index.unresolved(id.file, at, message));
-        } else if !is_proxy(class) {
+        } else if !is_plumbing(class) {
             Edge { cached_only, ..self.edge(route, class, at) }.add_to(&mut search.edges);
         }
     }
