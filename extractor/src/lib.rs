@@ -8,7 +8,10 @@ mod yaml;
 
 use std::path::{Path, PathBuf};
 
-pub use model::{ALL, CFG_SET, Declaration, Edge, Extraction, Manager, PassList, Registration, STANDARD_FIELDS, STANDARD_RESULTS, Unresolved};
+pub use model::{
+    ALL, CFG_SET, Declaration, Edge, Extraction, Manager, PassList, Registration, STANDARD_FIELDS,
+    STANDARD_RESULTS, Unresolved,
+};
 use sources::{Source, Tree};
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -62,7 +62,9 @@ pub(crate) struct Files {
 impl Source {
     pub fn at(given: &Path) -> Result<Self, Error> {
         let path = given.canonicalize().map_err(|source| Error::Read { path: given.to_owned(), source })?;
-        if path.is_file() && (has_extension(given, &["yaml", "yml"]) || has_extension(&path, &["yaml", "yml"])) {
+        if path.is_file()
+            && (has_extension(given, &["yaml", "yml"]) || has_extension(&path, &["yaml", "yml"]))
+        {
             return Ok(Self::Saved(given.to_owned()));
         }
         if path.join("map.json").is_file() && path.join("passes.yaml").is_file() {
@@ -107,10 +109,11 @@ impl Tree {
         if !is_llvm(&self.root) {
             return None;
         }
-        let stated = ["CMakeLists.txt", "../cmake/Modules/LLVMVersion.cmake", "cmake/Modules/LLVMVersion.cmake"]
-            .iter()
-            .filter_map(|name| std::fs::read_to_string(self.root.join(name)).ok())
-            .find_map(|text| number_after(&text, "set(LLVM_VERSION_MAJOR "));
+        let stated =
+            ["CMakeLists.txt", "../cmake/Modules/LLVMVersion.cmake", "cmake/Modules/LLVMVersion.cmake"]
+                .iter()
+                .filter_map(|name| std::fs::read_to_string(self.root.join(name)).ok())
+                .find_map(|text| number_after(&text, "set(LLVM_VERSION_MAJOR "));
         // Since LLVM 19 the number lives outside llvm/, so a partial copy has only its folder's name.
         stated.or_else(|| {
             self.root.ancestors().take(2).find_map(|folder| {
@@ -232,7 +235,8 @@ fn is_llvm(root: &Path) -> bool {
 /// Hidden folders, and those that a build made.
 fn is_skipped(entry: &walkdir::DirEntry) -> bool {
     entry.file_name().as_encoded_bytes().starts_with(b".")
-        || entry.file_type().is_dir() && (entry.file_name() == "CMakeFiles" || entry.path().join("CACHEDIR.TAG").exists())
+        || entry.file_type().is_dir()
+            && (entry.file_name() == "CMakeFiles" || entry.path().join("CACHEDIR.TAG").exists())
 }
 
 fn is_source(path: &Path) -> bool {
@@ -244,7 +248,11 @@ fn has_extension(path: &Path, extensions: &[&str]) -> bool {
 }
 
 fn headers_beside(file: &Path) -> Vec<PathBuf> {
-    ["h", "hpp", "hh"].iter().map(|header| file.with_extension(header)).filter(|path| path.is_file()).collect()
+    ["h", "hpp", "hh"]
+        .iter()
+        .map(|header| file.with_extension(header))
+        .filter(|path| path.is_file())
+        .collect()
 }
 
 fn number_after(text: &str, prefix: &str) -> Option<u32> {

@@ -1,5 +1,6 @@
 //! The saved map, its schema, Cypher on two back ends, and exports. Never runs LLVM.
 
+pub mod assemble;
 pub mod check;
 mod cypher;
 pub mod embedded;

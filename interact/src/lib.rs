@@ -1,2 +1,4 @@
 //! Experiments on LLVM passes.
 pub mod pairs;
+
+pub mod audit;

@@ -12,6 +12,7 @@ mod fault;
 pub mod files;
 mod ir_file;
 mod nest;
+pub mod observe;
 mod opt;
 mod pipeline;
 pub mod process;

@@ -31,7 +31,10 @@ impl Body {
         let Some(tree) = parser.parse(&reader.text, None) else { return Self::default() };
 
         let mut body = Self { statements: Vec::new(), conditional: reader.conditional(tree.root_node()) };
-        let uncertain = tokens.uncertain.iter().filter(|branch| span.contains(&branch.start) && branch.start > span.start);
+        let uncertain = tokens
+            .uncertain
+            .iter()
+            .filter(|branch| span.contains(&branch.start) && branch.start > span.start);
         body.conditional.extend(uncertain.cloned());
         reader.statement(tree.root_node(), 0, &mut body.statements);
         body
@@ -84,7 +87,9 @@ impl<'t, 'a> Reader<'t, 'a> {
                 "binary_expression" if matches!(operator, Some("&&" | "||")) => &["right"],
                 _ => &[],
             };
-            spans.extend(fields.iter().filter_map(|field| node.child_by_field_name(field)).map(|part| self.span(part)));
+            spans.extend(
+                fields.iter().filter_map(|field| node.child_by_field_name(field)).map(|part| self.span(part)),
+            );
             pending.extend(node.named_children(&mut node.walk()));
         }
         spans
@@ -107,8 +112,13 @@ impl<'t, 'a> Reader<'t, 'a> {
         }
         match node.kind() {
             _ if depth > MAX_NESTING => out.push(Statement::Simple(span)),
-            "translation_unit" | "compound_statement" | "else_clause" | "labeled_statement" | "ERROR"
-            | "try_statement" | "attributed_statement" => children(out),
+            "translation_unit"
+            | "compound_statement"
+            | "else_clause"
+            | "labeled_statement"
+            | "ERROR"
+            | "try_statement"
+            | "attributed_statement" => children(out),
             "function_definition" | "do_statement" | "switch_statement" => out.extend(part("body")),
             "if_statement" => {
                 out.extend(part("condition"));

@@ -4,8 +4,20 @@ use super::index::{ClassId, FileId, FunctionId, Index};
 use super::outline::declared_name;
 use super::tokens::{Span, is_name};
 
-const KEYWORDS: [&str; 12] =
-    ["if", "while", "for", "switch", "return", "else", "sizeof", "decltype", "new", "void", "constexpr", "throw"];
+const KEYWORDS: [&str; 12] = [
+    "if",
+    "while",
+    "for",
+    "switch",
+    "return",
+    "else",
+    "sizeof",
+    "decltype",
+    "new",
+    "void",
+    "constexpr",
+    "throw",
+];
 const FACTORIES: [&str; 2] = ["make_unique", "make_shared"];
 
 pub(super) struct Call {
@@ -51,11 +63,17 @@ impl<'a> Index<'a> {
     }
 
     /// The definitions that `fits` accepts among those that the call may mean.
-    pub fn callees(&self, caller: FunctionId, call: &Call, fits: impl Fn(FunctionId) -> bool) -> Vec<FunctionId> {
+    pub fn callees(
+        &self,
+        caller: FunctionId,
+        call: &Call,
+        fits: impl Fn(FunctionId) -> bool,
+    ) -> Vec<FunctionId> {
         let tokens = self.tokens(caller.file);
         let name = tokens.word(call.name);
         let fitting = |mut candidates: Vec<FunctionId>| {
-            candidates.retain(|&callee| self.parameters(callee).len() >= call.arguments.len() && fits(callee));
+            candidates
+                .retain(|&callee| self.parameters(callee).len() >= call.arguments.len() && fits(callee));
             let is_exact = |&callee: &FunctionId| self.parameters(callee).len() == call.arguments.len();
             if candidates.iter().any(is_exact) {
                 candidates.retain(is_exact);
@@ -76,7 +94,8 @@ impl<'a> Index<'a> {
         }
         // With the object's type unknown, a method is taken only from nearby or if it has no namesake.
         let named = self.functions_named(name).iter().copied();
-        let mut candidates = fitting(named.filter(|&callee| self.owner(callee).is_some() == on_object).collect());
+        let mut candidates =
+            fitting(named.filter(|&callee| self.owner(callee).is_some() == on_object).collect());
         candidates.retain(|&callee| callee.file == caller.file || !self.is_static(callee));
         let nearest = candidates.iter().map(|callee| self.distance(caller.file, callee.file)).min();
         if on_object && candidates.len() > 1 && (name == "run" || nearest > Some(1)) {
@@ -107,14 +126,17 @@ impl<'a> Index<'a> {
             let end = (0..at).rfind(|&before| !matches!(tokens.word(before), "&" | "*" | "&&"))?;
             let declared = match tokens.name_ending_at(end)? {
                 start if tokens.word(start) == "auto" => {
-                    at + 2..(at..definition.body.end).find(|&end| matches!(tokens.word(end), "(" | "{" | ";"))?
+                    at + 2
+                        ..(at..definition.body.end)
+                            .find(|&end| matches!(tokens.word(end), "(" | "{" | ";"))?
                 }
                 start => start..at,
             };
             self.class_in(function.file, declared)
         });
         local.or_else(|| {
-            let (_, file, declared) = self.fields(self.owner(function)?).find(|(name, ..)| *name == variable)?;
+            let (_, file, declared) =
+                self.fields(self.owner(function)?).find(|(name, ..)| *name == variable)?;
             self.class_in(file, declared)
         })
     }

@@ -11,7 +11,8 @@ pub(super) fn doc_comment(index: &Index, class: ClassId) -> Option<String> {
     let above: Vec<&str> = file.source.text.lines().take(line - 1).collect();
     let mut lines: Vec<&str> = above.iter().rev().map_while(|line| line.trim().strip_prefix("///")).collect();
     lines.reverse();
-    let words = lines.iter().take_while(|line| !line.trim().is_empty()).flat_map(|line| line.split_whitespace());
+    let words =
+        lines.iter().take_while(|line| !line.trim().is_empty()).flat_map(|line| line.split_whitespace());
     let text = words.filter(|word| !word.starts_with('\\')).collect::<Vec<_>>().join(" ");
     let sentence = text.split(". ").next()?.trim_end_matches('.');
     (1..MAX_LENGTH).contains(&sentence.len()).then(|| sentence.to_owned())

@@ -79,11 +79,15 @@ impl<'a> Index<'a> {
     }
 
     pub fn all_classes(&self) -> impl Iterator<Item = ClassId> {
-        self.files().flat_map(|(file, content)| (0..content.outline.classes.len()).map(move |number| ClassId { file, number }))
+        self.files().flat_map(|(file, content)| {
+            (0..content.outline.classes.len()).map(move |number| ClassId { file, number })
+        })
     }
 
     pub fn all_functions(&self) -> impl Iterator<Item = FunctionId> {
-        self.files().flat_map(|(file, content)| (0..content.outline.functions.len()).map(move |number| FunctionId { file, number }))
+        self.files().flat_map(|(file, content)| {
+            (0..content.outline.functions.len()).map(move |number| FunctionId { file, number })
+        })
     }
 
     pub fn file(&self, id: FileId) -> &File<'a> {
@@ -123,7 +127,8 @@ impl<'a> Index<'a> {
     pub fn find_class<'n>(&'n self, mut name: &'n str, from: FileId) -> Option<ClassId> {
         for _ in 0..MAX_INDIRECTION {
             let classes = self.classes.get(name).into_iter().flatten().copied();
-            let class = classes.min_by_key(|class| (self.distance(from, class.file), self.class(*class).outer.is_some()));
+            let class = classes
+                .min_by_key(|class| (self.distance(from, class.file), self.class(*class).outer.is_some()));
             if class.is_some() {
                 return class;
             }
@@ -136,7 +141,9 @@ impl<'a> Index<'a> {
     pub fn member_class(&self, outer: ClassId, name: &str) -> Option<ClassId> {
         let outline = &self.file(outer.file).outline;
         let inside = Some(outer.number);
-        if let Some(number) = outline.classes.iter().position(|class| class.outer == inside && class.name == name) {
+        if let Some(number) =
+            outline.classes.iter().position(|class| class.outer == inside && class.name == name)
+        {
             return Some(ClassId { file: outer.file, number });
         }
         let alias = outline.aliases.iter().find(|alias| alias.inside == inside && alias.name == name)?;
@@ -189,7 +196,8 @@ impl<'a> Index<'a> {
     pub fn distance(&self, from: FileId, to: FileId) -> u8 {
         let (a, b) = (self.file(from).source, self.file(to).source);
         let (a_path, b_path) = (Path::new(&a.name), Path::new(&b.name));
-        let is_header = b_path.extension().is_some_and(|extension| extension.as_encoded_bytes().starts_with(b"h"));
+        let is_header =
+            b_path.extension().is_some_and(|extension| extension.as_encoded_bytes().starts_with(b"h"));
         match () {
             () if from == to => 0,
             () if a.tree != b.tree => 5 + u8::from(!is_header),
@@ -207,7 +215,12 @@ impl<'a> Index<'a> {
 
     pub fn edge(&self, class: &str, file: FileId, at: usize) -> Edge {
         let File { source, tokens, .. } = self.file(file);
-        Edge { class: class.to_owned(), file: Some(source.name.clone()), line: Some(tokens.line(at)), ..Edge::default() }
+        Edge {
+            class: class.to_owned(),
+            file: Some(source.name.clone()),
+            line: Some(tokens.line(at)),
+            ..Edge::default()
+        }
     }
 
     pub fn unresolved(&self, file: FileId, at: usize, message: String) -> Unresolved {
@@ -251,11 +264,16 @@ impl<'a> Index<'a> {
             let mut defines = tokens.defines.iter().filter(|define| define.name == name);
             let define = defines.rfind(|define| id != from || define.line <= line);
             let global = || {
-                let span = outline.globals.iter().find(|span| declared_name(tokens, (*span).clone()) == Some(name))?;
+                let span = outline
+                    .globals
+                    .iter()
+                    .find(|span| declared_name(tokens, (*span).clone()) == Some(name))?;
                 Some(tokens.slice(span.clone().find(|&at| tokens.word(at) == "=")? + 1..span.end))
             };
             Some((id, define.map(|define| define.body.as_slice()).or_else(global)?))
         };
-        in_file(from).or_else(|| self.files().map(|(id, _)| id).filter(|&id| self.distance(from, id) <= 2).find_map(in_file))
+        in_file(from).or_else(|| {
+            self.files().map(|(id, _)| id).filter(|&id| self.distance(from, id) <= 2).find_map(in_file)
+        })
     }
 }

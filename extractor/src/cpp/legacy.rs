@@ -42,7 +42,9 @@ pub(super) fn registrations<'a>(index: &Index<'a>) -> Vec<Registered<'a>> {
         let tokens = &content.tokens;
         let mut add = |class: Option<Span>, at: usize, details: &[Span]| {
             let string = |place: usize| index.string(file, details.get(place)?.clone());
-            let flag = |place: usize| details.get(place).is_some_and(|span| matches!(tokens.word(span.start), "true" | "1"));
+            let flag = |place: usize| {
+                details.get(place).is_some_and(|span| matches!(tokens.word(span.start), "true" | "1"))
+            };
             found.extend(class.and_then(|span| tokens.type_name(span)).map(|class| Registered {
                 class,
                 arg: string(0),
@@ -62,7 +64,9 @@ pub(super) fn registrations<'a>(index: &Index<'a>) -> Vec<Registered<'a>> {
             };
             add(arguments.first().cloned(), at, arguments.get(first_detail..).unwrap_or(&[]));
         }
-        for at in content.outline.globals.iter().cloned().flatten().filter(|&at| tokens.word(at) == "RegisterPass") {
+        for at in
+            content.outline.globals.iter().cloned().flatten().filter(|&at| tokens.word(at) == "RegisterPass")
+        {
             add(tokens.template_argument(at), at, &tokens.items(tokens.inside(tokens.after_name(at) + 1)));
         }
     }
@@ -82,13 +86,21 @@ pub(super) fn passes<'a>(index: &Index<'a>, unresolved: &mut Vec<Unresolved>) ->
     // Many of the code generator's passes are never registered; their `ID` tells them from base classes.
     for class in index.all_classes() {
         let definition = index.class(class);
-        let has_id = definition.members.iter().any(|span| index.tokens(class.file).slice(span.clone()).ends_with(&["char", "ID"]));
+        let has_id = definition
+            .members
+            .iter()
+            .any(|span| index.tokens(class.file).slice(span.clone()).ends_with(&["char", "ID"]));
         if has_id
             && definition.template_parameters.is_empty()
             && !seen.contains(&(definition.name, Some(class)))
             && index.ancestor_names(class).any(|name| legacy_level(name).is_some())
         {
-            found.push(Found { name: definition.name, class: Some(class), file: class.file, declaration: reader.declare(class) });
+            found.push(Found {
+                name: definition.name,
+                class: Some(class),
+                file: class.file,
+                declaration: reader.declare(class),
+            });
         }
     }
     found
@@ -96,9 +108,13 @@ pub(super) fn passes<'a>(index: &Index<'a>, unresolved: &mut Vec<Unresolved>) ->
 
 /// For each `char &LoopSimplifyID = LoopSimplify::ID`, the class.
 fn pass_ids<'a>(index: &Index<'a>) -> HashMap<&'a str, &'a str> {
-    let globals = index.files().flat_map(|(_, file)| file.outline.globals.iter().map(|span| file.tokens.slice(span.clone())));
+    let globals = index
+        .files()
+        .flat_map(|(_, file)| file.outline.globals.iter().map(|span| file.tokens.slice(span.clone())));
     let id = |words: &[&'a str]| match words {
-        [.., class, "::", "ID"] => Some((words[words.iter().position(|word| *word == "=")?.checked_sub(1)?], *class)),
+        [.., class, "::", "ID"] => {
+            Some((words[words.iter().position(|word| *word == "=")?.checked_sub(1)?], *class))
+        }
         _ => None,
     };
     globals.filter_map(id).collect()
@@ -120,7 +136,8 @@ impl<'a> Reader<'_, 'a> {
         if class.is_none() {
             report(format!("the class `{name}` was not found"));
         }
-        let unknown = || Declaration { level: "function".into(), manager: Manager::Legacy, ..Declaration::default() };
+        let unknown =
+            || Declaration { level: "function".into(), manager: Manager::Legacy, ..Declaration::default() };
         let mut declaration = class.map_or_else(unknown, |class| self.declare(class));
         declaration.arg = arg.filter(|arg| !arg.is_empty());
         declaration.description = description.or(declaration.description);
@@ -160,28 +177,46 @@ impl<'a> Reader<'_, 'a> {
         for call in index.function(id).body.clone().filter_map(|at| index.call_at(id.file, at)) {
             let at = call.name;
             let conditional = route.conditional || index.body(id).is_conditional(at);
-            let edge = |class: &str| Edge { conditional, via: route.via.clone(), ..index.edge(class, id.file, at) };
+            let edge =
+                |class: &str| Edge { conditional, via: route.via.clone(), ..index.edge(class, id.file, at) };
             let name = tokens.word(at);
             match name.trim_end_matches("ID") {
                 "setPreservesAll" => edge(ALL).add_to(&mut declaration.preserves),
                 "setPreservesCFG" => edge(CFG_SET).add_to(&mut declaration.preserves),
-                method @ ("addRequired" | "addRequiredTransitive" | "addUsedIfAvailable" | "addPreserved") => {
+                method
+                @ ("addRequired" | "addRequiredTransitive" | "addUsedIfAvailable" | "addPreserved") => {
                     let Some(class) = self.subject(id, at) else { continue };
-                    let edges = if method == "addPreserved" { &mut declaration.preserves } else { &mut declaration.requires };
+                    let edges = if method == "addPreserved" {
+                        &mut declaration.preserves
+                    } else {
+                        &mut declaration.requires
+                    };
                     Edge { cached_only: method == "addUsedIfAvailable", ..edge(class) }.add_to(edges);
                 }
                 _ if call.arguments.iter().any(|span| tokens.slice(span.clone()) == [usage]) => {
-                    let takes_usage = |callee: FunctionId| index.tokens(callee.file).slice(index.function(callee).parameters.clone()).contains(&USAGE);
+                    let takes_usage = |callee: FunctionId| {
+                        index
+                            .tokens(callee.file)
+                            .slice(index.function(callee).parameters.clone())
+                            .contains(&USAGE)
+                    };
                     let callees = index.callees(id, &call, takes_usage);
                     // These bases add nothing, so it does no harm if LLVM's tree was not given.
-                    if callees.is_empty() && !matches!(tokens.before(at, 2), "Pass" | "ModulePass" | "FunctionPass" | "LoopPass") {
-                        let message = format!("`{name}` is handed the analysis usage, but its definition is not known");
+                    if callees.is_empty()
+                        && !matches!(
+                            tokens.before(at, 2),
+                            "Pass" | "ModulePass" | "FunctionPass" | "LoopPass"
+                        )
+                    {
+                        let message =
+                            format!("`{name}` is handed the analysis usage, but its definition is not known");
                         self.unresolved.push(index.unresolved(id.file, at, message));
                     }
                     for callee in callees {
                         if stack.len() < MAX_CALL_DEPTH && !stack.contains(&callee) {
                             stack.push(callee);
-                            let route = Edge { conditional, via: Some(index.full_name(callee)), ..Edge::default() };
+                            let route =
+                                Edge { conditional, via: Some(index.full_name(callee)), ..Edge::default() };
                             self.read_usage(stack, &route, declaration);
                             stack.pop();
                         }
@@ -202,7 +237,9 @@ impl<'a> Reader<'_, 'a> {
             [.., class, "::", "ID"] => Some(*class),
             [.., id] => self.ids.get(id).copied(),
         };
-        let is_parameter = |class: &&str| index.owner(function).is_some_and(|owner| index.class(owner).template_parameters.contains(class));
+        let is_parameter = |class: &&str| {
+            index.owner(function).is_some_and(|owner| index.class(owner).template_parameters.contains(class))
+        };
         let class = class.filter(|class| !is_parameter(class));
         if class.is_none() {
             let message = format!("cannot tell which pass `{}` means", tokens.excerpt(at..arguments.end + 1));

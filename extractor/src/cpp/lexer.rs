@@ -81,7 +81,12 @@ impl<'a> Lexer<'a> {
         match words.as_slice() {
             ["if" | "ifdef" | "ifndef", condition @ ..] => {
                 let settled = !self.is_live();
-                self.branches.push(Branch { live: false, settled, uncertain_from: None, depth: self.open.len() });
+                self.branches.push(Branch {
+                    live: false,
+                    settled,
+                    uncertain_from: None,
+                    depth: self.open.len(),
+                });
                 self.enter_branch(constant(condition));
             }
             ["elif" | "elifdef" | "elifndef", condition @ ..] => self.enter_branch(constant(condition)),
@@ -141,7 +146,9 @@ impl<'a> Scanner<'a> {
                 }
                 [byte, ..] if *byte < b' ' => 1,
                 [b'/', b'/', ..] => line_comment_length(rest),
-                [b'/', b'*', tail @ ..] => memchr::memmem::find(tail, b"*/").map_or(rest.len(), |end| end + 4),
+                [b'/', b'*', tail @ ..] => {
+                    memchr::memmem::find(tail, b"*/").map_or(rest.len(), |end| end + 4)
+                }
                 _ => break,
             };
             self.advance(blank);

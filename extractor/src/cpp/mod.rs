@@ -61,14 +61,17 @@ pub(crate) fn extract<'a>(
 /// Reads with the legacy manager each tree that has nothing for the new one.
 fn add_legacy_trees<'a>(index: &Index<'a>, found: &mut Vec<Found<'a>>, unresolved: &mut Vec<Unresolved>) {
     let source = |pass: &Found| index.file(pass.file).source;
-    let modern: Vec<usize> = found.iter().map(source).filter(|file| file.wanted).map(|file| file.tree).collect();
+    let modern: Vec<usize> =
+        found.iter().map(source).filter(|file| file.wanted).map(|file| file.tree).collect();
     if index.files().any(|(_, file)| !modern.contains(&file.source.tree)) {
         let mut passes = legacy::passes(index, unresolved);
         // Of the other trees, only what these passes name is of use.
         let own = passes.iter().filter(|pass| !modern.contains(&source(pass).tree));
         let edges = own.flat_map(|pass| pass.declaration.requires.iter().chain(&pass.declaration.preserves));
         let named: Vec<String> = edges.map(|edge| edge.class.clone()).collect();
-        passes.retain(|pass| !modern.contains(&source(pass).tree) || named.iter().any(|name| name == pass.name));
+        passes.retain(|pass| {
+            !modern.contains(&source(pass).tree) || named.iter().any(|name| name == pass.name)
+        });
         found.extend(passes);
     }
 }
@@ -79,19 +82,25 @@ fn add_descriptions(index: &Index, found: &mut [Found]) {
         legacy::registrations(index).into_iter().filter_map(|pass| pass.arg.zip(pass.description)).collect();
     for Found { file, declaration, .. } in found {
         let registered = declaration.arg.as_ref().and_then(|arg| legacy.get(arg)).cloned();
-        let banner = || describe::banner(&index.file(*file).source.text).filter(|_| declaration.file.is_some());
+        let banner =
+            || describe::banner(&index.file(*file).source.text).filter(|_| declaration.file.is_some());
         declaration.description = registered.or(declaration.description.take()).or_else(banner);
     }
 }
 
 fn hidden_in_macros(index: &Index) -> Vec<Unresolved> {
-    const WORDS: [&str; 6] = ["getResult", "getCachedResult", "preserve", "addRequired", "addPreserved", "RegisterPass"];
+    const WORDS: [&str; 6] =
+        ["getResult", "getCachedResult", "preserve", "addRequired", "addPreserved", "RegisterPass"];
     let mut unresolved = Vec::new();
     for (_, file) in index.files() {
         for define in &file.tokens.defines {
-            let declares = |pair: &[&str]| WORDS.contains(&pair[0]) && pair[1] == "<" || pair[0] == "INITIALIZE_PASS";
+            let declares =
+                |pair: &[&str]| WORDS.contains(&pair[0]) && pair[1] == "<" || pair[0] == "INITIALIZE_PASS";
             if define.body.windows(2).any(declares) {
-                let message = format!("the macro `{}` names analyses or passes, and macros are not expanded", define.name);
+                let message = format!(
+                    "the macro `{}` names analyses or passes, and macros are not expanded",
+                    define.name
+                );
                 unresolved.push(file.source.unresolved(define.line, message));
             }
         }
@@ -100,7 +109,11 @@ fn hidden_in_macros(index: &Index) -> Vec<Unresolved> {
 }
 
 /// Gives each pass its key, and points the edges at those keys.
-fn insert<'a>(index: &Index<'a>, found: Vec<Found<'a>>, extraction: &mut Extraction) -> Vec<(String, &'a SourceFile)> {
+fn insert<'a>(
+    index: &Index<'a>,
+    found: Vec<Found<'a>>,
+    extraction: &mut Extraction,
+) -> Vec<(String, &'a SourceFile)> {
     let mut by_name: HashMap<&str, Vec<(FileId, String)>> = HashMap::new();
     let mut inserted = Vec::new();
     for Found { name, class, file, declaration } in found {

@@ -21,7 +21,8 @@ struct Candidate<'a> {
 
 pub(super) fn passes<'a>(index: &Index<'a>, unresolved: &mut Vec<Unresolved>) -> Vec<Found<'a>> {
     let candidates = candidates(index, unresolved);
-    let analyses: HashSet<&str> = candidates.iter().filter(|found| found.analysis).map(|found| found.name).collect();
+    let analyses: HashSet<&str> =
+        candidates.iter().filter(|found| found.analysis).map(|found| found.name).collect();
     let requests = Requests::new(index, &analyses);
     let read = candidates.par_iter().filter_map(|candidate| {
         let mut unresolved = Vec::new();
@@ -47,7 +48,8 @@ fn candidates<'a>(index: &Index<'a>, unresolved: &mut Vec<Unresolved>) -> Vec<Ca
     let registered: HashSet<_> = candidates.iter().filter_map(|candidate| candidate.class).collect();
     for id in index.all_classes().filter(|id| !registered.contains(id)) {
         let class = index.class(id);
-        let is_plumbing = ["Adaptor", "PassManager", "Proxy"].iter().any(|suffix| class.name.ends_with(suffix));
+        let is_plumbing =
+            ["Adaptor", "PassManager", "Proxy"].iter().any(|suffix| class.name.ends_with(suffix));
         let mixin = class.bases.iter().find(|base| base.ends_with("InfoMixin"));
         if let Some(mixin) = mixin.filter(|_| !is_plumbing && class.template_parameters.is_empty()) {
             let analysis = *mixin == "AnalysisInfoMixin";

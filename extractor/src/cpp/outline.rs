@@ -180,7 +180,8 @@ impl<'a> Reader<'_, 'a> {
         while tokens.word(at) == "template"
             && let Some(end) = tokens.angle_end(at + 1)
         {
-            names.extend(tokens.items(at + 2..end).into_iter().filter_map(|item| declared_name(tokens, item)));
+            names
+                .extend(tokens.items(at + 2..end).into_iter().filter_map(|item| declared_name(tokens, item)));
             at = end + 1;
         }
         (names, at)

@@ -67,7 +67,9 @@ impl Value {
 
     fn abandon(&mut self, class: &str) {
         let all = self.all.take();
-        let promise = self.changed.get_or_insert_with(|| Promise { preserves: Vec::from_iter(all), ..Promise::default() });
+        let promise = self
+            .changed
+            .get_or_insert_with(|| Promise { preserves: Vec::from_iter(all), ..Promise::default() });
         promise.preserves.retain(|edge| edge.class != class);
         promise.abandons.insert(class.to_owned());
     }
@@ -137,7 +139,12 @@ impl<'i, 'a> Interpreter<'i, 'a> {
     }
 
     /// The variables after the statements; `None` if every path returns.
-    fn block(&mut self, statements: &[Statement], mut variables: Variables<'a>, exits: &mut Exits<'a>) -> Option<Variables<'a>> {
+    fn block(
+        &mut self,
+        statements: &[Statement],
+        mut variables: Variables<'a>,
+        exits: &mut Exits<'a>,
+    ) -> Option<Variables<'a>> {
         for statement in statements {
             match statement {
                 Statement::Simple(span) => self.simple(span.clone(), &mut variables),
@@ -188,10 +195,11 @@ impl<'i, 'a> Interpreter<'i, 'a> {
     fn lend(&mut self, at: usize, variables: &mut Variables<'a>) {
         let (index, caller, tokens) = (self.index, self.current(), self.tokens());
         let Some(call) = index.call_at(caller.file, at) else { return };
-        let lent = call.arguments.iter().enumerate().find_map(|(place, span)| match tokens.slice(span.clone()) {
-            [name] if variables.contains_key(name) => Some((place, *name)),
-            _ => None,
-        });
+        let lent =
+            call.arguments.iter().enumerate().find_map(|(place, span)| match tokens.slice(span.clone()) {
+                [name] if variables.contains_key(name) => Some((place, *name)),
+                _ => None,
+            });
         let Some((place, variable)) = lent else { return };
         let can_change = |callee: FunctionId| {
             let parameter = index.tokens(callee.file).slice(index.parameters(callee)[place].clone());
@@ -231,13 +239,19 @@ impl<'i, 'a> Interpreter<'i, 'a> {
             };
         }
         let Some(name) = tokens.name_ending_at(open - 1).filter(|name| span.contains(name)) else {
-            return if open == span.start { self.evaluate(tokens.inside(open), variables, depth + 1) } else { self.unknown(span) };
+            return if open == span.start {
+                self.evaluate(tokens.inside(open), variables, depth + 1)
+            } else {
+                self.unknown(span)
+            };
         };
         let dot = name - 1 - usize::from(tokens.before(name, 1) == "template");
         match tokens.word(name) {
             TYPE | "move" => self.evaluate(tokens.inside(open), variables, depth + 1),
             "none" => Value::none(),
-            "all" if tokens.before(name, 1) == "::" => Value { all: Some(self.edge(ALL, name)), changed: None },
+            "all" if tokens.before(name, 1) == "::" => {
+                Value { all: Some(self.edge(ALL, name)), changed: None }
+            }
             "allInSet" => self.modify(Value::none(), name, variables, depth),
             "preserve" | "preserveSet" | "abandon" | "intersect" if tokens.word(dot) == "." => {
                 let value = self.evaluate(span.start..dot, variables, depth + 1);
@@ -277,7 +291,8 @@ impl<'i, 'a> Interpreter<'i, 'a> {
 
     fn call(&mut self, name: usize) -> Option<Value> {
         let (index, caller) = (self.index, self.current());
-        let mut callees = index.callees(caller, &index.call_at(caller.file, name)?, |callee| returns_promise(index, callee));
+        let mut callees = index
+            .callees(caller, &index.call_at(caller.file, name)?, |callee| returns_promise(index, callee));
         callees.retain(|&callee| self.may_enter(callee));
         callees.into_iter().map(|callee| self.function(callee, Variables::new()).0).reduce(Value::join)
     }

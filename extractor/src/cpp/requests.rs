@@ -11,7 +11,6 @@ use super::index::{ClassId, FileId, FunctionId, Index};
 use super::tokens::{Span, is_name};
 use crate::{Edge, STANDARD_FIELDS, STANDARD_RESULTS, Unresolved};
 
-
 /// Proxies and instrumentation belong to the pass manager; they say nothing about the program.
 pub(super) fn is_plumbing(class: &str) -> bool {
     class.contains("AnalysisManager") && class.ends_with("Proxy") || class == "PassInstrumentationAnalysis"
@@ -64,7 +63,11 @@ impl<'i, 'a> Requests<'i, 'a> {
 
     pub fn of(&self, roots: &[FunctionId], unresolved: &mut Vec<Unresolved>) -> Vec<Edge> {
         let mut search = Search::default();
-        search.pending.extend(roots.iter().map(|&function| Route { function, via: None, conditional: false }));
+        search.pending.extend(roots.iter().map(|&function| Route {
+            function,
+            via: None,
+            conditional: false,
+        }));
         let mut seen = HashSet::new();
         while let Some(route) = search.pending.pop_front() {
             if !seen.contains(&(route.function, false)) && seen.insert((route.function, route.conditional)) {
@@ -109,10 +112,13 @@ impl<'i, 'a> Requests<'i, 'a> {
     fn request(&self, route: &Route, at: usize, cached_only: bool, search: &mut Search) {
         let (index, id) = (self.index, route.function);
         let (function, tokens) = (index.function(id), index.tokens(id.file));
-        let Some(class) = tokens.template_argument(at).and_then(|span| tokens.type_name(span)) else { return };
+        let Some(class) = tokens.template_argument(at).and_then(|span| tokens.type_name(span)) else {
+            return;
+        };
         if function.template_parameters.contains(&class) {
             self.instantiate(id, cached_only, &mut HashSet::new(), search);
-        } else if index.owner(id).is_some_and(|owner| index.class(owner).template_parameters.contains(&class)) {
+        } else if index.owner(id).is_some_and(|owner| index.class(owner).template_parameters.contains(&class))
+        {
             let message = format!("the analysis `{class}` is a parameter of the class template");
             search.unresolved.push(index.unresolved(id.file, at, message));
         } else if !is_plumbing(class) {
@@ -121,7 +127,13 @@ impl<'i, 'a> Requests<'i, 'a> {
     }
 
     /// Adds a request for each use of a function template that fetches the analysis it is given.
-    fn instantiate(&self, template: FunctionId, cached_only: bool, seen: &mut HashSet<FunctionId>, search: &mut Search) {
+    fn instantiate(
+        &self,
+        template: FunctionId,
+        cached_only: bool,
+        seen: &mut HashSet<FunctionId>,
+        search: &mut Search,
+    ) {
         let index = self.index;
         let name = index.function(template).name;
         if !seen.insert(template) || matches!(name, "getResult" | "getCachedResult") {
@@ -134,7 +146,8 @@ impl<'i, 'a> Requests<'i, 'a> {
                 self.instantiate(user, cached_only, seen, search);
             } else {
                 let via = Some(index.full_name(template));
-                Edge { cached_only, conditional: true, via, ..index.edge(class, user.file, at) }.add_to(&mut search.edges);
+                Edge { cached_only, conditional: true, via, ..index.edge(class, user.file, at) }
+                    .add_to(&mut search.edges);
             }
         }
     }
@@ -147,8 +160,12 @@ impl<'i, 'a> Requests<'i, 'a> {
             [.., "getManager", "(", ")"] => Some(Handle::Manager),
             _ => None,
         };
-        let handed: Vec<_> =
-            call.arguments.iter().enumerate().filter_map(|(place, span)| Some((place, handle_in(span)?))).collect();
+        let handed: Vec<_> = call
+            .arguments
+            .iter()
+            .enumerate()
+            .filter_map(|(place, span)| Some((place, handle_in(span)?)))
+            .collect();
         let Some(&(place, handle)) = handed.first() else { return };
 
         let takes_it = |callee: FunctionId| {
@@ -175,7 +192,11 @@ impl<'i, 'a> Requests<'i, 'a> {
         if index.fields(class).any(|(_, file, span)| self.handle_type(file, span).is_some()) {
             let methods = index.lineage(class).into_iter().flat_map(|class| index.methods(class));
             for &function in methods.filter(|&&method| method != route.function) {
-                search.pending.push_back(Route { function, via: Some(index.full_name(function)), conditional: true });
+                search.pending.push_back(Route {
+                    function,
+                    via: Some(index.full_name(function)),
+                    conditional: true,
+                });
             }
         }
     }
@@ -196,7 +217,9 @@ impl<'i, 'a> Requests<'i, 'a> {
         for at in function.parameters.start..function.body.end {
             if let Some(handle) = handle_named(tokens.word(at)) {
                 let mut rest = tokens.after_name(at)..function.body.end;
-                let name = rest.find(|&at| !matches!(tokens.word(at), "&" | "*" | "const")).map(|at| tokens.word(at));
+                let name = rest
+                    .find(|&at| !matches!(tokens.word(at), "&" | "*" | "const"))
+                    .map(|at| tokens.word(at));
                 handles.extend(name.filter(|name| is_name(name)).map(|name| (name, handle)));
             } else if tokens.slice(at..at + 4) == ["getManager", "(", ")", ";"] {
                 let statement = (function.body.start..at).rev().take_while(|&at| tokens.word(at) != ";");

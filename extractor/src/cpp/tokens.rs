@@ -59,7 +59,8 @@ impl<'a> Tokens<'a> {
 
     /// The positions in a span that no bracket of the span encloses.
     pub fn top_level(&self, span: Span) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(span.start), |&at| Some(self.skip(at))).take_while(move |&at| at < span.end)
+        std::iter::successors(Some(span.start), |&at| Some(self.skip(at)))
+            .take_while(move |&at| at < span.end)
     }
 
     /// The `>` that closes template arguments, if the token opens any.
@@ -82,7 +83,9 @@ impl<'a> Tokens<'a> {
 
     /// The `<` that a `>` closes.
     pub fn angle_start(&self, close: usize) -> Option<usize> {
-        (close.saturating_sub(MAX_ANGLE_TOKENS)..close).rev().find(|&open| self.angle_end(open) == Some(close))
+        (close.saturating_sub(MAX_ANGLE_TOKENS)..close)
+            .rev()
+            .find(|&open| self.angle_end(open) == Some(close))
     }
 
     /// The position after a name and its template arguments.

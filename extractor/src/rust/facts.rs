@@ -65,8 +65,9 @@ impl<'a> Facts<'a> {
         if nesting(&source.text) > MAX_NESTING {
             return Err(source.unresolved(1, format!("skipped: brackets nest deeper than {MAX_NESTING}")));
         }
-        let file = syn::parse_file(&source.text)
-            .map_err(|error| source.unresolved(error.span().start().line as u32, format!("cannot parse the file: {error}")))?;
+        let file = syn::parse_file(&source.text).map_err(|error| {
+            source.unresolved(error.span().start().line as u32, format!("cannot parse the file: {error}"))
+        })?;
         let in_crate = source.name.rsplit("src/").next().unwrap_or_default();
         let facts = Self {
             source,
@@ -82,12 +83,22 @@ impl<'a> Facts<'a> {
     }
 
     pub fn edge(&self, class: &str, line: u32) -> Edge {
-        Edge { class: class.to_owned(), file: Some(self.source.name.clone()), line: Some(line), ..Edge::default() }
+        Edge {
+            class: class.to_owned(),
+            file: Some(self.source.name.clone()),
+            line: Some(line),
+            ..Edge::default()
+        }
     }
 
     /// A declaration that is placed at a line of this file.
     pub fn declaration(&self, level: &str, line: u32) -> Declaration {
-        Declaration { level: level.to_owned(), file: Some(self.source.name.clone()), line: Some(line), ..Declaration::default() }
+        Declaration {
+            level: level.to_owned(),
+            file: Some(self.source.name.clone()),
+            line: Some(line),
+            ..Declaration::default()
+        }
     }
 }
 
@@ -124,7 +135,13 @@ impl Reader<'_> {
         if self.current.is_some() {
             return self.visit_block(body);
         }
-        self.current = Some(Function { owner, name: signature.ident.to_string(), uses: Vec::new(), arrays: Vec::new(), variables: BTreeMap::new() });
+        self.current = Some(Function {
+            owner,
+            name: signature.ident.to_string(),
+            uses: Vec::new(),
+            arrays: Vec::new(),
+            variables: BTreeMap::new(),
+        });
         self.visit_block(body);
         self.facts.functions.extend(self.current.take());
     }
@@ -159,7 +176,8 @@ impl Reader<'_> {
 impl<'ast> Visit<'ast> for Reader<'_> {
     fn visit_item_mod(&mut self, module: &'ast syn::ItemMod) {
         let is_for_tests = |attribute: &syn::Attribute| {
-            attribute.path().is_ident("cfg") && attribute.parse_args::<syn::Ident>().is_ok_and(|word| word == "test")
+            attribute.path().is_ident("cfg")
+                && attribute.parse_args::<syn::Ident>().is_ok_and(|word| word == "test")
         };
         if !module.attrs.iter().any(is_for_tests) {
             visit::visit_item_mod(self, module);
@@ -171,7 +189,9 @@ impl<'ast> Visit<'ast> for Reader<'_> {
     }
 
     fn visit_item_struct(&mut self, item: &'ast syn::ItemStruct) {
-        self.facts.types.insert(item.ident.to_string(), Type { line: line_of(item.ident.span()), variants: Vec::new() });
+        self.facts
+            .types
+            .insert(item.ident.to_string(), Type { line: line_of(item.ident.span()), variants: Vec::new() });
     }
 
     fn visit_item_enum(&mut self, item: &'ast syn::ItemEnum) {
@@ -213,19 +233,26 @@ impl<'ast> Visit<'ast> for Reader<'_> {
     }
 
     fn visit_lit_str(&mut self, literal: &'ast syn::LitStr) {
-        self.add(Use { name: format!("\"{}\"", literal.value()), line: line_of(literal.span()), ..Use::default() });
+        self.add(Use {
+            name: format!("\"{}\"", literal.value()),
+            line: line_of(literal.span()),
+            ..Use::default()
+        });
     }
 
     fn visit_expr_method_call(&mut self, call: &'ast syn::ExprMethodCall) {
         self.visit_expr(&call.receiver);
         let qualifier = match &*call.receiver {
-            syn::Expr::Field(syn::ExprField { member: syn::Member::Named(field), .. }) => Some(field.to_string()),
+            syn::Expr::Field(syn::ExprField { member: syn::Member::Named(field), .. }) => {
+                Some(field.to_string())
+            }
             _ => None,
         };
-        let type_argument = call.turbofish.iter().flat_map(|generics| &generics.args).find_map(|argument| match argument {
-            syn::GenericArgument::Type(argument) => type_name(argument),
-            _ => None,
-        });
+        let type_argument =
+            call.turbofish.iter().flat_map(|generics| &generics.args).find_map(|argument| match argument {
+                syn::GenericArgument::Type(argument) => type_name(argument),
+                _ => None,
+            });
         let (name, line) = (call.method.to_string(), line_of(call.method.span()));
         if name.ends_with("_mut") {
             self.borrow_mutably(&call.receiver, line);

@@ -26,12 +26,19 @@ pub(super) fn passes<'c, 'a>(code: &'c Code<'a>) -> Vec<Found<'c, 'a>> {
     for (file, block) in code.impls_of(&TRAITS) {
         found.push((block.for_type.as_str(), file.source, declare(code, file, block, &analyses)));
     }
-    let used: BTreeSet<String> = found.iter().flat_map(|(.., pass)| &pass.requires).map(|edge| edge.class.clone()).collect();
+    let used: BTreeSet<String> =
+        found.iter().flat_map(|(.., pass)| &pass.requires).map(|edge| edge.class.clone()).collect();
     let Some(&(_, anchor, _)) = found.first() else { return found };
     let caches = CFG_CACHES.iter().map(|&(_, class)| {
-        (class, anchor, Declaration { level: "mir".into(), sets: vec![CFG_SET.into()], ..Declaration::default() })
+        (
+            class,
+            anchor,
+            Declaration { level: "mir".into(), sets: vec![CFG_SET.into()], ..Declaration::default() },
+        )
     });
-    for (class, file, declaration) in analyses.into_iter().chain(caches).filter(|(class, ..)| used.contains(*class)) {
+    for (class, file, declaration) in
+        analyses.into_iter().chain(caches).filter(|(class, ..)| used.contains(*class))
+    {
         found.push((class, file, Declaration { analysis: true, manager: Manager::Mir, ..declaration }));
     }
     found
@@ -43,8 +50,12 @@ pub(super) fn lists(code: &Code, unresolved: &mut Vec<Unresolved>) -> Vec<PassLi
     passes.retain(|(_, block)| !block.is_generic);
     let step = |usage: &Use| {
         passes.iter().find_map(|(file, Impl { for_type, .. })| {
-            let is_variant = file.types.get(for_type).is_some_and(|definition| definition.variants.contains(&usage.name))
-                && usage.qualifier.as_ref().is_none_or(|qualifier| [for_type, &file.module].contains(&qualifier));
+            let is_variant =
+                file.types.get(for_type).is_some_and(|definition| definition.variants.contains(&usage.name))
+                    && usage
+                        .qualifier
+                        .as_ref()
+                        .is_none_or(|qualifier| [for_type, &file.module].contains(&qualifier));
             if is_variant {
                 return Some(format!("{for_type}::{}", usage.name));
             }
@@ -53,9 +64,13 @@ pub(super) fn lists(code: &Code, unresolved: &mut Vec<Unresolved>) -> Vec<PassLi
     };
 
     let mut lists: Vec<PassList> = Vec::new();
-    for (file, function) in code.files.iter().flat_map(|file| file.functions.iter().map(move |function| (file, function))) {
+    for (file, function) in
+        code.files.iter().flat_map(|file| file.functions.iter().map(move |function| (file, function)))
+    {
         for elements in &function.arrays {
-            let variable = |usage: &Use| function.uses[function.variables.get(&usage.name)?.clone()].iter().find_map(step);
+            let variable = |usage: &Use| {
+                function.uses[function.variables.get(&usage.name)?.clone()].iter().find_map(step)
+            };
             let element = |uses: &[Use]| uses.iter().find_map(step).or_else(|| variable(uses.last()?));
             let steps: Vec<_> = elements.iter().map(|uses| element(&function.uses[uses.clone()])).collect();
             if steps.iter().all(Option::is_none) {
@@ -63,10 +78,17 @@ pub(super) fn lists(code: &Code, unresolved: &mut Vec<Unresolved>) -> Vec<PassLi
             }
             let unknown = elements.iter().zip(&steps).filter(|(_, step)| step.is_none());
             for usage in unknown.filter_map(|(uses, _)| function.uses[uses.clone()].last()) {
-                unresolved.push(file.source.unresolved(usage.line, format!("cannot tell which pass `{}` is", usage.name)));
+                unresolved.push(
+                    file.source.unresolved(usage.line, format!("cannot tell which pass `{}` is", usage.name)),
+                );
             }
-            let namesakes = lists.iter().filter(|list| list.name.split('#').next() == Some(&function.name)).count();
-            let name = if namesakes == 0 { function.name.clone() } else { format!("{}#{}", function.name, namesakes + 1) };
+            let namesakes =
+                lists.iter().filter(|list| list.name.split('#').next() == Some(&function.name)).count();
+            let name = if namesakes == 0 {
+                function.name.clone()
+            } else {
+                format!("{}#{}", function.name, namesakes + 1)
+            };
             lists.push(PassList { name, passes: steps.into_iter().flatten().collect() });
         }
     }
@@ -75,11 +97,14 @@ pub(super) fn lists(code: &Code, unresolved: &mut Vec<Unresolved>) -> Vec<PassLi
 
 fn analyses<'c, 'a>(code: &'c Code<'a>) -> Vec<Found<'c, 'a>> {
     let dataflow = code.impls_of(&["Analysis", "GenKillAnalysis"]).into_iter().map(|(file, block)| {
-        let declaration = Declaration { parent: Some(block.name.clone()), ..file.declaration("mir", block.line) };
+        let declaration =
+            Declaration { parent: Some(block.name.clone()), ..file.declaration("mir", block.line) };
         (block.for_type.as_str(), file.source, declaration)
     });
     let others = OTHER_ANALYSES.iter().filter_map(|&name| {
-        code.files.iter().find_map(|file| Some((name, file.source, file.declaration("mir", file.types.get(name)?.line))))
+        code.files
+            .iter()
+            .find_map(|file| Some((name, file.source, file.declaration("mir", file.types.get(name)?.line))))
     });
     dataflow.chain(others).collect()
 }
@@ -89,16 +114,23 @@ fn declare(code: &Code, file: &Facts, block: &Impl, analyses: &[Found]) -> Decla
         arg: Some(block.for_type.clone()),
         manager: Manager::Mir,
         parent: Some(block.name.clone()),
-        parameters: file.types.get(&block.for_type).map(|definition| definition.variants.clone()).unwrap_or_default(),
+        parameters: file
+            .types
+            .get(&block.for_type)
+            .map(|definition| definition.variants.clone())
+            .unwrap_or_default(),
         ..file.declaration("mir", block.line)
     };
     let reached = code.reach(file, block);
     for place in &reached {
         let Use { name, qualifier, is_method, .. } = place.usage;
         let is_on_blocks = *is_method || qualifier.as_deref() == Some("traversal");
-        let cache = CFG_CACHES.iter().find(|(method, _)| is_on_blocks && method == name).map(|(_, class)| *class);
+        let cache =
+            CFG_CACHES.iter().find(|(method, _)| is_on_blocks && method == name).map(|(_, class)| *class);
         let mut classes = analyses.iter().map(|(class, ..)| *class);
-        if let Some(class) = cache.or_else(|| classes.find(|class| class == name || qualifier.as_deref() == Some(class))) {
+        if let Some(class) =
+            cache.or_else(|| classes.find(|class| class == name || qualifier.as_deref() == Some(class)))
+        {
             place.edge(class).add_to(&mut pass.requires);
         }
     }

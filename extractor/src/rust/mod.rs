@@ -17,24 +17,38 @@ use facts::{Facts, Function, Impl, Use};
 
 /// `syn` recurses, and its frames are large in a debug build.
 const STACK_BYTES: usize = 256 << 20;
-const PASS_TRAITS: [&str; 6] =
-    ["MirPass", "MirLint", "LlvmModulePass", "LlvmFunctionPass", "LlvmModuleAnalysis", "LlvmFunctionAnalysis"];
+const PASS_TRAITS: [&str; 6] = [
+    "MirPass",
+    "MirLint",
+    "LlvmModulePass",
+    "LlvmFunctionPass",
+    "LlvmModuleAnalysis",
+    "LlvmFunctionAnalysis",
+];
 
 /// Adds the passes to the extraction, and returns the key and file of each.
-pub(crate) fn extract<'a>(files: &'a [SourceFile], extraction: &mut Extraction) -> Vec<(String, &'a SourceFile)> {
+pub(crate) fn extract<'a>(
+    files: &'a [SourceFile],
+    extraction: &mut Extraction,
+) -> Vec<(String, &'a SourceFile)> {
     let rust = || files.iter().filter(|file| file.is_rust());
     let has_pass = |file: &&SourceFile| {
-        let is_implemented = |name: &str| file.text.contains(&format!("{name}<")) || file.text.contains(&format!("{name} for"));
+        let is_implemented = |name: &str| {
+            file.text.contains(&format!("{name}<")) || file.text.contains(&format!("{name} for"))
+        };
         PASS_TRAITS.into_iter().any(is_implemented)
     };
-    let crates: BTreeSet<_> = files.par_iter().filter(|file| file.is_rust()).filter(has_pass).map(crate_of).collect();
+    let crates: BTreeSet<_> =
+        files.par_iter().filter(|file| file.is_rust()).filter(has_pass).map(crate_of).collect();
     if crates.is_empty() {
         return Vec::new();
     }
-    let is_needed = |file: &&SourceFile| crates.contains(&crate_of(file)) || file.name.contains("rustc_mir_dataflow/");
+    let is_needed =
+        |file: &&SourceFile| crates.contains(&crate_of(file)) || file.name.contains("rustc_mir_dataflow/");
     let needed: Vec<_> = rust().filter(is_needed).collect();
     let read = || needed.par_iter().map(|file| Facts::of(file)).collect::<Vec<_>>();
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).stack_size(STACK_BYTES);
+    let pool =
+        rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).stack_size(STACK_BYTES);
     let mut code = Code { files: Vec::new() };
     for facts in pool.build().map_or_else(|_| read(), |pool| pool.install(read)) {
         match facts {
@@ -78,7 +92,12 @@ impl<'a> Code<'a> {
         while let Some(&(file, function, conditional)) = pending.get(next) {
             for usage in &function.uses {
                 let conditional = conditional || usage.conditional;
-                reached.push(Reached { usage, file, via: (next >= roots.len()).then_some(function), conditional });
+                reached.push(Reached {
+                    usage,
+                    file,
+                    via: (next >= roots.len()).then_some(function),
+                    conditional,
+                });
                 for (file, callee) in self.callees(file, function, usage) {
                     if pending.iter().all(|(_, known, _)| !std::ptr::eq(*known, callee)) {
                         pending.push((file, callee, conditional || callee.name != usage.name));
@@ -116,7 +135,11 @@ impl Reached<'_> {
             Some(owner) => format!("{owner}::{}", function.name),
             None => function.name.clone(),
         };
-        Edge { conditional: self.conditional, via: self.via.map(name), ..self.file.edge(class, self.usage.line) }
+        Edge {
+            conditional: self.conditional,
+            via: self.via.map(name),
+            ..self.file.edge(class, self.usage.line)
+        }
     }
 }
 

@@ -28,12 +28,16 @@ pub(super) fn passes<'c, 'a>(code: &'c Code<'a>) -> Vec<Found<'c, 'a>> {
                 if let (method @ ("get_result" | "get_cached_result"), Some(class)) =
                     (place.usage.name.as_str(), &place.usage.type_argument)
                 {
-                    Edge { cached_only: method == "get_cached_result", ..place.edge(class) }.add_to(&mut pass.requires);
+                    Edge { cached_only: method == "get_cached_result", ..place.edge(class) }
+                        .add_to(&mut pass.requires);
                 }
             }
             // The crate has only `All` and `None`, and `All` beside `None` means that nothing changed.
             let returns = |variant: &str| {
-                reached.iter().find(|place| place.usage.name == variant && place.usage.qualifier.as_deref() == Some("PreservedAnalyses"))
+                reached.iter().find(|place| {
+                    place.usage.name == variant
+                        && place.usage.qualifier.as_deref() == Some("PreservedAnalyses")
+                })
             };
             if let (Some(all), None) = (returns("All"), returns("None")) {
                 pass.preserves.push(Edge { conditional: false, ..all.edge(ALL) });

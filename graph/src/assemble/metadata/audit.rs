@@ -1,0 +1,110 @@
+//! Where what a pass declares and what it does differ.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use passmap_llvm::observe::{CFG_ANALYSES, ModuleObservation, Watched};
+
+use super::Edges;
+use super::nodes::Nodes;
+use crate::findings::count;
+use crate::model::{AuditFinding, AuditKind, Dependency, DependencyKind, Pass};
+
+/// By kind, the gravest first; candidates to preserve by what they cost.
+pub(super) fn findings(
+    watched: &[Watched],
+    modules: &[ModuleObservation],
+    nodes: &Nodes,
+    edges: &Edges,
+) -> Vec<AuditFinding> {
+    let mut findings: Vec<_> = edges.0.values().filter_map(|edge| mismatch(edge, nodes)).collect();
+    for pass in watched {
+        findings.extend(false_preserve(pass));
+        findings.extend(could_preserve(pass, modules, nodes));
+    }
+    findings.sort_by_key(|finding| (finding.kind, Reverse(finding.recomputations)));
+    findings
+}
+
+fn mismatch(edge: &Dependency, nodes: &Nodes) -> Option<AuditFinding> {
+    let (pass, analysis) = (&nodes.get(&edge.from).name, &nodes.get(&edge.to).name);
+    let place =
+        edge.file.as_ref().zip(edge.line).map(|(file, line)| format!(" ({file}:{line})")).unwrap_or_default();
+    let conditional = edge.conditional == Some(true);
+    let (kind, detail) = match (edge.kind, edge.declared?, edge.observed?) {
+        (DependencyKind::Requires, false, true) => (
+            AuditKind::SeenNotDeclared,
+            format!("{pass} was seen to ask for {analysis}, but no such request was found in its source."),
+        ),
+        (DependencyKind::Requires, true, false) => {
+            let when = if conditional { " under a condition" } else { "" };
+            (
+                AuditKind::DeclaredNotSeen,
+                format!("{pass} asks for {analysis}{when}{place}, but was never seen to."),
+            )
+        }
+        (DependencyKind::Preserves, true, false) if !conditional => (
+            AuditKind::DeclaredNotSeen,
+            format!("{pass} preserves {analysis}{place}, but {analysis} never survived one of its changes."),
+        ),
+        _ => return None,
+    };
+    Some(AuditFinding {
+        kind,
+        pass: edge.from.clone(),
+        analysis: Some(edge.to.clone()),
+        recomputations: None,
+        detail,
+    })
+}
+
+fn false_preserve(pass: &Watched) -> Option<AuditFinding> {
+    let both: BTreeSet<String> = &pass.false_all & &pass.false_cfg;
+    let cases = [
+        (&both, "every analysis", "the CFG"),
+        (&pass.false_cfg, "the CFG", "it"),
+        (&pass.false_all, "every analysis", "the code"),
+    ];
+    let (functions, claim, changed) = cases.into_iter().find(|(functions, ..)| !functions.is_empty())?;
+    let detail = format!(
+        "{} claims to keep {claim}, but changed {changed} in {}, such as {}.",
+        pass.name,
+        count(functions.len() as u64, "function"),
+        functions.first()?,
+    );
+    Some(about(pass, AuditKind::FalsePreserve, detail))
+}
+
+/// Loop passes are left out: they must keep the loops and the dominator tree in any case.
+fn could_preserve(pass: &Watched, modules: &[ModuleObservation], nodes: &Nodes) -> Option<AuditFinding> {
+    if pass.changed == 0 || pass.cfg_changed > 0 || pass.cfg_dropped == 0 || pass.level == "loop" {
+        return None;
+    }
+    let class = pass.class.as_ref()?;
+    let depends_on_cfg = |class: &str| {
+        nodes.find(class, "function").is_some_and(|id| CFG_ANALYSES.contains(&nodes.get(&id).name.as_str()))
+    };
+    let counts = modules.iter().filter_map(|module| module.recomputations.get(class)).flatten();
+    let recomputations: u64 =
+        counts.filter(|(analysis, _)| depends_on_cfg(analysis)).map(|(_, count)| count).sum();
+    let detail = format!(
+        "{} left the CFG alone in {}, yet drops the analyses of the CFG, which cost -O3 {}.",
+        pass.name,
+        count(pass.changed, "watched change"),
+        count(recomputations, "recomputation"),
+    );
+    Some(AuditFinding {
+        recomputations: Some(recomputations),
+        ..about(pass, AuditKind::CouldPreserve, detail)
+    })
+}
+
+fn about(pass: &Watched, kind: AuditKind, detail: String) -> AuditFinding {
+    AuditFinding {
+        kind,
+        pass: Pass::id_for(&pass.level, false, &pass.name),
+        analysis: None,
+        recomputations: None,
+        detail,
+    }
+}

@@ -1,0 +1,3 @@
+//! Puts the results of the stages into a map.
+
+pub mod metadata;
