@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use passmap_graph::neo4j::DEFAULT_NAME;
-use passmap_graph::{PropertyGraph, export, schema};
+use passmap_graph::{MapFolder, PropertyGraph, export, schema};
+use passmap_llvm::files::write_atomic;
 
-use super::load::{graph_of, map_name, read_map};
+use super::load::{folder_of, graph_of, map_name};
 use crate::{Status, output};
 
 #[derive(clap::Args)]
@@ -43,7 +44,7 @@ enum Format {
 pub fn run(args: Args) -> anyhow::Result<Status> {
     let format = args.format.or_else(|| format_of(args.output.as_deref()?));
     let format = format.context("say which --format to write: csv, cypher, graphml or dot")?;
-    let mut graph = graph_of(&read_map(&args.map)?);
+    let mut graph = graph_of(&MapFolder::load(&args.map)?);
     if !args.edges.is_empty() {
         graph.keep_edges(&args.edges);
     }
@@ -54,7 +55,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         Format::Dot => export::dot(&graph),
     };
     match &args.output {
-        Some(path) if is_same_file(path, &args.map.join("map.json")) => {
+        Some(path) if is_same_file(path, &folder_of(&args.map).join("map.json")) => {
             bail!("{} is the map itself; choose another --output", path.display())
         }
         Some(path) => write_atomic(path, text)?,
@@ -91,9 +92,4 @@ fn edge_types() -> clap::builder::PossibleValuesParser {
 
 fn is_same_file(first: &Path, second: &Path) -> bool {
     matches!((first.canonicalize(), second.canonicalize()), (Ok(first), Ok(second)) if first == second)
-}
-
-fn write_atomic(path: &Path, text: String) -> anyhow::Result<()> {
-    std::fs::create_dir_all(path.parent().unwrap_or(path))?;
-    Ok(std::fs::write(path, text)?)
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-use passmap_graph::PropertyGraph;
+use passmap_graph::{MapFolder, PropertyGraph};
 use passmap_graph::findings::count;
 use passmap_graph::model::Map;
 use passmap_graph::neo4j::{DEFAULT_NAME, Login, Neo4j};
@@ -36,7 +36,7 @@ pub struct Neo4jArgs {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
-    let summary = args.neo4j.store(&read_map(&args.map)?)?;
+    let summary = args.neo4j.store(&MapFolder::load(&args.map)?)?;
     match args.format {
         Format::Text => output::print(&format!("{summary}\n"))?,
         Format::Json => output::print_json(&summary)?,
@@ -119,10 +119,13 @@ pub fn graph_of(map: &Map) -> PropertyGraph {
     graph
 }
 
-pub fn read_map(folder: &Path) -> anyhow::Result<Map> {
-    let bytes =
-        std::fs::read(folder.join("map.json")).with_context(|| format!("no map in {}", folder.display()))?;
-    Ok(serde_json::from_slice(&bytes)?)
+/// The folder of a map that was named by its folder or by its `map.json`.
+pub fn folder_of(path: &Path) -> &Path {
+    match path.parent() {
+        Some(parent) if path.is_file() && parent.as_os_str().is_empty() => Path::new("."),
+        Some(parent) if path.is_file() => parent,
+        _ => path,
+    }
 }
 
 pub fn map_name(text: &str) -> anyhow::Result<String> {

@@ -9,11 +9,12 @@ use anyhow::{Context, bail};
 use passmap_graph::embedded::{self, Embedded};
 use passmap_graph::findings::count;
 use passmap_graph::model::{Map, Relation};
-use passmap_graph::{DEFAULT_TIMEOUT, Engine, Parameter, SavedQuery, Subgraph, Value, schema};
+use passmap_graph::{DEFAULT_TIMEOUT, Engine, MapFolder, Parameter, SavedQuery, Subgraph, Value, schema};
+use passmap_llvm::files::read_text;
 use passmap_reports::NodeKind;
 use serde_json::json;
 
-use super::load::{Neo4jArgs, graph_of, read_map};
+use super::load::{Neo4jArgs, folder_of, graph_of};
 use crate::{Status, output};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -126,7 +127,7 @@ fn engine(args: &Args) -> anyhow::Result<Box<dyn Engine>> {
         let name = (!args.whole_database).then(|| args.neo4j.name());
         return Ok(Box::new(args.neo4j.connect()?.engine(name, timeout)?));
     }
-    Ok(Box::new(embedded_engine(&read_map(&args.map)?, Some(&args.map), timeout)?))
+    Ok(Box::new(embedded_engine(&MapFolder::load(&args.map)?, Some(folder_of(&args.map)), timeout)?))
 }
 
 fn read_query(argument: Option<&str>) -> anyhow::Result<SavedQuery> {
@@ -203,8 +204,4 @@ fn is_address(text: &str) -> bool {
 fn parameter(text: &str) -> anyhow::Result<(String, Value)> {
     let (key, value) = text.split_once('=').context("write it as KEY=VALUE, such as pass=licm")?;
     Ok((key.trim().trim_start_matches('$').to_owned(), Value::parse(value)))
-}
-
-fn read_text(path: &Path, limit: u64) -> std::io::Result<String> {
-    std::io::read_to_string(std::io::Read::take(std::fs::File::open(path)?, limit))
 }

@@ -29,7 +29,7 @@ pub fn small() -> Value {
         [dce, gvn, licm, unswitch, licm].map(|id| json!({ "pass": id, "text": id.split(':').nth(1) })).into();
     let finding = |kind: &str| json!({ "kind": kind, "pass": gvn, "analysis": domtree, "recomputations": 3, "detail": AWKWARD });
     json!({
-        "format_version": 1,
+        "format_version": 1, "provenance": {},
         "passes": [
             pass(licm, json!({ "functions_changed": 9, "idempotent": false, "speedup": 1.25, "ablation": 1.5 })),
             pass(unswitch, json!({ "functions_changed": 0 })),
@@ -88,7 +88,7 @@ pub fn dense(count: usize) -> Value {
             interactions.push(json!({ "relation": "enables", "from": from, "to": to, "amount": 1, "functions": 1, "of": 1 }));
         }
     }
-    json!({ "format_version": 1, "passes": passes, "dependencies": dependencies, "interactions": interactions })
+    json!({ "format_version": 1, "provenance": {}, "passes": passes, "dependencies": dependencies, "interactions": interactions })
 }
 
 /// The arguments that run each saved query, with names that any map of -O3's loop passes has.
