@@ -148,6 +148,7 @@ fn mistakes_are_refused_with_a_cure() {
     refuses(&["enablers", "-pname=licm"], "it takes pass");
     refuses(&["dependencies", "-ppass=licm", "-pdepth=deep"], "whole number");
     refuses(&["match (p) detach delete p"], "read-only");
+    refuses(&["return 1 as a, 2 as a"], "two columns");
     refuses(&["return 1; return 2"], "one at a time");
     refuses(&["match (p return p"], "line 1");
     refuses(&["return 1", "--map=nowhere"], "nowhere");

@@ -76,7 +76,7 @@ pub fn neo4j_only(tokens: &Tokens) -> Option<String> {
         } else if word == "{" && is_map_projection(tokens, index) {
             Some("map projections, such as `p {.name}`".to_owned())
         } else if matches!(word, "{" | "+") && is_quantifier(tokens, index) {
-            Some("quantified paths; `*1..3` works on both".to_owned())
+            Some("quantified paths (`*1..3` works on both)".to_owned())
         } else {
             None
         }
@@ -137,7 +137,7 @@ fn newer_pattern(tokens: &Tokens) -> Option<String> {
         if tokens.is_keyword(node.rest, &["where"]) {
             Some("`WHERE` inside a pattern".to_owned())
         } else if (first - 1..node.rest).any(|index| matches!(tokens.at(index).text, "|" | "&" | "!")) {
-            Some("label expressions; `WHERE p:A OR p:B` works on both".to_owned())
+            Some("label expressions (`WHERE p:A OR p:B` works on both)".to_owned())
         } else {
             None
         }

@@ -41,6 +41,9 @@ impl Query {
         if writes(&tokens) {
             return Err(QueryError::Writes);
         }
+        if tokens.is_keyword(0, &["explain"]) {
+            return Err(QueryError::Invalid("passmap cannot show a plan; run EXPLAIN in Neo4j Browser".to_owned()));
+        }
         let mut edits = Vec::new();
         for index in tokens.indices().filter(|&index| tokens.at(index).class == Class::Parameter) {
             let (token, name) = (tokens.at(index), tokens.at(index).name());
@@ -54,7 +57,12 @@ impl Query {
                 }
             }
         }
-        Ok(Self { text: edit(text, edits), parameters })
+        let query = Self { text: edit(text, edits), parameters };
+        let mut seen = BTreeSet::new();
+        match query.columns().into_iter().find(|column| !seen.insert(column.clone())) {
+            Some(twice) => Err(QueryError::Invalid(format!("two columns are called `{twice}`; rename one with AS"))),
+            None => Ok(query),
+        }
     }
 
     /// Patterns that are valid but cannot mean what was intended, each as a sentence.
