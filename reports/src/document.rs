@@ -150,7 +150,7 @@ impl Document {
         let start = self.blocks.len();
         fill(self);
         let inside = self.blocks.split_off(start);
-        if inside.is_empty() {
+        if inside.iter().all(|block| block.0.is_empty()) {
             return self;
         }
         self.push(html! { details { summary { (html::prose(summary)) } @for block in inside { (block) } } })

@@ -8,14 +8,14 @@ mod chart;
 mod diagram;
 mod document;
 mod html;
-mod side_by_side;
 mod pages;
+mod side_by_side;
 mod site;
 mod text;
 
 pub use chart::{Axes, Chart, Point, Series, Speedup};
 pub use diagram::{Edge, GraphTooLarge, Node, NodeKind, draw_graph};
 pub use document::{Cell, Document, Tone};
-pub use side_by_side::{FileDiff, diff_page};
 pub use pages::check_page;
+pub use side_by_side::{FileDiff, diff_page};
 pub use site::{CHART_FOLDER, File, is_chart_name, report};
