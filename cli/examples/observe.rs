@@ -9,6 +9,7 @@ use passmap_interact::audit;
 use passmap_llvm::{Cache, Opt, OptSettings, Toolchain};
 
 fn main() -> anyhow::Result<()> {
+    passmap_llvm::serve_if_worker();
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let [version, source, files @ ..] = arguments.as_slice() else {
         anyhow::bail!("usage: observe LLVM_VERSION SOURCE|- MODULE...");

@@ -71,7 +71,7 @@ pub fn observe(
 }
 
 fn parse(opt: &Opt, module: &[u8]) -> Option<Module> {
-    passmap_ir::parse(opt.text(module, "").ok()?).ok()
+    passmap_ir::parse(opt.session(module).text("").ok()?).ok()
 }
 
 /// A module of about `budget` instructions; `None` if the whole is no larger.

@@ -1,4 +1,4 @@
 //! Experiments on LLVM passes.
-pub mod pairs;
 
 pub mod audit;
+pub mod pairs;

@@ -72,7 +72,8 @@ pub fn run(command: &mut Command, input: &[u8], limits: Limits) -> io::Result<Fi
         // A child may end without reading its input.
         scope.spawn(move || stdin.map(|mut pipe| pipe.write_all(input)));
         let stdout = scope.spawn(move || drain(stdout, limits.output));
-        let stderr = scope.spawn(move || drain(stderr, limits.output));
+        let stderr =
+            scope.spawn(move || drain(stderr.map(|pipe| Unhurried { pipe, reads: 0 }), limits.output));
         let watchdog = scope.spawn(move || {
             let late = waiting.recv_timeout(limits.time) == Err(RecvTimeoutError::Timeout);
             os::kill_group(pid);
@@ -118,6 +119,24 @@ fn drain(pipe: Option<impl Read>, limit: u64) -> Vec<u8> {
         let _ = pipe.take(limit).read_to_end(&mut bytes);
     }
     bytes
+}
+
+/// LLVM writes to standard error word by word. Waking for each word of a long log costs more than
+/// the run itself, so this lets them gather in the pipe.
+struct Unhurried<R> {
+    pipe: R,
+    reads: u64,
+}
+
+impl<R: Read> Read for Unhurried<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.pipe.read(buffer)?;
+        self.reads += 1;
+        if self.reads > 64 && (1..buffer.len().min(16 << 10)).contains(&length) {
+            thread::sleep(Duration::from_millis(1));
+        }
+        Ok(length)
+    }
 }
 
 impl fmt::Display for Ending {

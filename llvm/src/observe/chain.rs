@@ -103,7 +103,6 @@ impl<'a> Chain<'a> {
         let mut cached = Cached::default();
         let mut window: Option<Window> = None;
         let mut marks = 0;
-        let mut in_loop_adaptor = false;
         for event in events {
             let dropped = cached.apply(event);
             let (Some(pass), Some(watched)) = (passes.get(marks / 2), watched.get_mut(marks / 2)) else {
@@ -123,22 +122,18 @@ impl<'a> Chain<'a> {
                         None => {}
                     }
                     marks += usize::from(mark == "NoOpModulePass");
-                    in_loop_adaptor = false;
                 }
                 _ if marks.is_multiple_of(2) => {}
                 (_, Some(window)) => window.add(event, dropped),
                 (&Event::Pass { class: "LoopSimplifyPass" | "LCSSAPass", .. }, None)
-                    if pass.level == Level::Loop =>
-                {
-                    in_loop_adaptor = true;
-                }
+                    if pass.level == Level::Loop => {}
                 (&Event::Pass { class, .. }, None)
                     if class != "RequireAnalysisPass" || pass.text.starts_with("require<") =>
                 {
                     watched.class.get_or_insert_with(|| class.to_owned());
                     window = Some(Window::default());
                 }
-                (&Event::Computed { class, .. }, None) if in_loop_adaptor && !self.warm => {
+                (&Event::Computed { class, .. }, None) if !self.warm => {
                     watched.handed.insert(class.to_owned());
                 }
                 _ => {}

@@ -75,7 +75,7 @@ pub struct Watched {
     pub class: Option<String>,
     /// Each distinct sequence of analyses that a run computed, with their own needs after them.
     pub requests: BTreeSet<Vec<String>>,
-    /// What the loop adaptor computed to hand to it.
+    /// What its adaptors computed before it ran; a loop pass is handed these.
     pub handed: BTreeSet<String>,
     /// Analyses that survived a change, and that did not.
     pub kept: BTreeMap<String, u64>,

@@ -38,6 +38,11 @@ pub(super) fn add(
     }
     // A legacy analysis keeps everything as a matter of course; edges for that would only be noise.
     for (id, declaration, edge) in sets.into_iter().filter(|(_, declaration, _)| !declaration.analysis) {
+        // A pass that keeps all analyses of its inner units has dropped those of the changed ones by hand.
+        let edge = &Edge {
+            conditional: edge.conditional || edge.class.starts_with("AllAnalysesOn<"),
+            ..edge.clone()
+        };
         let is_abandoned =
             |member: &&Pass| member.class.as_ref().is_some_and(|class| declaration.abandons.contains(class));
         for member in

@@ -49,8 +49,12 @@ pub(super) fn add(survey: &Survey, watched: &[Watched], nodes: &mut Nodes, edges
         let id = Pass::id_for(&pass.level, false, &pass.name);
         let sequences: Vec<_> =
             pass.requests.iter().map(|classes| ids(nodes, classes, &pass.level)).collect();
-        add_requests(&id, &sequences, &needs, nodes, edges);
-        add_handed(&id, pass, nodes, edges);
+        let mut hidden = add_requests(&id, &sequences, &needs, nodes, edges);
+        hidden.extend(ids(nodes, &pass.handed, &pass.level));
+        mark_unseen(&id, &hidden, edges);
+        if pass.level == "loop" {
+            add_handed(&id, pass, nodes, edges);
+        }
         add_survivors(&id, pass, nodes, edges);
     }
 }
@@ -59,30 +63,38 @@ fn ids<'a>(nodes: &mut Nodes, classes: impl IntoIterator<Item = &'a String>, lev
     classes.into_iter().map(|class| nodes.ensure_analysis(class, level)).collect()
 }
 
-fn add_requests(id: &str, sequences: &[Vec<String>], needs: &Needs, nodes: &Nodes, edges: &mut Edges) {
-    let mut direct = BTreeSet::new();
+/// Adds the direct requests, and returns the analyses that others computed first.
+fn add_requests(
+    id: &str,
+    sequences: &[Vec<String>],
+    needs: &Needs,
+    nodes: &Nodes,
+    edges: &mut Edges,
+) -> BTreeSet<String> {
     let mut hidden = BTreeSet::new();
     for sequence in sequences {
         let mut explained = BTreeSet::new();
         for analysis in sequence {
             if explained.contains(analysis) {
-                hidden.insert(analysis);
+                hidden.insert(analysis.clone());
             } else {
-                direct.insert(analysis);
+                let edge = edges.entry(id, Requires, analysis);
+                edge.observed = Some(true);
+                edge.cached_only = Some(false);
+                edge.declared = edge.declared.or(nodes.is_declared(id).then_some(false));
             }
             explained.extend(needs.get(analysis).into_iter().flatten());
         }
     }
-    let could_show =
-        edges.from(id, Requires).filter(|edge| edge.cached_only != Some(true) && !hidden.contains(&edge.to));
-    for analysis in could_show.map(|edge| edge.to.clone()).collect::<Vec<_>>() {
+    hidden
+}
+
+/// Marks the declared requests that the log would have shown, and did not.
+fn mark_unseen(id: &str, hidden: &BTreeSet<String>, edges: &mut Edges) {
+    let could_show = edges.from(id, Requires).filter(|edge| edge.cached_only != Some(true));
+    let unseen = could_show.filter(|edge| edge.observed.is_none() && !hidden.contains(&edge.to));
+    for analysis in unseen.map(|edge| edge.to.clone()).collect::<Vec<_>>() {
         edges.entry(id, Requires, &analysis).observed = Some(false);
-    }
-    for analysis in direct {
-        let edge = edges.entry(id, Requires, analysis);
-        edge.observed = Some(true);
-        edge.cached_only = Some(false);
-        edge.declared = edge.declared.or(nodes.is_declared(id).then_some(false));
     }
 }
 
