@@ -218,7 +218,7 @@ impl Cell {
         html! {
             @match self.kind {
                 CellKind::Text => td class=(tone) { (html::prose(&self.text)) },
-                CellKind::Code => td class=(tone) { code { (self.text) } },
+                CellKind::Code => td class={ "code " (tone) } { code { (self.text) } },
                 CellKind::Number => td class={ "number " (tone) } { (self.text) },
                 CellKind::Bar(value) => (html::bar_cell(Some(value), longest_bar)),
             }

@@ -116,7 +116,12 @@ export function relationTabs(current, href) {
   const tab = (/** @type {Relation} */ relation) =>
     h(
       "a",
-      { href: href(relation), "aria-current": relation === current && "true", id: `tab-${relation.name}` },
+      {
+        href: href(relation),
+        class: !relation.edges && "empty",
+        "aria-current": relation === current && "true",
+        id: `tab-${relation.name}`,
+      },
       relation.name.replace("_", " "),
       h("small", {}, relation.edges.toLocaleString("en")),
     );

@@ -13,10 +13,12 @@ const ROUNDS: usize = 12;
 /// Costs, in units of an edge to the next column.
 const BACKWARD: f64 = 3.0;
 const WITHIN_A_COLUMN: f64 = 7.0;
+/// The factor on both for an edge from a source or to a sink, which no cycle keeps from pointing forward.
+const NEEDLESS: f64 = 4.0;
 const PER_PIXEL_OF_CROWDING: f64 = 1.0 / 60.0;
 
 /// A column is crowded beyond this height.
-const ROOMY_HEIGHT: f64 = 360.0;
+const ROOMY_HEIGHT: f64 = 520.0;
 
 /// The column of each node, from 0, with none left empty.
 pub fn assign(sizes: &[Size], links: &[Link]) -> Vec<usize> {
@@ -30,7 +32,7 @@ pub fn assign(sizes: &[Size], links: &[Link]) -> Vec<usize> {
         let before = columns.clone();
         for node in 0..sizes.len() {
             let cost = |column| {
-                edge_cost(node, column, &incident[node], &columns) + crowding(node, column, sizes, &columns)
+                edge_cost(node, column, &incident, &columns) + crowding(node, column, sizes, &columns)
             };
             let cheapest = (0..MAX_COLUMNS).min_by(|&a, &b| cost(a).total_cmp(&cost(b))).unwrap_or(0);
             if cost(cheapest) < cost(columns[node]) {
@@ -65,16 +67,22 @@ fn longest_paths(incident: &[Vec<Link>]) -> Vec<usize> {
     depths.iter().flatten().map(|depth| depth * MAX_COLUMNS.min(layers) / layers).collect()
 }
 
-fn edge_cost(node: usize, column: usize, links: &[Link], columns: &[usize]) -> f64 {
+fn edge_cost(node: usize, column: usize, incident: &[Vec<Link>], columns: &[usize]) -> f64 {
+    let from_a_source = |link: &Link| incident[link.from].iter().all(|other| other.from == link.from);
+    let to_a_sink = |link: &Link| incident[link.to].iter().all(|other| other.to == link.to);
+    let factor =
+        |link: &Link| if link.directed && (from_a_source(link) || to_a_sink(link)) { NEEDLESS } else { 1.0 };
     let cost = |link: &Link| {
         let there = columns[link.other(node)];
-        let backward = link.directed && (link.from == node) == (there < column);
         match column.abs_diff(there) {
-            0 => WITHIN_A_COLUMN,
-            length => length as f64 + if backward { BACKWARD } else { 0.0 },
+            0 => WITHIN_A_COLUMN * factor(link),
+            length if link.directed && (link.from == node) == (there < column) => {
+                length as f64 + BACKWARD * factor(link)
+            }
+            length => length as f64,
         }
     };
-    links.iter().map(cost).sum()
+    incident[node].iter().map(cost).sum()
 }
 
 fn crowding(node: usize, column: usize, sizes: &[Size], columns: &[usize]) -> f64 {

@@ -11,7 +11,6 @@ use super::index::Index;
 use super::matrix::Matrix;
 use super::relation::{self, Edge, Kind, Record};
 use super::scene::Scenes;
-use super::witness::Witnesses;
 use crate::chart::Chart;
 use crate::diagram::LABEL_COLUMNS;
 use crate::html::{deferred, script_json};
@@ -32,7 +31,6 @@ pub fn blocks(index: &Index<'_>, figures: &mut Figures) -> Markup {
         (block("passes", &Vec::from_iter(map.passes.iter().map(PassData::new))))
         (block("relations", &Vec::from_iter(drawn.iter().map(|drawn| &drawn.relation))))
         (block("edges", &Vec::from_iter(edges.iter().map(|edge| EdgeData::new(map, edge)))))
-        (block("witnesses", &Witnesses::new(map)))
         @for Drawn { relation, scenes, matrix, chart } in &drawn {
             (block(&format!("map-{}", relation.name), scenes))
             (block(&format!("matrix-{}", relation.name), matrix))
@@ -41,7 +39,7 @@ pub fn blocks(index: &Index<'_>, figures: &mut Figures) -> Markup {
     }
 }
 
-fn block(name: &str, value: &impl Serialize) -> Markup {
+pub fn block(name: &str, value: &impl Serialize) -> Markup {
     html! { script type="application/json" id={ "data-" (name) } { (script_json(value)) } }
 }
 

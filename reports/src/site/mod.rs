@@ -28,6 +28,7 @@ use crate::chart::Chart;
 use crate::diagram;
 use crate::html::{self, deferred};
 use index::Index;
+use witness::Witnesses;
 
 /// The folder of a report that holds its charts.
 pub const CHART_FOLDER: &str = "charts";
@@ -64,6 +65,8 @@ pub fn report(map: &Map) -> Vec<File> {
         (deferred("failures", "Failures", audit::failures_page(&index)))
         (data::blocks(&index, &mut figures))
     };
+    let budget = SIZE_AIM.saturating_sub(body.0.len()).max(LEAST_FOR_WITNESSES);
+    let body = html! { (body) (data::block("witnesses", &Witnesses::within(map, budget))) };
     let modules = [&html::SHARED_SCRIPT[..], &SCRIPT].concat();
     let page = html::page("Pass map", bar(map), body, &STYLES, &modules);
     [File { path: "index.html".to_owned(), content: page }].into_iter().chain(figures.files).collect()
@@ -74,6 +77,10 @@ pub fn is_chart_name(name: &str) -> bool {
     name.ends_with(".svg")
         && ["speedup-", "ablation-", "worth-", "matrix-"].iter().any(|sort| name.starts_with(sort))
 }
+
+/// The bytes that the page may take and still be attached to a review. Witnesses get what the rest leaves.
+const SIZE_AIM: usize = 23_000_000;
+const LEAST_FOR_WITNESSES: usize = 4_000_000;
 
 const STYLES: [&str; 4] = [
     diagram::STYLE,

@@ -6,7 +6,7 @@ use passmap_graph::model::{Map, Pass, Provenance};
 
 use super::index::{Index, pair_route};
 use super::stage::Stage;
-use super::{Figures, program};
+use super::{Figures, pass, program};
 use crate::chart::{Chart, Speedup};
 use crate::html::{self, prose};
 use crate::text::{count, grouped};
@@ -26,6 +26,11 @@ pub fn page(index: &Index<'_>, figures: &mut Figures) -> Markup {
             h2 { "What each pass is worth" }
             p.muted { "Geometric means over the programs. Passes that move them by under 0.1% are left out." }
             @for chart in &charts { (figures.show(chart)) }
+        }
+        @let analyses = Vec::from_iter(map.passes.iter().filter(|pass| pass.analysis));
+        @if charts.is_empty() && !map.dependencies.is_empty() {
+            h2 { "The most required analyses" }
+            (pass::analyses::table(index, &analyses, 12))
         }
         @if !map.notes.is_empty() {
             h2 { "What this map lacks" }

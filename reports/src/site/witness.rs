@@ -10,10 +10,6 @@ use serde::Serialize;
 
 use crate::html::{Diff, DiffRow};
 
-/// The bytes that diffs may take. Past this, the weakest edges keep only their commands, so that the
-/// report of any map can still be opened and attached.
-const BUDGET: usize = 12 << 20;
-
 #[derive(Serialize)]
 pub struct Witnesses<'a> {
     witnesses: BTreeMap<&'a str, Witness<'a>>,
@@ -33,11 +29,8 @@ struct Witness<'a> {
 }
 
 impl<'a> Witnesses<'a> {
-    pub fn new(map: &'a Map) -> Self {
-        Self::within(map, BUDGET)
-    }
-
-    fn within(map: &'a Map, budget: usize) -> Self {
+    /// Once about `budget` bytes are spent, the weakest edges keep only their commands.
+    pub fn within(map: &'a Map, budget: usize) -> Self {
         let strengths: HashMap<&str, u64> = map
             .interactions
             .iter()
@@ -45,7 +38,9 @@ impl<'a> Witnesses<'a> {
             .collect();
         let mut ranked = Vec::from_iter(&map.witnesses);
         ranked.sort_by_key(|witness| Reverse(strengths.get(&*witness.id)));
-        let mut packer = Packer::default();
+        let commands = map.witnesses.iter().flat_map(|witness| &witness.commands);
+        let fixed = commands.map(String::len).sum::<usize>() + map.witnesses.len() * 200;
+        let mut packer = Packer { bytes: fixed, ..Packer::default() };
         let mut witnesses = BTreeMap::new();
         for witness in ranked {
             let diffs =
@@ -63,7 +58,7 @@ impl<'a> Witnesses<'a> {
 struct Packer<'a> {
     rows: HashMap<(char, &'a str, &'a str), usize>,
     diffs: HashMap<Diff<usize>, usize>,
-    /// About what the JSON of both will take.
+    /// About what all the JSON will take.
     bytes: usize,
 }
 
@@ -123,7 +118,7 @@ mod tests {
     #[test]
     fn a_diff_that_recurs_is_stored_once() {
         let map = map(["ret", "br", "ret"]);
-        let packed = Witnesses::new(&map);
+        let packed = Witnesses::within(&map, usize::MAX);
         assert_eq!((packed.diffs.len(), packed.rows.len()), (2, 2));
         assert_eq!(packed.witnesses["w1"].diffs, packed.witnesses["w3"].diffs);
     }
@@ -131,7 +126,8 @@ mod tests {
     #[test]
     fn past_the_budget_the_weakest_lose_their_diffs() {
         let map = map(["a", "b", "c"]);
-        let kept = Witnesses::within(&map, 1).witnesses.into_values().map(|witness| witness.diffs.is_some());
+        let kept =
+            Witnesses::within(&map, 700).witnesses.into_values().map(|witness| witness.diffs.is_some());
         assert_eq!(Vec::from_iter(kept), [false, false, true]);
     }
 }

@@ -11,6 +11,9 @@ use crate::site::relation::Kind;
 use crate::site::stage::Stage;
 use crate::text::link_segment;
 
+/// A table of more edges than this gathers like ones in a row.
+const MAX_ROWS: usize = 20;
+
 const ROLES: [(&str, DependencyKind, bool); 6] = [
     ("Requires", DependencyKind::Requires, true),
     ("Preserves", DependencyKind::Preserves, true),
@@ -44,8 +47,9 @@ pub fn section(index: &Index<'_>, pass: &Pass) -> Markup {
     }
 }
 
-/// Passes with their sources and the numbers of their dependencies. They are all analyses, or none is.
-pub fn table(index: &Index<'_>, passes: &[&Pass]) -> Markup {
+/// At most `limit` passes with their sources and the numbers of their dependencies. Either all are
+/// analyses, and the most required come first, or none is.
+pub fn table(index: &Index<'_>, passes: &[&Pass], limit: usize) -> Markup {
     let outward = passes.iter().all(|pass| !pass.analysis);
     let counts = |pass| {
         [DependencyKind::Requires, DependencyKind::Preserves]
@@ -53,6 +57,7 @@ pub fn table(index: &Index<'_>, passes: &[&Pass]) -> Markup {
     };
     let mut rows: Vec<_> = passes.iter().map(|&pass| (pass, counts(pass))).collect();
     rows.sort_by_key(|&(pass, [required, _])| (Reverse(if outward { 0 } else { required }), &pass.name));
+    rows.truncate(limit);
     let most = rows.iter().flat_map(|(_, counts)| *counts).max().unwrap_or(0);
     let [requires, preserves] =
         if outward { ["#requires", "#preserves"] } else { ["#required by", "#preserved by"] };
@@ -80,29 +85,34 @@ fn far_end(edge: &Dependency, outward: bool) -> &str {
     if outward { &edge.to } else { &edge.from }
 }
 
+/// A row for each edge, or in a long table for each set of edges that are known in the same way.
 fn evidence_table(index: &Index<'_>, edges: &[&Dependency], outward: bool) -> Markup {
-    let rows = html! {
-        @for edge in edges {
-            @let differ = edge.declared.zip(edge.observed).is_some_and(|(declared, observed)| declared != observed);
-            tr {
-                td { (index.link(far_end(edge, outward))) }
-                @for evidence in [edge.declared, edge.observed] {
-                    @match evidence {
-                        Some(true) => td { "yes" },
-                        Some(false) => td.bad[differ] { "no" },
-                        None => td.muted { "–" },
-                    }
+    let known = |edge: &&Dependency| (Reverse(edge.observed), Reverse(edge.declared), qualifiers(edge));
+    let mut edges = edges.to_vec();
+    edges.sort_by_cached_key(known);
+    let sets = edges.chunk_by(|a, b| edges.len() > MAX_ROWS && known(a) == known(b));
+    let rows = html! { @for set in sets { (evidence_row(index, set, outward)) } };
+    html::table(&[if outward { "analysis" } else { "pass" }, "declared", "observed", "how", "source"], rows)
+}
+
+fn evidence_row(index: &Index<'_>, set: &[&Dependency], outward: bool) -> Markup {
+    let first = set[0];
+    let differ = first.declared.zip(first.observed).is_some_and(|(declared, observed)| declared != observed);
+    let source = |edge: &Dependency| place(edge.file.as_deref(), edge.line);
+    html! {
+        tr {
+            td.names { @for edge in set { (index.link(far_end(edge, outward))) " " } }
+            @for evidence in [first.declared, first.observed] {
+                @match evidence {
+                    Some(true) => td { "yes" },
+                    Some(false) => td.bad[differ] { "no" },
+                    None => td.muted { "–" },
                 }
-                td.muted { (qualifiers(edge).join(", ")) }
-                td.source { (place(edge.file.as_deref(), edge.line).unwrap_or_default()) }
             }
+            td.muted { (qualifiers(first).join(", ")) }
+            td.source { (source(first).filter(|_| set.iter().all(|edge| source(edge) == source(first))).unwrap_or_default()) }
         }
-    };
-    let table = html::table(
-        &[if outward { "analysis" } else { "pass" }, "declared", "observed", "how", "source"],
-        rows,
-    );
-    html! { div.evidence { (table) } }
+    }
 }
 
 fn qualifiers(edge: &Dependency) -> Vec<String> {

@@ -1,6 +1,6 @@
 //! The list of passes, and a page for each.
 
-mod analyses;
+pub mod analyses;
 mod partners;
 
 use std::cmp::Reverse;
@@ -34,10 +34,10 @@ pub fn list(index: &Index<'_>) -> Markup {
             }
             (studied_table(index, &studied))
         }
-        @if !analyses.is_empty() { h2 { "Analyses" } (analyses::table(index, &analyses)) }
+        @if !analyses.is_empty() { h2 { "Analyses" } (analyses::table(index, &analyses, usize::MAX)) }
         @if !declared.is_empty() {
             h2 { "Transformations that were not run" }
-            (analyses::table(index, &declared))
+            (analyses::table(index, &declared, usize::MAX))
         }
     }
 }
@@ -149,7 +149,7 @@ fn edits(index: &Index<'_>, pass: &Pass) -> Markup {
     let function_rows = html! {
         @for &(edits, name, program) in &functions {
             tr {
-                td { code { (text::label(name, 120)) } }
+                td.code { code { (text::label(name, 120)) } }
                 td { (program::link(index.map, program)) }
                 (html::bar_cell(Some(edits), functions[0].0))
             }
