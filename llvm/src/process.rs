@@ -1,6 +1,7 @@
 //! Runs a program under limits of time, memory and output, and ends it with all its children.
 
 use std::fmt;
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
@@ -56,11 +57,20 @@ impl Finished {
 ///
 /// It gets a process group of its own, which is killed when it ends or its time is up.
 pub fn run(command: &mut Command, input: &[u8], limits: Limits) -> io::Result<Finished> {
+    run_with(command, input, limits, Stdio::piped())
+}
+
+/// As [`run`], with standard error written to `log`: for more of it than memory should hold.
+pub fn run_logged(command: &mut Command, input: &[u8], limits: Limits, log: File) -> io::Result<Finished> {
+    run_with(command, input, limits, log.into())
+}
+
+fn run_with(command: &mut Command, input: &[u8], limits: Limits, stderr: Stdio) -> io::Result<Finished> {
     let start = Instant::now();
     let mut child = command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
+        .stderr(stderr)
         .process_group(0)
         .spawn()?;
     let pid = child.id();

@@ -1,0 +1,82 @@
+//! What each step of a pipeline did to each function, and where two runs part.
+//!
+//! A pipeline cannot be run a pass at a time: the inliner interleaves its passes over the call graph,
+//! and analyses outlive passes. So `opt` runs it whole, and prints the IR around each pass that changed
+//! it. `plan` ties that log to the pipeline's text, `record` keeps each sighting of each function, and
+//! `history` turns sightings into steps.
+
+mod diverge;
+mod dump;
+mod history;
+mod log;
+mod outline;
+mod plan;
+mod record;
+mod spool;
+mod witness;
+
+use passmap_llvm::{FaultKind, Opt};
+
+pub use diverge::{Divergence, Parting, divergences};
+pub use outline::{FunctionOutline, Mark, Outline, State, outline};
+pub use witness::{Witness, witness};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Llvm(#[from] passmap_llvm::Error),
+    #[error("could not run LLVM or keep its log in a temporary file: {0}")]
+    Io(#[from] std::io::Error),
+    #[error("{message}")]
+    Failed { kind: FaultKind, message: String },
+    #[error("LLVM printed IR that passmap cannot read: {0}")]
+    Unreadable(passmap_ir::ParseError),
+    #[error(
+        "{functions} functions in {instructions} instructions are too many to trace at once, as LLVM \
+         walks the whole module to print each; `passmap trace --function NAME` traces one"
+    )]
+    TooLarge { functions: u64, instructions: u64 },
+}
+
+impl From<passmap_llvm::Fault> for Error {
+    fn from(fault: passmap_llvm::Fault) -> Self {
+        Self::Failed { kind: fault.kind, message: fault.message }
+    }
+}
+
+/// The size of a module, which decides what a trace of it costs.
+struct Extent {
+    functions: Vec<String>,
+    instructions: u64,
+}
+
+impl Extent {
+    fn of(opt: &Opt, module: &[u8]) -> Result<Self, Error> {
+        let mut session = opt.session(module);
+        let sizes = match session.sizes("")? {
+            Some(sizes) => sizes,
+            None => {
+                let module = parse(session.text("")?)?;
+                module.functions().map(|it| (it.name().to_owned(), it.instruction_count() as u64)).collect()
+            }
+        };
+        let (functions, sizes): (_, Vec<u64>) = sizes.into_iter().unzip();
+        Ok(Self { functions, instructions: sizes.iter().sum() })
+    }
+
+    /// Refuses a trace of `watched` functions, or of all, that is more work than `limit`.
+    fn within(&self, watched: Option<usize>, limit: u64) -> Result<(), Error> {
+        let (functions, instructions) = (watched.unwrap_or(self.functions.len()) as u64, self.instructions);
+        if functions * instructions > limit { Err(Error::TooLarge { functions, instructions }) } else { Ok(()) }
+    }
+}
+
+fn parse(text: impl Into<String>) -> Result<passmap_ir::Module, Error> {
+    passmap_ir::parse(text).map_err(Error::Unreadable)
+}
+
+fn stop_message(stop: &log::Stop) -> String {
+    let Some(run) = &stop.during else { return format!("the pipeline failed: {}", stop.fault) };
+    let subject = run.functions.first().map(|function| format!(" on `{function}`")).unwrap_or_default();
+    format!("`{}` failed{subject}: {}", run.place.pass, stop.fault)
+}

@@ -1,0 +1,125 @@
+//! A trace without its IR: small enough to save, and enough to find where two runs part.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use passmap_differ::diff_functions;
+use passmap_ir::Function;
+use passmap_llvm::{Cache, Digest, FaultKind, Opt};
+use serde::{Deserialize, Serialize};
+
+use super::history::{Calls, History, Transition};
+use super::plan::Plan;
+use super::record::Recording;
+use super::{Error, Extent, stop_message};
+
+/// The most work, in functions times instructions, that a map spends on tracing one module.
+const MAX_WORK: u64 = 10_000_000;
+
+/// What one pipeline did to each function of one module.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Outline {
+    /// The pipeline spelt out. Positions count its leaves from 0.
+    pub pipeline: String,
+    pub functions: BTreeMap<String, FunctionOutline>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FunctionOutline {
+    /// The functions of the module that it names, and so may have inlined.
+    pub calls: Vec<String>,
+    pub start: State,
+    pub marks: Vec<Mark>,
+}
+
+/// A function at one moment. The default stands for one that is not defined.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct State {
+    /// Only ever compared with other states of the same function, so a few bits suffice.
+    pub fingerprint: u32,
+    /// In IR instructions.
+    pub size: u32,
+}
+
+/// A step that changed a function.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mark {
+    pub position: usize,
+    /// For a loop pass: how many loops its adaptor had finished in this function.
+    pub lap: u32,
+    /// The name of a pass that the pipeline does not list, such as the `lcssa` of a loop adaptor.
+    pub unlisted: Option<String>,
+    pub after: State,
+    pub distance: u32,
+}
+
+/// The outline of `default<O3>` on a module, or a clause that says why there is none.
+pub fn outline(opt: &Opt, module: &[u8], cache: &Cache) -> Result<Outline, String> {
+    const PIPELINE: &str = "default<O3>";
+    let key = opt.identity_for(PIPELINE).and("trace").with(Digest::of_passmap()).and(module);
+    // The outer error is the machine's fault, and is not kept.
+    let computed = cache.get_or(key, || match compute(opt, PIPELINE, module) {
+        Err(error @ Error::Io(_)) => Err(error.to_string()),
+        Err(Error::Failed { kind: FaultKind::Interrupted | FaultKind::Timeout, message }) => Err(message),
+        result => Ok(result.map_err(|error| error.to_string())),
+    });
+    computed?
+}
+
+fn compute(opt: &Opt, pipeline: &str, module: &[u8]) -> Result<Outline, Error> {
+    Extent::of(opt, module)?.within(None, MAX_WORK)?;
+    let plan = Plan::new(opt, &passmap_llvm::Pipeline::parse(pipeline)?)?;
+    let recording = Recording::new(opt, &plan, module, false, &[])?;
+    if let Some(stop) = &recording.stop {
+        return Err(Error::Failed { kind: stop.fault.kind, message: stop_message(stop) });
+    }
+    let calls = recording.calls()?;
+    let mut functions = BTreeMap::new();
+    for name in recording.sightings.keys() {
+        let history = recording.history(name, &calls)?;
+        let distances = history.steps.iter().map(|step| match (&step.before, &step.after) {
+            (Some(before), Some(after)) => diff_functions(before, after).distance(),
+            _ => 1,
+        });
+        functions.insert(name.clone(), FunctionOutline::new(name, &history, distances, &calls));
+    }
+    Ok(Outline { pipeline: plan.expanded.to_string(), functions })
+}
+
+impl FunctionOutline {
+    pub(super) fn new(name: &str, history: &History, distances: impl Iterator<Item = usize>, calls: &Calls) -> Self {
+        let mark = |(step, distance): (&Transition, usize)| {
+            let place = &step.run.place;
+            Mark {
+                position: place.position,
+                lap: place.lap,
+                unlisted: (!place.listed).then(|| place.pass.clone()),
+                after: State::of(step.after.as_ref()),
+                distance: distance as u32,
+            }
+        };
+        Self {
+            calls: calls.get(name).into_iter().flatten().cloned().collect(),
+            start: State::of(history.start.as_ref()),
+            marks: history.steps.iter().zip(distances).map(mark).collect(),
+        }
+    }
+
+    /// Its state after the first `steps` marks.
+    pub fn state_after(&self, steps: usize) -> State {
+        self.marks[..steps.min(self.marks.len())].last().map_or(self.start, |mark| mark.after)
+    }
+
+    pub fn end(&self) -> State {
+        self.state_after(self.marks.len())
+    }
+}
+
+impl State {
+    pub(super) fn of(function: Option<&Arc<Function>>) -> Self {
+        function.map_or_else(Self::default, |function| Self {
+            fingerprint: function.fingerprint() as u32,
+            size: function.instruction_count() as u32,
+        })
+    }
+}
