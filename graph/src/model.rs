@@ -23,6 +23,7 @@ pub struct Map {
     pub programs: Vec<Program>,
     pub effects: Vec<Effect>,
     pub pipelines: Vec<Pipeline>,
+    pub traces: Traces,
     pub failures: Vec<Failure>,
     pub audit: Vec<AuditFinding>,
     pub unresolved: Vec<Unresolved>,
@@ -328,6 +329,33 @@ pub struct Step {
     /// What the step changed over all programs, where the pipeline was traced.
     pub functions_changed: Option<u64>,
     pub distance: Option<u64>,
+}
+
+/// What each step of `default<O3>` did to each function: enough to find where another run parts from it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Traces {
+    /// The pipeline spelt out; empty if nothing was traced.
+    pub pipeline: String,
+    pub modules: Vec<ModuleTrace>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ModuleTrace {
+    pub program: String,
+    pub module: String,
+    /// Why it has no trace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skipped: Option<String>,
+    /// For each function, words between spaces. The first is its state at the start, `FINGERPRINT:SIZE`.
+    /// Each other is a step that changed it, `POSITION[.LAP]:FINGERPRINT:SIZE:DISTANCE[:PASS]`: the
+    /// position among the pipeline's passes, the loops that its adaptor had finished, and the pass's name
+    /// if the pipeline does not list it. Fingerprints are hexadecimal; size 0 means not defined.
+    pub functions: BTreeMap<String, String>,
+    /// The functions of the module that each may have inlined.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub calls: BTreeMap<String, Vec<String>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

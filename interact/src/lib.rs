@@ -2,3 +2,4 @@
 
 pub mod audit;
 pub mod pairs;
+pub mod trace;

@@ -1,3 +1,4 @@
 //! Puts the results of the stages into a map.
 
 pub mod metadata;
+pub mod traces;

@@ -54,6 +54,11 @@ impl Divergence {
         let inherited = self.inherited.as_ref().map(|(function, parting)| (function.as_str(), parting));
         self.lasting.as_ref().map(|lasting| inherited.unwrap_or((&self.function, lasting)))
     }
+
+    /// A key that puts lasting differences first, and earlier causes before later ones.
+    pub fn order(&self) -> impl Ord + use<> {
+        (self.lasting.is_none(), self.cause().map_or(&self.first, |(_, at)| at).rank, self.inherited.is_some())
+    }
 }
 
 /// The functions on which two runs ever differ, by the place of the cause in the pipeline.
@@ -61,11 +66,13 @@ pub fn divergences(baseline: &Outline, candidate: &Outline) -> Vec<Divergence> {
     let sides = Side::pair(&baseline.pipeline, &candidate.pipeline);
     let absent = FunctionOutline::default();
     let names: BTreeSet<&String> = baseline.functions.keys().chain(candidate.functions.keys()).collect();
+    let by_size = (baseline.functions.iter())
+        .any(|(name, old)| candidate.functions.get(name).is_some_and(|new| new.start.size > 0 && old.start.size > 0 && new.start != old.start));
     let pairs: BTreeMap<&str, Pair> = names
         .into_iter()
         .map(|name| {
             let functions = [baseline, candidate].map(|side| side.functions.get(name).unwrap_or(&absent));
-            (name.as_str(), Pair::new(&sides, functions))
+            (name.as_str(), Pair::new(&sides, functions, by_size))
         })
         .collect();
     let mut found: Vec<Divergence> = pairs
@@ -84,7 +91,7 @@ pub fn divergences(baseline: &Outline, candidate: &Outline) -> Vec<Divergence> {
             })
         })
         .collect();
-    found.sort_by_key(|it| (it.lasting.is_none(), it.cause().map_or(&it.first, |(_, at)| at).rank, it.inherited.is_some()));
+    found.sort_by_key(Divergence::order);
     found
 }
 
@@ -168,9 +175,8 @@ struct Pair<'a> {
 }
 
 impl<'a> Pair<'a> {
-    fn new(sides: &'a [Side; 2], functions: [&'a FunctionOutline; 2]) -> Self {
+    fn new(sides: &'a [Side; 2], functions: [&'a FunctionOutline; 2], by_size: bool) -> Self {
         let [old, new] = functions.map(|function| function.start);
-        let by_size = old != new;
         let mut pair = Self { sides, functions, by_size, partings: Vec::new(), reunions: Vec::new() };
         let mut steps = Some([0, 0]);
         if old.size != new.size {

@@ -270,7 +270,8 @@ fn probe(opt: &Opt, passes: &[String], known: &mut BTreeMap<String, String>) {
         return probe(opt, back, known);
     }
     for (pass, classes) in passes.iter().zip(answers) {
-        let own = classes.iter().find(|class| !is_canonicaliser(class)).or(classes.first());
+        let in_loop = pass.starts_with("function(loop(") || pass.starts_with("function(loop-mssa(");
+        let own = classes.iter().find(|class| !(in_loop && is_canonicaliser(class)));
         known.extend(own.map(|class| (pass.clone(), (*class).to_owned())));
     }
 }

@@ -113,7 +113,7 @@ impl Recording {
         for (function, sightings) in self.sightings.iter().filter(|_| !self.exact) {
             for (&from, &to) in sightings.keys().zip(sightings.keys().skip(1)) {
                 let runs: Vec<&Run> = self.unseen_between(function, from, to).collect();
-                for pair in runs.windows(2).filter(|pair| pair[0].place.position != pair[1].place.position) {
+                for pair in runs.windows(2) {
                     // A pass that deleted its loop shows only in the dump before the next.
                     if let Some(run) = pair.iter().find(|run| !self.vanished.contains(&run.number)) {
                         functions.insert(function.clone());
