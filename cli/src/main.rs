@@ -1,12 +1,14 @@
 //! The `passmap` command: arguments, settings, progress and exit codes. Holds no analysis of its own.
 
 mod commands;
+mod experiment;
 mod inputs;
 mod ir_input;
 mod options;
 mod output;
 mod progress;
 mod settings;
+mod summary;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

@@ -10,6 +10,7 @@ pub mod findings;
 mod folder;
 pub mod model;
 pub mod neo4j;
+pub mod pair;
 mod property_graph;
 mod saved;
 pub mod schema;

@@ -302,6 +302,8 @@ pub struct Effect {
     pub ablation: Option<f64>,
     /// The relative standard deviation of `speedup`; `None` for an exact counter.
     pub spread: Option<f64>,
+    /// The runs of the program after which the pass's compile time has paid for itself.
+    pub payback: Option<u64>,
     /// The costs with the pass alone, and of -O3 without it.
     pub alone: Option<Cost>,
     pub ablated: Option<Cost>,

@@ -1,5 +1,8 @@
-//! Experiments on LLVM passes.
+//! Experiments on LLVM passes: pairs, traces and comparisons. Never draws, and knows no Cypher.
 
 pub mod audit;
 pub mod pairs;
+mod shard;
 pub mod trace;
+
+pub use shard::Shard;

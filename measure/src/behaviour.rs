@@ -23,13 +23,13 @@ impl Behaviour {
                 (got, _) => got.to_string(),
             });
         }
-        let of_file =
-            |((name, got), (_, wanted)): (&(String, Option<Vec<u8>>), &(String, Option<Vec<u8>>))| match (
-                got, wanted,
-            ) {
-                (Some(got), Some(wanted)) => difference(name, got, wanted, tolerance),
-                _ => (got != wanted).then(|| format!("it did not write {name}")),
-            };
+        let of_file = |((name, got), (_, wanted)): (
+            &(String, Option<Vec<u8>>),
+            &(String, Option<Vec<u8>>),
+        )| match (got, wanted) {
+            (Some(got), Some(wanted)) => difference(name, got, wanted, tolerance),
+            _ => (got != wanted).then(|| format!("it did not write {name}")),
+        };
         difference("its output", &self.stdout, &wanted.stdout, tolerance)
             .or_else(|| self.files.iter().zip(&wanted.files).find_map(of_file))
     }

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-use passmap_graph::{MapFolder, PropertyGraph};
 use passmap_graph::findings::count;
 use passmap_graph::model::Map;
 use passmap_graph::neo4j::{DEFAULT_NAME, Login, Neo4j};
+use passmap_graph::{MapFolder, PropertyGraph};
 
 use crate::output::Format;
 use crate::{Status, output};

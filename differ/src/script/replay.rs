@@ -173,7 +173,10 @@ impl<'a> Editor<'a> {
                 self.put(to, Arrival::Moved(inst));
             }
             _ => {
-                return Err(PatchError::Damaged(format!("it both edits and adds {}", self.symbol.spelling())));
+                return Err(PatchError::Damaged(format!(
+                    "it both edits and adds {}",
+                    self.symbol.spelling()
+                )));
             }
         }
         Ok(())

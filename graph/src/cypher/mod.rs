@@ -42,7 +42,9 @@ impl Query {
             return Err(QueryError::Writes);
         }
         if tokens.is_keyword(0, &["explain"]) {
-            return Err(QueryError::Invalid("passmap cannot show a plan; run EXPLAIN in Neo4j Browser".to_owned()));
+            return Err(QueryError::Invalid(
+                "passmap cannot show a plan; run EXPLAIN in Neo4j Browser".to_owned(),
+            ));
         }
         let mut edits = Vec::new();
         for index in tokens.indices().filter(|&index| tokens.at(index).class == Class::Parameter) {
@@ -60,7 +62,9 @@ impl Query {
         let query = Self { text: edit(text, edits), parameters };
         let mut seen = BTreeSet::new();
         match query.columns().into_iter().find(|column| !seen.insert(column.clone())) {
-            Some(twice) => Err(QueryError::Invalid(format!("two columns are called `{twice}`; rename one with AS"))),
+            Some(twice) => {
+                Err(QueryError::Invalid(format!("two columns are called `{twice}`; rename one with AS")))
+            }
             None => Ok(query),
         }
     }

@@ -32,7 +32,7 @@ mod world;
 
 #[doc(hidden)]
 pub use matrix::outputs_after;
-pub use reduce::{ReduceError, Reduced, is_interesting, reduce};
+pub use reduce::{ReduceError, Reduced, reduce};
 pub use study::{Experiment, Failure, FailureKind, ModuleStudy, ProgramStudy, Study, base_of};
 pub use tally::{Edge, Effect, Example, Relation, Tally};
 pub use witness::{View, Witness};

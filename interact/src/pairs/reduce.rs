@@ -1,9 +1,10 @@
 //! Shrinks a witness with `llvm-reduce`.
 
-use std::path::Path;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Write};
 use std::process::Command;
+use std::thread;
 use std::time::Duration;
-use std::{fs, io};
 
 use passmap_llvm::process::{self, Ending, Limits};
 use passmap_llvm::{Fault, Opt, Pass};
@@ -33,33 +34,15 @@ pub struct Reduced {
 }
 
 /// Shrinks the witness of `edge`, whose file holds `text`.
-///
-/// `tester` is a command that takes the files of a claim and of a module as two more arguments, and
-/// succeeds when [`is_interesting`] holds for their contents.
 pub fn reduce(
     opt: &Opt,
     passes: &[Pass],
     edge: Edge,
-    (witness, text): (&Witness, &str),
-    tester: &Command,
+    witness: &Witness,
+    text: &str,
 ) -> Result<Reduced, ReduceError> {
     let claim = Claim::of(edge, passes, &witness.example.function);
-    let scratch = tempfile::tempdir()?;
-    let [claim_file, input, output, script] =
-        ["claim", "in.ll", "out.ll", "test.sh"].map(|name| scratch.path().join(name));
-    fs::write(&claim_file, serde_json::to_string(&claim).map_err(io::Error::other)?)?;
-    fs::write(&input, text)?;
-    let claim_word = process::quote(&claim_file.to_string_lossy());
-    fs::write(&script, format!("exec {} {claim_word} \"$1\"\n", process::shell_text(tester)))?;
-
-    let flag = |name: &str, path: &Path| format!("--{name}={}", path.display());
-    let mut command = Command::new(opt.toolchain().tool("llvm-reduce")?);
-    command.args(["--test=/bin/sh", &flag("test-arg", &script), &flag("output", &output)]).arg(&input);
-    let finished = process::run(&mut command, b"", Limits { time: TIME_LIMIT, ..Limits::default() })?;
-    if !finished.succeeded() && finished.ending != Ending::TimedOut {
-        return Err(ReduceError::Failed(Fault::of(&finished)));
-    }
-    let smaller = fs::read_to_string(&output).ok().filter(|smaller| holds(opt, &claim, smaller));
+    let smaller = run_reducer(opt, text, |module| holds(opt, &claim, module))?;
     // Its first line names the scratch file.
     let lines = smaller.as_deref().unwrap_or(text).lines().filter(|line| !line.starts_with("; ModuleID"));
     let text: String = lines.flat_map(|line| [line, "\n"]).collect();
@@ -73,9 +56,44 @@ pub fn reduce(
     Ok(Reduced { witness, text })
 }
 
-/// Whether a module still shows the claim that [`reduce`] wrote.
-pub fn is_interesting(opt: &Opt, claim: &str, module: &str) -> bool {
-    serde_json::from_str(claim).is_ok_and(|claim| holds(opt, &claim, module))
+/// The smallest module that `llvm-reduce` finds for which `is_interesting` holds.
+///
+/// Its test is a script that asks this process through two named pipes, since starting LLVM for each
+/// of its hundreds of candidates would cost far more than trying them.
+fn run_reducer(
+    opt: &Opt,
+    text: &str,
+    is_interesting: impl Fn(&str) -> bool + Sync,
+) -> Result<Option<String>, ReduceError> {
+    const TEST: &str =
+        "printf '%s\\n' \"$1\" >questions && read -r answer <answers && [ \"$answer\" = true ]\n";
+    let scratch = tempfile::tempdir()?;
+    let path = |name: &str| scratch.path().join(name);
+    fs::write(path("in.ll"), text)?;
+    fs::write(path("test.sh"), TEST)?;
+    Command::new("mkfifo").args(["questions", "answers"]).current_dir(&scratch).status()?;
+    // A pipe that is opened both ways does not wait for its other end.
+    let open = |name| File::options().read(true).write(true).open(path(name));
+    let (questions, answers) = (open("questions")?, open("answers")?);
+    let is_good = |file: &str| fs::read_to_string(path(file)).is_ok_and(|module| is_interesting(&module));
+
+    let mut command = Command::new(opt.toolchain().tool("llvm-reduce")?);
+    command.args(["--test=/bin/sh", "--test-arg=test.sh", "--output=out.ll", "in.ll"]).current_dir(&scratch);
+    let finished = thread::scope(|scope| {
+        scope.spawn(|| {
+            let mut files =
+                BufReader::new(&questions).lines().map_while(Result::ok).take_while(|file| !file.is_empty());
+            files.try_for_each(|file| (&answers).write_all(format!("{}\n", is_good(&file)).as_bytes()))
+        });
+        let finished = process::run(&mut command, b"", Limits { time: TIME_LIMIT, ..Limits::default() });
+        (&questions).write_all(b"\n").and(finished)
+    })?;
+    // It may give up or crash halfway, and still leave a smaller module.
+    match is_good("out.ll") {
+        true => Ok(Some(fs::read_to_string(path("out.ll"))?)),
+        false if finished.succeeded() || finished.ending == Ending::TimedOut => Ok(None),
+        false => Err(ReduceError::Failed(Fault::of(&finished))),
+    }
 }
 
 fn holds(opt: &Opt, claim: &Claim, module: &str) -> bool {

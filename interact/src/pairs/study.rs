@@ -284,15 +284,29 @@ impl Study {
             whole.passes.clone_from(&part.passes);
             whole.add(part);
         }
-        let Self { edges, witnesses, failures, files, .. } = &mut whole;
+        let Self { edges, witnesses, .. } = &mut whole;
         witnesses.retain(|edge, witness| {
             edges.get(edge).is_some_and(|tally| tally.examples.contains(&witness.example))
         });
-        let of_witnesses: BTreeSet<&String> = witnesses.values().map(|witness| &witness.file).collect();
-        let is_named =
-            |file: &String| failures.iter().flat_map(|f| &f.commands).any(|command| command.contains(file));
-        files.retain(|file, _| of_witnesses.contains(file) || is_named(file));
+        whole.drop_unused_files();
         whole
+    }
+
+    pub fn drop_unused_files(&mut self) {
+        let of_witnesses: BTreeSet<&String> = self.witnesses.values().map(|witness| &witness.file).collect();
+        let commands = || self.failures.iter().flat_map(|failure| &failure.commands);
+        self.files.retain(|file, _| {
+            of_witnesses.contains(file) || commands().any(|command| command.contains(file))
+        });
+    }
+
+    /// Whether all that it refers to is there, and its files stay in their folder. A saved study may be damaged.
+    pub fn is_consistent(&self) -> bool {
+        let of_edges = self.edges.keys().flat_map(|edge| [edge.from, edge.to]);
+        let of_failures = self.failures.iter().flat_map(|failure| [failure.pass, failure.after]).flatten();
+        let is_plain =
+            |file: &String| file.strip_prefix("witnesses/").is_some_and(|name| !name.contains('/'));
+        of_edges.chain(of_failures).all(|pass| pass < self.passes.len()) && self.files.keys().all(is_plain)
     }
 
     fn add(&mut self, part: Self) {

@@ -1,0 +1,254 @@
+//! `passmap map --slurm`: a job array of shards, and a job that merges them.
+//!
+//! Each job runs the user's own command line again, with a hidden flag for its part. No state is kept
+//! but the shards' files and the queue itself, so the command can be left and run again at any time.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Duration;
+use std::{env, fs, thread};
+
+use anyhow::{Context, bail, ensure};
+use passmap_graph::MapFolder;
+use passmap_graph::assemble::Evidence;
+use passmap_interact::Shard;
+use passmap_llvm::files::write_atomic;
+use passmap_llvm::process::{self, Limits, quote, shell_text};
+use passmap_llvm::{Cache, Digest, Progress};
+
+use crate::experiment::Plan;
+use crate::progress::Meter;
+use crate::{output, summary};
+
+/// The queue is asked ever less often, up to this pause: the controller serves the whole cluster.
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// A busy controller drops a request now and then.
+const FAILURES_IN_A_ROW: u32 = 5;
+
+#[derive(clap::Args)]
+#[group(id = "cluster")]
+#[command(next_help_heading = "Clusters")]
+pub struct Args {
+    /// Run N shards as a Slurm job array, and merge them; run it again to resume
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(Shard::MOST)))]
+    pub slurm: Option<u32>,
+    /// Give an option to `sbatch`, such as --partition=short; may be repeated
+    #[arg(long, value_name = "OPTION", allow_hyphen_values = true)]
+    sbatch: Vec<String>,
+    /// Submit the jobs, and do not wait for them
+    #[arg(long)]
+    no_wait: bool,
+    #[arg(long = "slurm-task", hide = true)]
+    pub task: Option<Shard>,
+    #[arg(long = "slurm-merge", hide = true)]
+    merge: bool,
+    /// The experiment as the submitting machine saw it.
+    #[arg(long = "slurm-experiment", hide = true)]
+    experiment: Option<String>,
+}
+
+pub fn run(args: &super::Args, plan: &Plan, shards: u32, progress: &Meter) -> anyhow::Result<()> {
+    let experiment = plan.digest().to_string()[..12].to_owned();
+    ensure!(
+        args.slurm.experiment.as_ref().is_none_or(|expected| *expected == experiment),
+        "this node's LLVM, plugins or inputs differ from those at submission; make them the same, and submit again"
+    );
+    let folder = std::path::absolute(&args.output)?.join("slurm");
+    let cluster = Cluster { args, shards, experiment, folder };
+    if let Some(shard) = args.slurm.task {
+        let scratch = tempfile::tempdir().context("cannot make a scratch folder; set TMPDIR")?;
+        let evidence = plan.run(&Cache::at(scratch.path()), progress, |_| Ok(()))?;
+        return Ok(evidence.save(&cluster.shard_file(shard.index()))?);
+    }
+    if args.slurm.merge {
+        return cluster.merge(plan, progress);
+    }
+    cluster.submit()?;
+    if args.slurm.no_wait {
+        output::note("run the same command again to see the progress, or the result");
+        return Ok(());
+    }
+    cluster.wait(progress)?;
+    progress.finish();
+    cluster.conclude()
+}
+
+struct Cluster<'a> {
+    args: &'a super::Args,
+    shards: u32,
+    experiment: String,
+    /// On the shared disk: one file of results and one log for each shard.
+    folder: PathBuf,
+}
+
+struct Job {
+    id: String,
+    /// `None` for the merge.
+    shard: Option<u32>,
+}
+
+impl Cluster<'_> {
+    fn submit(&self) -> anyhow::Result<()> {
+        let queued = self.queue()?;
+        let live: BTreeSet<u32> = queued.iter().filter_map(|job| job.shard).collect();
+        let wanted: Vec<u32> = self.unfinished().into_iter().filter(|shard| !live.contains(shard)).collect();
+        let merges: Vec<&str> =
+            queued.iter().filter(|job| job.shard.is_none()).map(|job| job.id.as_str()).collect();
+        if wanted.is_empty() && (!merges.is_empty() || self.is_merged()) {
+            return Ok(());
+        }
+        if !merges.is_empty() {
+            // It waits for other jobs than the ones that will now make the shards.
+            slurm(Command::new("scancel").args(merges), "")?;
+        }
+        let claim = MapFolder::claim(&self.args.output)?;
+        fs::create_dir_all(&self.folder).with_context(|| format!("cannot make {}", self.folder.display()))?;
+        let mut arrays: BTreeSet<String> =
+            queued.into_iter().filter(|job| job.shard.is_some()).map(|job| job.id).collect();
+        if !wanted.is_empty() {
+            let options = [format!("--array={}", ranges(&wanted)), "--output=shard-%a.log".to_owned()];
+            let id =
+                self.sbatch(&options, &format!("--slurm-task=\"$SLURM_ARRAY_TASK_ID/{}\"", self.shards))?;
+            output::note(format_args!("submitted shards {} of {} as job {id}", ranges(&wanted), self.shards));
+            arrays.insert(id);
+        }
+        drop(claim);
+        let mut options = vec!["--output=merge.log".to_owned()];
+        if !arrays.is_empty() {
+            // After a failed shard, `afterok` would leave the merge in the queue for ever.
+            options.push(format!("--dependency=afterany:{}", Vec::from_iter(arrays).join(":")));
+        }
+        output::note(format_args!("submitted the merge as job {}", self.sbatch(&options, "--slurm-merge")?));
+        Ok(())
+    }
+
+    /// Returns the job's id. `part` is shell text.
+    fn sbatch(&self, options: &[String], part: &str) -> anyhow::Result<String> {
+        let script = format!(
+            "#!/bin/sh\n\
+             cd {folder} || exit 2\n\
+             TMPDIR=$(mktemp -d \"${{SLURM_TMPDIR:-${{TMPDIR:-/tmp}}}}/passmap.XXXXXX\") || exit 2\n\
+             RAYON_NUM_THREADS=${{SLURM_CPUS_PER_TASK:-${{SLURM_CPUS_ON_NODE:-1}}}}\n\
+             export TMPDIR RAYON_NUM_THREADS\n\
+             trap 'rm -rf \"$TMPDIR\"' EXIT\n\
+             trap 'exit 143' TERM\n\
+             {before} {part} --slurm-experiment={experiment} {after}\n",
+            folder = quote(&env::current_dir()?.to_string_lossy()),
+            before = shell_text(
+                Command::new(env::current_exe()?)
+                    .args(env::args_os().skip(1).take_while(|word| word != "--"))
+            ),
+            after = env::args_os()
+                .skip_while(|word| word != "--")
+                .map(|word| quote(&word.to_string_lossy()) + " ")
+                .collect::<String>(),
+            experiment = self.experiment,
+        );
+        let mut command = Command::new("sbatch");
+        command
+            .args(&self.args.slurm.sbatch)
+            .args(["--parsable", &format!("--job-name={}", self.job_name())]);
+        let answer = slurm(command.arg("--chdir").arg(&self.folder).args(options), &script)?;
+        Ok(answer.trim().split(';').next().unwrap_or_default().to_owned())
+    }
+
+    fn wait(&self, progress: &Meter) -> anyhow::Result<()> {
+        progress.stage("waiting for Slurm (the jobs go on if you leave)", self.shards.into());
+        let (mut pause, mut shown, mut failures) = (Duration::from_millis(500), 0, 0);
+        loop {
+            match self.queue() {
+                Ok(jobs) if jobs.is_empty() => return Ok(()),
+                Ok(_) => failures = 0,
+                Err(error) if failures >= FAILURES_IN_A_ROW => return Err(error),
+                Err(_) => failures += 1,
+            }
+            let finished = u64::from(self.shards) - self.unfinished().len() as u64;
+            progress.advance(finished.saturating_sub(shown));
+            shown = finished;
+            thread::sleep(pause);
+            pause = pause.mul_f32(1.1).min(LONGEST_PAUSE);
+        }
+    }
+
+    fn conclude(&self) -> anyhow::Result<()> {
+        self.ensure_finished()?;
+        let log = self.folder.join("merge.log");
+        ensure!(self.is_merged(), "the merge failed; see {}, and run the same command again", log.display());
+        summary::print(&MapFolder::load(&self.args.output)?, &self.args.output, self.args.format)
+    }
+
+    fn merge(&self, plan: &Plan, progress: &Meter) -> anyhow::Result<()> {
+        self.ensure_finished()?;
+        let folder = MapFolder::claim(&self.args.output)?;
+        let evidence =
+            Evidence::merge(&(1..=self.shards).map(|shard| self.shard_file(shard)).collect::<Vec<_>>())?;
+        self.args.neo4j.load(&summary::save(&folder, &evidence, plan.extract(progress)?.as_ref())?)?;
+        Ok(write_atomic(&self.folder.join("merged"), self.merged_stamp().unwrap_or_default())?)
+    }
+
+    fn ensure_finished(&self) -> anyhow::Result<()> {
+        let unfinished = self.unfinished();
+        let Some(first) = unfinished.first() else { return Ok(()) };
+        bail!(
+            "shards {} of {} did not finish; see {}, and run the same command again to submit only those",
+            ranges(&unfinished),
+            self.shards,
+            self.folder.join(format!("shard-{first}.log")).display()
+        )
+    }
+
+    fn is_merged(&self) -> bool {
+        self.merged_stamp()
+            .is_some_and(|stamp| fs::read_to_string(self.folder.join("merged")).is_ok_and(|s| s == stamp))
+    }
+
+    /// Ties the present `map.json` to this experiment and its sources.
+    fn merged_stamp(&self) -> Option<String> {
+        let map = Digest::of_file(&self.args.output.join("map.json")).ok()?;
+        Some(map.and(&self.experiment).and(format!("{:?}", self.args.source)).to_string())
+    }
+
+    fn unfinished(&self) -> Vec<u32> {
+        (1..=self.shards).filter(|&shard| !self.shard_file(shard).exists()).collect()
+    }
+
+    fn shard_file(&self, shard: u32) -> PathBuf {
+        self.folder.join(format!("{}-{shard}-of-{}.json", self.experiment, self.shards))
+    }
+
+    fn job_name(&self) -> String {
+        let place = Digest::of(self.shard_file(0).as_os_str().as_encoded_bytes());
+        format!("passmap-{}", &place.to_string()[..12])
+    }
+
+    /// This map's jobs that are waiting or running.
+    fn queue(&self) -> anyhow::Result<Vec<Job>> {
+        let name = format!("--name={}", self.job_name());
+        let listing = slurm(
+            Command::new("squeue").args(["--noheader", "--all", "--array", "--format=%F %K", &name]),
+            "",
+        )?;
+        let job = |(id, shard): (&str, &str)| Job { id: id.to_owned(), shard: shard.trim().parse().ok() };
+        Ok(listing.lines().filter_map(|line| line.trim().split_once(' ')).map(job).collect())
+    }
+}
+
+/// What one of Slurm's commands prints.
+fn slurm(command: &mut Command, input: &str) -> anyhow::Result<String> {
+    let name = command.get_program().to_string_lossy().into_owned();
+    let finished = process::run(command, input.as_bytes(), Limits::default())
+        .with_context(|| format!("cannot run `{name}`; --slurm needs a machine that can submit to Slurm"))?;
+    let said = String::from_utf8_lossy(&finished.stderr);
+    ensure!(finished.succeeded(), "`{name}` failed: {}; check --sbatch, and `passmap doctor`", said.trim());
+    Ok(String::from_utf8_lossy(&finished.stdout).into_owned())
+}
+
+/// Rising numbers as `1-3,7`.
+fn ranges(numbers: &[u32]) -> String {
+    let range = |run: &[u32]| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    };
+    numbers.chunk_by(|a, b| a + 1 == *b).map(range).collect::<Vec<_>>().join(",")
+}

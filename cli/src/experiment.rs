@@ -1,0 +1,192 @@
+//! Runs the stages of a map in order. `map`, `pair` and `check` share it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use passmap_extractor::Extraction;
+use passmap_graph::assemble::{Evidence, ModuleEvidence};
+use passmap_graph::model::{FileRecord, Provenance, ToolchainRecord};
+use passmap_interact::pairs::{self, base_of};
+use passmap_interact::{Shard, audit};
+use passmap_llvm::{Cache, Digest, Opt, Pass, Progress};
+use passmap_measure::{FrontEnd, Goal, Meter, Module, Program};
+use rayon::prelude::*;
+
+use crate::commands::extract;
+use crate::inputs::{InputArgs, MeasureArgs};
+use crate::options::ToolchainArgs;
+use crate::output;
+
+/// What the user asked for.
+#[derive(Clone)]
+pub struct Experiment {
+    pub inputs: InputArgs,
+    pub sources: Vec<PathBuf>,
+    /// `None` for the passes of `default<O3>`.
+    pub passes: Option<String>,
+    pub base: String,
+    pub toolchain: ToolchainArgs,
+    pub measure: MeasureArgs,
+    /// If there are any, only passes of these names are watched and measured, and only their pairs run.
+    pub focus: Vec<String>,
+    pub shard: Option<Shard>,
+}
+
+/// An experiment whose toolchain, passes and inputs were found.
+pub struct Plan {
+    pub experiment: Experiment,
+    pub opt: Opt,
+    pub passes: Vec<Pass>,
+    /// Nested; empty for none.
+    pub base: String,
+    /// Those of this shard.
+    pub programs: Vec<Program>,
+    identity: BTreeMap<String, String>,
+}
+
+impl Experiment {
+    /// Checks all that can be checked quickly, and writes nothing.
+    pub fn plan(self, progress: &dyn Progress) -> anyhow::Result<Plan> {
+        let version = self.sources.iter().find_map(|source| passmap_extractor::llvm_version(source));
+        let opt = self.toolchain.opt_preferring(version)?;
+        let passes = opt.passes(self.passes.as_deref())?;
+        let base = opt.nest(&self.base)?.to_string();
+        let programs = self.inputs.programs(progress)?;
+        let inputs = programs
+            .iter()
+            .fold(Digest::default(), |sum, program| sum.and(&program.name).with(program.digest));
+        let identity = [
+            ("the version of passmap", env!("CARGO_PKG_VERSION").to_owned()),
+            ("the build of LLVM", opt.build().to_string()),
+            ("the plugins", opt.plugin_digests().iter().map(Digest::to_string).collect()),
+            ("the flags of opt", opt.settings().flags.join(" ")),
+            ("the passes", passes.iter().map(|pass| pass.pipeline.as_str()).collect::<Vec<_>>().join(",")),
+            ("the base", base.clone()),
+            ("the inputs", inputs.to_string()),
+            ("--strip-optnone", self.inputs.strip_optnone.to_string()),
+            ("--no-measure", self.measure.no_measure.to_string()),
+        ];
+        let identity = identity.into_iter().map(|(what, value)| (what.to_owned(), value)).collect();
+        let programs = self.shard.map_or_else(|| programs.clone(), |shard| shard.select(&programs));
+        Ok(Plan { experiment: self, opt, passes, base, programs, identity })
+    }
+}
+
+impl Plan {
+    /// The same for all shards of one experiment.
+    pub fn digest(&self) -> Digest {
+        self.identity.values().fold(Digest::default(), Digest::and)
+    }
+
+    /// What the sources declare, if any were given.
+    pub fn extract(&self, progress: &dyn Progress) -> anyhow::Result<Option<Extraction>> {
+        if self.experiment.sources.is_empty() {
+            return Ok(None);
+        }
+        progress.stage("reading the sources of passes", 1);
+        extract::read(&self.experiment.sources, &passmap_extractor::Options::default()).map(Some)
+    }
+
+    /// Runs every stage. `before_measuring` is shown the results of the others, if measuring follows.
+    pub fn run(
+        &self,
+        cache: &Cache,
+        progress: &dyn Progress,
+        before_measuring: impl FnOnce(&Evidence) -> anyhow::Result<()>,
+    ) -> anyhow::Result<Evidence> {
+        let front = self.front_end(cache);
+        let meter = self.experiment.measure.meter(&front, progress)?;
+        let mut evidence = self.study_pairs(&front, progress)?;
+        self.observe(&mut evidence, &front, progress);
+        if let Some(meter) = meter {
+            before_measuring(&evidence)?;
+            self.measure(&mut evidence, &meter, progress)?;
+        }
+        Ok(evidence)
+    }
+
+    pub fn front_end(&self, cache: &Cache) -> FrontEnd {
+        self.experiment.inputs.front_end(&self.opt, Goal::Speed, cache)
+    }
+
+    pub fn study_pairs(&self, front: &FrontEnd, progress: &dyn Progress) -> anyhow::Result<Evidence> {
+        // Bad modules become failures in the study. If all of one shard's are bad, others may yet be good.
+        if let (Err(error), None) = (front.compile_all(&self.programs, progress), self.experiment.shard) {
+            return Err(error.into());
+        }
+        let Self { opt, passes, base, .. } = self;
+        let pairs = pairs::Experiment {
+            opt,
+            cache: front.cache(),
+            front,
+            base,
+            passes,
+            focus: &self.experiment.focus,
+        };
+        let study = pairs.run(&self.programs, progress);
+        Ok(Evidence {
+            identity: self.identity.clone(),
+            provenance: self.provenance(),
+            study,
+            ..Evidence::default()
+        })
+    }
+
+    fn observe(&self, evidence: &mut Evidence, front: &FrontEnd, progress: &dyn Progress) {
+        let (opt, cache, passes) = (&self.opt, front.cache(), self.in_focus());
+        let total = self.programs.iter().map(|program| program.modules.len() as u64).sum();
+        progress.stage("watching analyses and tracing -O3", total);
+        let watch = |module: &Module| {
+            let untouched = front.compile(module).ok()?.bitcode;
+            let base = base_of(opt, cache, &untouched, &self.base).ok()?;
+            Some(ModuleEvidence { observation: audit::observe(opt, &passes, &untouched, &base, cache) })
+        };
+        let watch_all = |program: &Program| {
+            let modules = program.modules.par_iter().map(watch).inspect(|_| progress.advance(1));
+            (program.name.clone(), modules.flatten().collect())
+        };
+        let all = || self.programs.par_iter().with_max_len(1).map(watch_all).collect();
+        (evidence.survey, evidence.modules) = rayon::join(|| Some(audit::survey(opt, cache)), all);
+    }
+
+    fn measure(&self, evidence: &mut Evidence, meter: &Meter, progress: &dyn Progress) -> anyhow::Result<()> {
+        evidence.worth =
+            passmap_measure::worth(meter, &self.programs, &self.base, &self.in_focus(), progress)?;
+        output::note(meter.spent());
+        Ok(())
+    }
+
+    fn in_focus(&self) -> Vec<Pass> {
+        let focus = &self.experiment.focus;
+        self.passes.iter().filter(|pass| focus.is_empty() || focus.contains(&pass.name)).cloned().collect()
+    }
+
+    fn provenance(&self) -> Provenance {
+        let Self { experiment, opt, .. } = self;
+        let plugin = |(path, digest): (&PathBuf, &Digest)| FileRecord {
+            path: absolute(path),
+            digest: digest.to_string(),
+        };
+        Provenance {
+            passmap_version: env!("CARGO_PKG_VERSION").to_owned(),
+            toolchain: Some(ToolchainRecord {
+                version: opt.toolchain().version().to_owned(),
+                opt: absolute(opt.toolchain().opt()),
+                build: opt.build().to_string(),
+            }),
+            plugins: opt.settings().plugins.iter().zip(opt.plugin_digests()).map(plugin).collect(),
+            opt_flags: opt.settings().flags.clone(),
+            base: if self.base.is_empty() { "none".to_owned() } else { self.base.clone() },
+            passes: experiment.passes.clone(),
+            inputs: experiment.inputs.inputs.iter().map(|path| absolute(path)).collect(),
+            strip_optnone: experiment.inputs.strip_optnone,
+            sources: experiment.sources.iter().map(|path| absolute(path)).collect(),
+            shard: experiment.shard.map(|shard| shard.to_string()),
+            ..Provenance::default()
+        }
+    }
+}
+
+fn absolute(path: &Path) -> String {
+    std::path::absolute(path).as_deref().unwrap_or(path).display().to_string()
+}

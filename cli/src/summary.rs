@@ -1,0 +1,79 @@
+//! Saves a finished map, and closes with what it found.
+
+use std::path::{Path, PathBuf};
+
+use passmap_extractor::Extraction;
+use passmap_graph::MapFolder;
+use passmap_graph::assemble::Evidence;
+use passmap_graph::findings::{count, headlines};
+use passmap_graph::model::Map;
+
+use crate::commands::{extract, report};
+use crate::output::{self, Format};
+
+const FINDINGS: usize = 6;
+
+#[derive(serde::Serialize)]
+struct Summary<'a> {
+    map: &'a Path,
+    report: PathBuf,
+    programs: usize,
+    functions: u64,
+    passes: usize,
+    interactions: usize,
+    failures: usize,
+    measured: usize,
+    findings: Vec<String>,
+    notes: &'a [String],
+}
+
+/// Writes the map, its witnesses, `passes.yaml` and the report.
+pub fn save(folder: &MapFolder, evidence: &Evidence, extraction: Option<&Extraction>) -> anyhow::Result<Map> {
+    let map = evidence.to_map(extraction)?;
+    folder.save(&map, &evidence.study.files)?;
+    if let Some(extraction) = extraction {
+        let sources: Vec<PathBuf> = map.provenance.sources.iter().map(PathBuf::from).collect();
+        extract::save(extraction, &sources, folder.path())?;
+    }
+    report::write(&map, folder.path())?;
+    Ok(map)
+}
+
+pub fn report_path(folder: &Path) -> PathBuf {
+    folder.join("report/index.html")
+}
+
+pub fn print(map: &Map, folder: &Path, format: Format) -> anyhow::Result<()> {
+    let summary = Summary {
+        map: folder,
+        report: report_path(folder),
+        programs: map.programs.len(),
+        functions: map.programs.iter().map(|program| program.functions).sum(),
+        passes: map.passes.iter().filter(|pass| pass.pipeline.is_some()).count(),
+        interactions: map.interactions.len(),
+        failures: map.failures.len(),
+        measured: map.programs.iter().filter(|program| program.base.is_some()).count(),
+        findings: headlines(map, FINDINGS),
+        notes: &map.notes,
+    };
+    if format == Format::Json {
+        return output::print_json(&summary);
+    }
+    let mut lines = vec![format!(
+        "Mapped {} on {} of {}: {}.",
+        count(summary.passes as u64, "pass"),
+        count(summary.functions, "function"),
+        count(summary.programs as u64, "program"),
+        count(summary.interactions as u64, "interaction"),
+    )];
+    lines.extend(summary.findings.iter().map(|finding| format!("  {finding}")));
+    let unmeasured: Vec<_> =
+        map.programs.iter().filter_map(|p| Some((&p.name, p.not_measured.as_ref()?))).collect();
+    if let Some((name, reason)) = unmeasured.first() {
+        let programs = count(unmeasured.len() as u64, "program");
+        lines.push(format!("Mapped but not measured: {programs}. {name}: {reason}"));
+    }
+    lines.extend(map.notes.iter().cloned());
+    lines.push(format!("Report: {}\n", summary.report.display()));
+    output::print(&lines.join("\n"))
+}

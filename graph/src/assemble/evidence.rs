@@ -1,0 +1,187 @@
+//! What the stages found, before it is summed into a map. A shard saves it, so that `merge` makes its
+//! map by the same code as a single run.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use passmap_extractor::Extraction;
+use passmap_interact::Shard;
+use passmap_interact::pairs::Study;
+use passmap_llvm::files::{read_text, write_atomic};
+use passmap_llvm::observe::{ModuleObservation, Survey};
+use passmap_measure::ProgramWorth;
+use serde::{Deserialize, Serialize};
+
+use super::metadata::{self, Observation};
+use super::{MixedCounters, add_worth, pairs};
+use crate::model::{FORMAT_VERSION, Map, Provenance};
+
+const SHARD_VERSION: u32 = 1;
+const SIZE_LIMIT: u64 = 8 << 30;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Evidence {
+    /// Each thing that shards of one experiment agree on, by what a message calls it.
+    pub identity: BTreeMap<String, String>,
+    pub provenance: Provenance,
+    pub study: Study,
+    pub survey: Option<Survey>,
+    /// By program, then in the order of its modules.
+    pub modules: BTreeMap<String, Vec<ModuleEvidence>>,
+    pub worth: Vec<ProgramWorth>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ModuleEvidence {
+    pub observation: ModuleObservation,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ShardError {
+    #[error("{} is not a shard; make shards with `passmap map --shard I/N -o DIR`", .0.display())]
+    NotAShard(PathBuf),
+    #[error("{} is damaged: {reason}; make that shard again", path.display())]
+    Damaged { path: PathBuf, reason: String },
+    #[error("{} has format version {found}, and this passmap reads {SHARD_VERSION}; upgrade passmap", path.display())]
+    TooNew { path: PathBuf, found: u32 },
+    #[error(
+        "{} and {} are shards of different experiments: they differ in {what}; make all shards with one command line",
+        one.display(), other.display()
+    )]
+    Mismatch { one: PathBuf, other: PathBuf, what: String },
+    #[error("{0}; give each shard once")]
+    Incomplete(String),
+    #[error(transparent)]
+    File(#[from] passmap_llvm::Error),
+}
+
+#[derive(Serialize, Deserialize)]
+struct Saved<E> {
+    format_version: u32,
+    evidence: E,
+}
+
+impl Evidence {
+    /// What a shard's evidence is called in its folder.
+    pub const FILE: &str = "shard.json";
+
+    pub fn to_map(&self, extraction: Option<&Extraction>) -> Result<Map, MixedCounters> {
+        let mut map =
+            Map { format_version: FORMAT_VERSION, provenance: self.provenance.clone(), ..Map::default() };
+        let modules: Vec<_> =
+            self.modules.values().flatten().map(|module| module.observation.clone()).collect();
+        let observation = self.survey.as_ref().map(|survey| Observation { survey, modules: &modules });
+        metadata::fill(&mut map, extraction, observation);
+        pairs::add(&mut map, &self.study);
+        add_worth(&mut map, &self.worth)?;
+        map.provenance.stages.extract = extraction.is_some();
+        map.provenance.stages.observe = self.survey.is_some();
+        map.provenance.stages.interact = true;
+        map.provenance.stages.measure = !self.worth.is_empty();
+        map.notes.extend(notes(&map, extraction));
+        Ok(map)
+    }
+
+    pub fn save(&self, path: &Path) -> Result<(), ShardError> {
+        let saved = Saved { format_version: SHARD_VERSION, evidence: self };
+        let damaged = |error: serde_json::Error| ShardError::Damaged {
+            path: path.to_owned(),
+            reason: error.to_string(),
+        };
+        Ok(write_atomic(path, serde_json::to_vec(&saved).map_err(damaged)?)?)
+    }
+
+    /// Joins all the shards of one experiment. Each path is a shard's folder or its saved evidence.
+    pub fn merge(paths: &[PathBuf]) -> Result<Self, ShardError> {
+        let mut whole = Self::default();
+        let mut places: BTreeMap<u32, Vec<&Path>> = BTreeMap::new();
+        let mut count = 0;
+        for path in paths {
+            let (shard, part) = Self::load(path)?;
+            if places.is_empty() {
+                (count, whole.identity) = (shard.count(), part.identity.clone());
+            }
+            let differs = |(what, value): &(&String, &String)| part.identity.get(*what) != Some(value);
+            let mut what: Vec<&str> =
+                whole.identity.iter().filter(differs).map(|(what, _)| what.as_str()).collect();
+            what.extend((shard.count() != count).then_some("the number of shards"));
+            if !what.is_empty() {
+                return Err(ShardError::Mismatch {
+                    one: paths[0].clone(),
+                    other: path.clone(),
+                    what: what.join(", "),
+                });
+            }
+            places.entry(shard.index()).or_default().push(path);
+            if shard.index() == 1 {
+                (whole.provenance, whole.survey) =
+                    (Provenance { shard: None, ..part.provenance }, part.survey);
+            }
+            whole.study = Study::merge([std::mem::take(&mut whole.study), part.study]);
+            whole.modules.extend(part.modules);
+            whole.worth.extend(part.worth);
+        }
+        check_complete(&places, count).map(|()| whole)
+    }
+
+    fn load(given: &Path) -> Result<(Shard, Self), ShardError> {
+        let path = if given.is_dir() { given.join(Self::FILE) } else { given.to_owned() };
+        if !path.exists() {
+            return Err(ShardError::NotAShard(given.to_owned()));
+        }
+        let text = read_text(&path, SIZE_LIMIT)?;
+        match serde_json::from_str::<Saved<serde::de::IgnoredAny>>(&text).map(|saved| saved.format_version) {
+            Ok(found) if found > SHARD_VERSION => return Err(ShardError::TooNew { path, found }),
+            Err(error) if error.is_data() => return Err(ShardError::NotAShard(given.to_owned())),
+            _ => {}
+        }
+        let damaged = |reason: String| ShardError::Damaged { path: path.clone(), reason };
+        let Saved::<Self> { evidence, .. } =
+            serde_json::from_str(&text).map_err(|error| damaged(error.to_string()))?;
+        if !evidence.study.is_consistent() {
+            return Err(damaged("it refers to passes that it does not list".to_owned()));
+        }
+        let shard = evidence.provenance.shard.as_ref().and_then(|shard| shard.parse().ok());
+        Ok((shard.ok_or_else(|| ShardError::NotAShard(given.to_owned()))?, evidence))
+    }
+}
+
+fn check_complete(places: &BTreeMap<u32, Vec<&Path>>, count: u32) -> Result<(), ShardError> {
+    let mut faults = Vec::new();
+    let missing: Vec<String> =
+        (1..=count).filter(|i| !places.contains_key(i)).map(|i| format!("{i}/{count}")).collect();
+    if !missing.is_empty() {
+        faults.push(format!("missing: shard {}", missing.join(", ")));
+    }
+    for (index, paths) in places.iter().filter(|(_, paths)| paths.len() > 1) {
+        let paths: Vec<String> = paths.iter().map(|path| path.display().to_string()).collect();
+        faults.push(format!("repeated: shard {index}/{count}, in {}", paths.join(" and ")));
+    }
+    if faults.is_empty() { Ok(()) } else { Err(ShardError::Incomplete(faults.join("; "))) }
+}
+
+fn notes(map: &Map, extraction: Option<&Extraction>) -> Vec<String> {
+    let mut notes = Vec::new();
+    if extraction.is_none() {
+        notes.push(
+            "No sources were read, so the map has only observed `requires` and `preserves` edges, and no source \
+             places. Give LLVM's source tree with `--source DIR`."
+                .to_owned(),
+        );
+    }
+    let toolchain =
+        map.provenance.toolchain.as_ref().and_then(|toolchain| toolchain.version.split('.').next());
+    if let (Some(sources), Some(toolchain)) = (extraction.and_then(|e| e.llvm_version), toolchain)
+        && sources.to_string() != toolchain
+    {
+        notes.push(format!(
+            "The sources are those of LLVM {sources}, but the passes ran in LLVM {toolchain}, so declared and \
+             observed edges may differ for that reason alone."
+        ));
+    }
+    if let Some(shard) = &map.provenance.shard {
+        notes.push(format!("This is shard {shard} of a larger map; join the shards with `passmap merge`."));
+    }
+    notes
+}
