@@ -7,7 +7,7 @@ use passmap_extractor::Extraction;
 use passmap_graph::assemble::{Evidence, ModuleEvidence};
 use passmap_graph::model::{FileRecord, Provenance, ToolchainRecord};
 use passmap_interact::pairs::{self, base_of};
-use passmap_interact::{Shard, audit};
+use passmap_interact::{Shard, audit, trace};
 use passmap_llvm::{Cache, Digest, Opt, Pass, Progress};
 use passmap_measure::{FrontEnd, Goal, Meter, Module, Program};
 use rayon::prelude::*;
@@ -139,7 +139,11 @@ impl Plan {
         let watch = |module: &Module| {
             let untouched = front.compile(module).ok()?.bitcode;
             let base = base_of(opt, cache, &untouched, &self.base).ok()?;
-            Some(ModuleEvidence { observation: audit::observe(opt, &passes, &untouched, &base, cache) })
+            Some(ModuleEvidence {
+                name: module.name.clone(),
+                observation: audit::observe(opt, &passes, &untouched, &base, cache),
+                outline: trace::outline(opt, &untouched, cache),
+            })
         };
         let watch_all = |program: &Program| {
             let modules = program.modules.par_iter().map(watch).inspect(|_| progress.advance(1));

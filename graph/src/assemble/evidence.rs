@@ -7,12 +7,14 @@ use std::path::{Path, PathBuf};
 use passmap_extractor::Extraction;
 use passmap_interact::Shard;
 use passmap_interact::pairs::Study;
+use passmap_interact::trace::Outline;
 use passmap_llvm::files::{read_text, write_atomic};
 use passmap_llvm::observe::{ModuleObservation, Survey};
 use passmap_measure::ProgramWorth;
 use serde::{Deserialize, Serialize};
 
 use super::metadata::{self, Observation};
+use super::traces::{Traced, add_traces};
 use super::{MixedCounters, add_worth, pairs};
 use crate::model::{FORMAT_VERSION, Map, Provenance};
 
@@ -33,7 +35,10 @@ pub struct Evidence {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ModuleEvidence {
+    pub name: String,
     pub observation: ModuleObservation,
+    /// The trace of -O3, or why there is none.
+    pub outline: Result<Outline, String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -75,6 +80,14 @@ impl Evidence {
         metadata::fill(&mut map, extraction, observation);
         pairs::add(&mut map, &self.study);
         add_worth(&mut map, &self.worth)?;
+        let traced = self.modules.iter().flat_map(|(program, modules)| {
+            modules.iter().map(|module| Traced {
+                program: program.clone(),
+                module: module.name.clone(),
+                outline: module.outline.clone(),
+            })
+        });
+        add_traces(&mut map, traced);
         map.provenance.stages.extract = extraction.is_some();
         map.provenance.stages.observe = self.survey.is_some();
         map.provenance.stages.interact = true;
