@@ -34,8 +34,9 @@ pub enum Ends {
     Both,
 }
 
-/// The weight of a pass's edge to or from each other pass, sorted by direction and that pass.
-type Profile = Vec<((bool, usize), f64)>;
+/// The weights of a pass's edges, sorted by a key: twice the other pass's position, plus one for an
+/// edge that arrives.
+type Profile = Vec<(usize, f64)>;
 
 impl Tree {
     /// The tree of the passes at the given ends of the edges.
@@ -86,10 +87,11 @@ fn profiles(edges: &[Edge<'_>], ends: Ends) -> BTreeMap<usize, Profile> {
     for edge in edges {
         let weight = (edge.strength() as f64).ln_1p();
         if ends != Ends::Incoming {
-            profiles.entry(edge.from).or_default().push(((false, edge.to), weight));
+            profiles.entry(edge.from).or_default().push((2 * edge.to, weight));
         }
         if ends != Ends::Outgoing {
-            profiles.entry(edge.to).or_default().push(((edge.kind().is_directed(), edge.from), weight));
+            let key = 2 * edge.from + usize::from(edge.kind().is_directed());
+            profiles.entry(edge.to).or_default().push((key, weight));
         }
     }
     profiles.values_mut().for_each(|profile| profile.sort_by_key(|&(key, _)| key));
@@ -97,18 +99,21 @@ fn profiles(edges: &[Edge<'_>], ends: Ends) -> BTreeMap<usize, Profile> {
 }
 
 /// Euclidean, by one walk over both.
-fn distance(mut first: &[((bool, usize), f64)], mut second: &[((bool, usize), f64)]) -> f64 {
-    let mut squares = 0.0;
-    while let Some(key) = [first, second].into_iter().filter_map(|rest| Some(rest.first()?.0)).min() {
-        let take = |rest: &mut &[((bool, usize), f64)]| match rest {
-            [(head, weight), tail @ ..] if *head == key => {
-                let weight = *weight;
-                *rest = tail;
-                weight
-            }
-            _ => 0.0,
-        };
-        squares += (take(&mut first) - take(&mut second)).powi(2);
+fn distance(first: &Profile, second: &Profile) -> f64 {
+    let (mut a, mut b, mut squares) = (0, 0, 0.0);
+    while a < first.len() || b < second.len() {
+        let (key_a, weight_a) = if a < first.len() { first[a] } else { (usize::MAX, 0.0) };
+        let (key_b, weight_b) = if b < second.len() { second[b] } else { (usize::MAX, 0.0) };
+        let mut gap = 0.0;
+        if key_a <= key_b {
+            gap += weight_a;
+            a += 1;
+        }
+        if key_b <= key_a {
+            gap -= weight_b;
+            b += 1;
+        }
+        squares += gap * gap;
     }
     f64::sqrt(squares)
 }

@@ -52,6 +52,8 @@ pub fn page(index: &Index<'_>, program: &Program) -> Markup {
     let measured = program.base.is_some();
     let mut headings = vec!["pass", "#edits", "#functions changed", "#IR instructions"];
     headings.extend(["#speedup", "#ablation"].into_iter().filter(|_| measured));
+    let pays_back = effects.iter().any(|effect| effect.payback.is_some());
+    headings.extend(pays_back.then_some("#runs to pay back"));
     let rows = html! {
         @for effect in &effects {
             tr {
@@ -60,6 +62,7 @@ pub fn page(index: &Index<'_>, program: &Program) -> Markup {
                 td.number { @if effect.distance.is_some() { (effect.functions.len()) } }
                 td.number { (effect.size_change.map(text::signed).unwrap_or_default()) }
                 @if measured { (html::ratio_cell(effect.speedup)) (html::ratio_cell(effect.ablation)) }
+                @if pays_back { td.number { (effect.payback.map(grouped).unwrap_or_default()) } }
             }
         }
     };
