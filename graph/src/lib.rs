@@ -3,6 +3,7 @@
 pub mod assemble;
 pub mod check;
 mod cypher;
+mod dependents;
 pub mod embedded;
 mod engine;
 pub mod export;

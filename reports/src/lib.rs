@@ -5,6 +5,7 @@
 //! [`draw_graph`] draws the nodes and edges of a query.
 
 mod chart;
+mod comparison;
 mod diagram;
 mod document;
 mod html;
@@ -14,6 +15,7 @@ mod site;
 mod text;
 
 pub use chart::{Axes, Chart, Point, Series, Speedup};
+pub use comparison::{comparison_curve, comparison_page};
 pub use diagram::{Edge, GraphTooLarge, Node, NodeKind, draw_graph};
 pub use document::{Cell, Document, Tone};
 pub use pages::check_page;

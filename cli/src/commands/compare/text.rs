@@ -1,0 +1,174 @@
+//! A comparison for the terminal.
+
+use std::collections::BTreeMap;
+
+use passmap_graph::findings::{count, grouped};
+use passmap_interact::compare::{Comparison, Dependents, ProgramComparison};
+
+/// Rows of each list; JSON and the page have them all.
+const ROWS: usize = 10;
+const PROGRAM_ROWS: usize = 40;
+
+pub fn render(comparison: &Comparison) -> String {
+    let mut heading =
+        vec![format!("baseline:  {}", comparison.baseline), format!("candidate: {}", comparison.candidate)];
+    if !comparison.base.is_empty() {
+        heading.push(format!("base:      {}", comparison.base));
+    }
+    let sections = [
+        heading,
+        comparison.dependents.as_ref().map(dependents).unwrap_or_default(),
+        passes(comparison),
+        largest(comparison),
+        speedups(comparison),
+        not_measured(comparison),
+        failures(comparison),
+        summary(comparison),
+    ];
+    sections
+        .iter()
+        .filter(|lines| !lines.is_empty())
+        .map(|lines| lines.join("\n") + "\n")
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+fn dependents(dependents: &Dependents) -> Vec<String> {
+    let mut routes: BTreeMap<Option<&str>, Vec<&str>> = BTreeMap::new();
+    for pass in &dependents.passes {
+        routes.entry(pass.through.as_deref()).or_default().push(&pass.name);
+    }
+    let title =
+        format!("{} is needed by {}", dependents.analysis, count(dependents.passes.len() as u64, "pass"));
+    let line = |(through, names): (Option<&str>, Vec<&str>)| {
+        format!(
+            "  {}: {}",
+            through.map_or("directly".to_owned(), |other| format!("through {other}")),
+            names.join(", ")
+        )
+    };
+    [title].into_iter().chain(routes.into_iter().map(line)).collect()
+}
+
+fn passes(comparison: &Comparison) -> Vec<String> {
+    let rows = comparison.passes.iter().map(|pass| {
+        let changes: Vec<String> = pass.changes.iter().take(2).map(ToString::to_string).collect();
+        vec![pass.name.clone(), grouped(pass.baseline), grouped(pass.candidate), changes.join("; ")]
+    });
+    table(
+        "Edits of each pass alone",
+        &["<pass", "baseline", "candidate", "<what differs"],
+        rows.collect(),
+        ROWS,
+    )
+}
+
+fn largest(comparison: &Comparison) -> Vec<String> {
+    const NAME_WIDTH: usize = 40;
+    const PHRASES: usize = 3;
+    let rows = comparison.largest.iter().take(ROWS).map(|change| {
+        let phrases: Vec<&str> = change.explanation.split(", ").collect();
+        let explanation = phrases[..phrases.len().min(PHRASES)].join(", ")
+            + if phrases.len() > PHRASES { ", ..." } else { "" };
+        let function = change.function.chars().take(NAME_WIDTH).collect();
+        vec![change.program.clone(), function, grouped(change.distance), explanation]
+    });
+    table("Largest changes", &["<program", "<function", "edits", "<what differs"], rows.collect(), ROWS)
+}
+
+fn speedups(comparison: &Comparison) -> Vec<String> {
+    let measured = comparison.by_speedup();
+    let row = |&(program, speedup): &(&ProgramComparison, f64)| {
+        let [baseline, candidate] =
+            [program.baseline, program.candidate].map(|count| grouped(count.unwrap_or(0)));
+        let spread = program.spread.map(|spread| format!(" ±{:.2}%", 100.0 * spread)).unwrap_or_default();
+        vec![program.name.clone(), baseline, candidate, format!("{speedup:.3}{spread}"), remarks(program)]
+    };
+    let headings = ["<program", "baseline", "candidate", "speedup", "<"];
+    table("Executed instructions", &headings, measured.iter().map(row).collect(), PROGRAM_ROWS)
+}
+
+fn remarks(program: &ProgramComparison) -> String {
+    let walls = [&program.baseline_cost, &program.candidate_cost].map(|cost| {
+        cost.as_ref()?.wall.map(|wall| format!("{:.2} ±{:.2} ms", 1e3 * wall.seconds, 1e3 * wall.interval))
+    });
+    let wall = walls[0].as_ref().zip(walls[1].as_ref()).map(|(before, after)| format!("{before} to {after}"));
+    let payback =
+        program.payback.map(|runs| format!("pays for its compile time in about {}", count(runs, "run")));
+    wall.into_iter().chain(payback).collect::<Vec<_>>().join("; ")
+}
+
+fn not_measured(comparison: &Comparison) -> Vec<String> {
+    let mut reasons: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    let has_failed = |name: &str| comparison.failures.iter().any(|failure| failure.program == name);
+    for program in comparison.programs.iter().filter(|program| !has_failed(&program.name)) {
+        if let Some(reason) = &program.not_measured {
+            reasons.entry(reason).or_default().push(&program.name);
+        }
+    }
+    let line = |(reason, names): (&str, Vec<&str>)| match names[..] {
+        [name] => format!("Not measured: {name}, as {reason}"),
+        _ => {
+            format!("Not measured: {} and {}, as {reason}", names[0], count(names.len() as u64 - 1, "other"))
+        }
+    };
+    reasons.into_iter().take(ROWS).map(line).collect()
+}
+
+fn failures(comparison: &Comparison) -> Vec<String> {
+    let mut lines: Vec<String> =
+        comparison.failures.iter().take(ROWS).map(|failure| format!("Failure: {failure}")).collect();
+    if comparison.failures.len() > ROWS {
+        lines.push(format!("and {} more", comparison.failures.len() - ROWS));
+    }
+    if let Some(first) =
+        comparison.failures.iter().find(|failure| failure.kind.is_some() && !failure.commands.is_empty())
+    {
+        lines.push(format!(
+            "To repeat the failure on {} (--format json has the commands for each):",
+            first.program
+        ));
+        lines.extend(first.commands.iter().map(|command| format!("  {command}")));
+    }
+    lines
+}
+
+fn summary(comparison: &Comparison) -> Vec<String> {
+    let Comparison { unchanged, total, distance, .. } = *comparison;
+    let mut lines =
+        vec![format!("{unchanged} of {} unchanged; distance {}", count(total, "file"), grouped(distance))];
+    if let Some((summary, counter)) = comparison.summary.as_ref().zip(comparison.counter) {
+        let [best, worst] =
+            [&summary.best, &summary.worst].map(|end| format!("{:.3} ({})", end.speedup, end.program));
+        lines.push(format!(
+            "speedup {:.3} by geometric mean ({}); best {best}, worst {worst}",
+            summary.geomean,
+            counter.name()
+        ));
+        let measured = count(summary.measured as u64, "program");
+        lines.push(format!("of {measured}, {} slowed and {} sped up", summary.slowed, summary.faster));
+    }
+    lines
+}
+
+/// A heading that begins with `<` marks a column of text, which is aligned to the left.
+fn table(title: &str, headings: &[&str], mut rows: Vec<Vec<String>>, limit: usize) -> Vec<String> {
+    if rows.is_empty() {
+        return Vec::new();
+    }
+    let omitted = rows.len().saturating_sub(limit);
+    rows.truncate(limit);
+    rows.insert(0, headings.iter().map(|heading| heading.trim_start_matches('<').to_owned()).collect());
+    let cell = |(column, text): (usize, &String)| {
+        let width = rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+        if headings[column].starts_with('<') {
+            format!("  {text:<width$}")
+        } else {
+            format!("  {text:>width$}")
+        }
+    };
+    let lines =
+        rows.iter().map(|row| row.iter().enumerate().map(cell).collect::<String>().trim_end().to_owned());
+    let more = (omitted > 0).then(|| format!("  and {omitted} more"));
+    [title.to_owned()].into_iter().chain(lines).chain(more).collect()
+}

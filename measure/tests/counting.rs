@@ -1,0 +1,143 @@
+//! Builds, checks and counts real programs under Cachegrind.
+
+mod common;
+
+use std::process::Command;
+use std::time::Duration;
+
+use common::{OPT, Project, assert_says};
+use passmap_llvm::Silent;
+use passmap_measure::{ProblemKind, find_programs, worth};
+
+fn main_of(body: &str) -> String {
+    format!("declare i32 @putchar(i32)\ndefine i32 @main() {{\n{body}\n}}\n")
+}
+
+#[test]
+fn a_program_of_known_length_is_counted_exactly() {
+    let source = r#"
+        #ifdef __x86_64__
+        __asm__(".globl _start\n_start: mov $50000, %ecx\n1: dec %ecx\njnz 1b\nmov $60, %eax\nxor %edi, %edi\nsyscall");
+        #else
+        __asm__(".globl _start\n_start: mov w1, 50000\n1: subs w1, w1, 1\nb.ne 1b\nmov x8, 93\nmov x0, 0\nsvc 0");
+        #endif"#;
+    let manifest = "programs: [{name: loop, sources: loop.c, ldflags: -nostdlib}]";
+    let project = Project::with(&[("loop.c", source), ("corpus.yaml", manifest)]);
+    let cost = project.meter().bench(&project.program("")).unwrap().measure("").unwrap();
+    assert_eq!(cost.count.instructions, 1 + 2 * 50_000 + 3);
+    assert!(cost.peak_memory < 4 << 20, "{} bytes are not the program's own", cost.peak_memory);
+}
+
+#[test]
+fn every_key_of_a_manifest_takes_effect() {
+    let main = r#"
+        #include <stdio.h>
+        #include <stdlib.h>
+        double scale(double);
+        int main(int count, char **arguments) {
+          double weight, a, b;
+          if (fscanf(fopen(arguments[1], "r"), "%lf", &weight) + scanf("%lf %lf", &a, &b) != 3) return 1;
+          remove(arguments[1]);
+          fputs("done", fopen("log.txt", "wx"));
+          printf("%s %.8f %s %d\n", arguments[2], scale(weight * (a + b) / 3 + OFFSET), getenv("UNIT"), !getenv("CARGO"));
+          return 3;
+        }"#;
+    let project = Project::with(&[
+        ("corpus.yaml", include_str!("samples/corpus.yaml")),
+        ("average/main.c", main),
+        ("average/unused.c", "not C"),
+        ("average/scale.cpp", r#"extern "C" double scale(double x) { return *new double(x) * FACTOR; }"#),
+        ("average/numbers.txt", "1 3"),
+        ("average/weights/first.txt", "2"),
+        ("average/expected.txt", "0.50 7.3333 metres 1\r\n"),
+    ]);
+    let meter = project.meter();
+    let cost = meter.bench(&project.program("")).unwrap().measure_and_time("default<O2>").unwrap();
+    assert!(
+        cost.wall.unwrap().seconds > 0.0
+            && cost.text_size > 0
+            && project.path("average/weights/first.txt").exists()
+    );
+
+    project.write("average/expected.txt", "0.50 7.34 metres 1\n");
+    let failure = meter.bench(&project.program("")).err().unwrap();
+    assert_says(&failure, &["without optimisation", "line 1", "7.34"]);
+    let mut shell = Command::new("sh");
+    let repeated =
+        shell.args(["-ec", &failure.commands.unwrap().join("\n")]).env("TMPDIR", project.path("")).output();
+    assert_eq!(
+        String::from_utf8(repeated.unwrap().stdout).unwrap(),
+        "0.50 7.33333333 metres 1\nexit status 3\n"
+    );
+}
+
+#[test]
+fn each_way_to_go_wrong_is_a_miscompile() {
+    let right = main_of("call i32 @putchar(i32 65)\nret i32 0");
+    let project = Project::with(&[("a.ll", &right)]);
+    let (meter, program) = (project.meter(), project.program("a.ll"));
+    let bench = meter.bench(&program).unwrap();
+    assert!(bench.count(&[&right]).is_ok());
+    for (body, said) in [
+        ("call i32 @putchar(i32 66)\nret i32 0", r#"is "B", not "A""#),
+        ("call i32 @putchar(i32 65)\nret i32 1", "status 1, not 0"),
+        ("store volatile i32 0, ptr inttoptr (i64 8 to ptr)\nret i32 0", "segmentation fault"),
+        ("br label %again\nagain: br label %again", "time limit"),
+    ] {
+        let problem = bench.count(&[main_of(body)]).unwrap_err();
+        assert_eq!(problem.kind, ProblemKind::Miscompile);
+        assert_says(problem, &[said]);
+    }
+    assert_eq!(bench.count(&["not IR"]).unwrap_err().kind, ProblemKind::Crash);
+}
+
+#[test]
+fn programs_that_cannot_be_measured_say_why() {
+    let project = Project::with(&[
+        ("library.c", "int f(void) { return 1; }"),
+        ("part.c", "int elsewhere(void); int main(void) { return elsewhere(); }"),
+        ("crash.c", "int main(void) { __builtin_abort(); }"),
+        (
+            "pid.c",
+            "int getpid(void), printf(const char *, ...); int main(void) { printf(\"%d\", getpid()); }",
+        ),
+        ("hang.c", "int fork(void), pause(void); int main(void) { fork(); pause(); }"),
+        ("corpus.yaml", "programs: [{name: hang, sources: hang.c, time_limit: 0.3}]"),
+    ]);
+    let meter = project.meter();
+    for (input, said, is_failure) in [
+        ("library.c", "no `main`", false),
+        ("part.c", "elsewhere", false),
+        ("crash.c", "aborted", true),
+        ("pid.c", "two runs", true),
+        ("corpus.yaml", "time limit", true),
+    ] {
+        let not_measured = meter.bench(&project.program(input)).err().unwrap();
+        assert_says(&not_measured, &[said]);
+        assert_eq!(not_measured.commands.is_some(), is_failure, "{input}");
+    }
+}
+
+#[test]
+fn worth_holds_each_pass_against_its_own_baseline_and_resumes() {
+    let project = Project::with(&[]);
+    let mut programs = find_programs(&[], &Silent).unwrap();
+    programs.retain(|program| program.name == "aliasing");
+    let passes = OPT.passes(Some("licm,loop-vectorize,coro-elide,break-crit-edges")).unwrap();
+    let measure = |meter| worth(meter, &programs, "function(sroa)", &passes, &Silent).unwrap();
+    let (cold, warm) = (project.meter(), project.meter());
+    let results = measure(&cold);
+    let costs = results[0].costs.as_ref().unwrap();
+    let (base, o3) = (costs.base.as_ref().unwrap(), costs.o3.as_ref().unwrap());
+    let [licm, vectorize, idle, outsider] = &costs.passes[..] else { panic!("{costs:?}") };
+    assert_eq!(costs.before(&licm.pass), costs.loop_adaptor.as_ref().unwrap().as_ref().ok());
+    assert!(licm.alone.clone().unwrap().unwrap().speedup_over(costs.before(&licm.pass).unwrap()) > 1.05);
+    assert!(o3.speedup_over(&vectorize.ablated.clone().unwrap().unwrap()) > 1.5);
+    assert_eq!(idle.alone.clone().unwrap().unwrap().count, base.count);
+    assert_eq!(idle.ablated.clone().unwrap().unwrap().count, o3.count);
+    assert!(outsider.alone.is_some() && outsider.ablated.is_none());
+
+    assert_eq!(measure(&warm), results);
+    assert!(cold.spent().counting > Duration::ZERO);
+    assert_eq!(warm.spent().counting + warm.spent().code_generation, Duration::ZERO);
+}
