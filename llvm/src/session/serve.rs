@@ -18,6 +18,9 @@ use crate::sys::snapshot::Snapshot;
 /// The first argument of a worker; the library, the time limit and LLVM's flags follow.
 pub const WORKER_ARGUMENT: &str = "--llvm-worker";
 
+/// In the place of the time limit: print the flags that the library knows, and end.
+pub const LIST_FLAGS: &str = "list-flags";
+
 /// Becomes a worker, and never returns, if this process was started as one.
 ///
 /// Workers are copies of the running program. One that calls this first in `main`, before it starts
@@ -36,6 +39,11 @@ fn start(arguments: &[String]) -> Result<std::convert::Infallible, String> {
     let [library, seconds, flags @ ..] = arguments else {
         return Err(format!("{WORKER_ARGUMENT} is for passmap's own use"));
     };
+    if seconds == LIST_FLAGS {
+        // LLVM ends the process once it has printed them.
+        Llvm::load(Path::new(library), &["--help-list-hidden".to_owned()])?;
+        os::exit(0)
+    }
     let (input, output) = os::take_standard_streams().map_err(|error| error.to_string())?;
     let mut server = Server {
         llvm: Llvm::load(Path::new(library), flags)?,

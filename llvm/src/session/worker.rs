@@ -4,14 +4,14 @@ use std::fs::File;
 use std::io::{self, BufReader};
 use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::protocol::{Reply, Request, receive, send};
-use super::serve::WORKER_ARGUMENT;
-use crate::process::Limits;
+use super::serve::{LIST_FLAGS, WORKER_ARGUMENT};
+use crate::process::{self, Limits};
 use crate::sys::os;
 use crate::{Fault, OptSettings};
 
@@ -29,6 +29,7 @@ pub struct Pool {
     idle: Mutex<Vec<Worker>>,
     /// Set when a worker would not start, as with a flag that only `opt` knows.
     refused: AtomicBool,
+    knows_flags: OnceLock<bool>,
 }
 
 pub struct Worker {
@@ -45,8 +46,8 @@ pub struct Worker {
 
 impl Pool {
     pub fn new(library: Option<PathBuf>, settings: &OptSettings) -> Self {
-        let (idle, refused) = Default::default();
-        Self { library, flags: settings.flags.clone(), limits: settings.limits, idle, refused }
+        let (idle, refused, knows_flags) = Default::default();
+        Self { library, flags: settings.flags.clone(), limits: settings.limits, idle, refused, knows_flags }
     }
 
     /// A worker with no module, unless this toolchain can have none.
@@ -67,14 +68,11 @@ impl Pool {
     fn start(&self) -> io::Result<Worker> {
         let library = self.library.as_ref().ok_or(io::ErrorKind::NotFound)?;
         let log = tempfile::Builder::new().append(true).tempfile()?.into_file();
-        // This path still leads to the running program after an upgrade has replaced its file.
-        let program =
-            if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+        if !*self.knows_flags.get_or_init(|| self.flags.is_empty() || knows_all(library, &self.flags)) {
+            return Err(io::ErrorKind::Unsupported.into());
+        }
         let seconds = self.limits.time.as_secs_f64().ceil().clamp(1.0, f64::from(i32::MAX)) as u32;
-        let mut process = Command::new(program)
-            .arg0("passmap")
-            .arg(WORKER_ARGUMENT)
-            .arg(library)
+        let mut process = worker_command(library)?
             .arg(seconds.to_string())
             .args(&self.flags)
             .stdin(Stdio::piped())
@@ -91,6 +89,28 @@ impl Pool {
         receive::<Reply>(&mut worker.replies)?;
         Ok(worker)
     }
+}
+
+fn worker_command(library: &Path) -> io::Result<Command> {
+    // This path still leads to the running program after an upgrade has replaced its file.
+    let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+    let mut command = Command::new(program);
+    command.arg0("passmap").arg(WORKER_ARGUMENT).arg(library);
+    Ok(command)
+}
+
+/// Whether the flags are all the library's. It would ignore those of `opt` itself, such as
+/// `-aa-pipeline`, and a worker would give the results of running without them.
+fn knows_all(library: &Path, flags: &[String]) -> bool {
+    fn name(flag: &str) -> Option<&str> {
+        flag.trim_start().strip_prefix('-')?.trim_start_matches('-').split(['=', ' ', '[']).next()
+    }
+    let listed = worker_command(library)
+        .and_then(|mut worker| process::run(worker.arg(LIST_FLAGS), b"", Limits::default()));
+    let listing =
+        listed.map(|finished| String::from_utf8_lossy(&finished.stdout).into_owned()).unwrap_or_default();
+    let known: Vec<&str> = listing.lines().filter_map(name).filter(|name| !name.is_empty()).collect();
+    flags.iter().all(|flag| name(flag).is_some_and(|name| known.contains(&name)))
 }
 
 impl Worker {

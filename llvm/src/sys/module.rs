@@ -30,7 +30,7 @@ pub struct Module {
 pub struct Function(pub(super) Ref);
 
 impl Llvm {
-    /// LLVM ends the process if it does not know one of the flags.
+    /// LLVM ignores a flag that it does not know, without a word.
     pub fn load(library: &Path, flags: &[String]) -> Result<Self, String> {
         let api = Api::load(library).map_err(|error| error.to_string())?;
         api.initialize_targets();
