@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Summary;
+
 /// What a counter read.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Count {
@@ -54,6 +56,7 @@ impl Cost {
         let saved = match self.wall.zip(baseline.wall) {
             Some((after, before)) => Some(before.seconds - after.seconds)
                 .filter(|&saved| saved > before.interval.hypot(after.interval))?,
+            None if self.speedup_over(baseline) <= 1.0 + Summary::NEGLIGIBLE => return None,
             None => baseline.run_seconds * (1.0 - 1.0 / self.speedup_over(baseline)),
         };
         (spent > 0.0 && saved > 0.0).then(|| (spent / saved).ceil() as u64)

@@ -6,6 +6,7 @@ use std::process::Command;
 use passmap_llvm::process::{self, Limits};
 use passmap_llvm::{Digest, Fault, FaultKind, Toolchain};
 
+use crate::inputs::flags;
 use crate::tools::{Clock, complaint, stamp};
 use crate::{Error, Problem, ProblemKind};
 
@@ -42,6 +43,12 @@ impl Linker {
             .args(linking.cxx.then_some("--driver-mode=g++"))
             .args((!linking.dynamic).then_some("-static"));
         command.args(self.lld.iter().map(|lld| format!("--ld-path={}", lld.display())));
+        // The fixed environment has no LD_LIBRARY_PATH.
+        let folders =
+            flags::classified(&linking.flags).filter_map(|(flag, path)| path.filter(|_| flag == "-L"));
+        command.args(
+            folders.filter(|_| linking.dynamic).flat_map(|path| ["-Xlinker", "-rpath", "-Xlinker", path]),
+        );
         command.args(inputs).args(&linking.flags).args(["-lm", "-pthread", "-o", output]);
         command
     }

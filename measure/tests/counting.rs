@@ -72,6 +72,25 @@ fn every_key_of_a_manifest_takes_effect() {
 }
 
 #[test]
+fn a_shared_library_is_found_and_a_rebuilt_one_is_seen() {
+    let project = Project::with(&[
+        ("main.c", "int work(void); int main(void) { return work(); }"),
+        ("lib/work.c", "int work(void) { for (volatile int i = 0; i < N; i++); return 0; }"),
+        ("corpus.yaml", "programs: [{name: p, sources: main.c, ldflags: -Llib, libraries: work}]"),
+    ]);
+    let meter = project.meter();
+    let [short, long] = ["-DN=1", "-DN=100000"].map(|rounds| {
+        let mut clang = Command::new("clang-19");
+        clang
+            .args([rounds, "-shared", "-fPIC", "work.c", "-o", "libwork.so"])
+            .current_dir(project.path("lib"));
+        assert!(clang.status().unwrap().success());
+        meter.bench(&project.program("")).unwrap().measure("").unwrap().count.instructions
+    });
+    assert!(long > short + 100_000);
+}
+
+#[test]
 fn each_way_to_go_wrong_is_a_miscompile() {
     let right = main_of("call i32 @putchar(i32 65)\nret i32 0");
     let project = Project::with(&[("a.ll", &right)]);
@@ -122,17 +141,17 @@ fn programs_that_cannot_be_measured_say_why() {
 fn worth_holds_each_pass_against_its_own_baseline_and_resumes() {
     let project = Project::with(&[]);
     let mut programs = find_programs(&[], &Silent).unwrap();
-    programs.retain(|program| program.name == "aliasing");
-    let passes = OPT.passes(Some("licm,loop-vectorize,coro-elide,break-crit-edges")).unwrap();
+    programs.retain(|program| program.name == "idioms");
+    let passes = OPT.passes(Some("licm,loop-unroll,inline,coro-elide,break-crit-edges")).unwrap();
     let measure = |meter| worth(meter, &programs, "function(sroa)", &passes, &Silent).unwrap();
     let (cold, warm) = (project.meter(), project.meter());
     let results = measure(&cold);
     let costs = results[0].costs.as_ref().unwrap();
     let (base, o3) = (costs.base.as_ref().unwrap(), costs.o3.as_ref().unwrap());
-    let [licm, vectorize, idle, outsider] = &costs.passes[..] else { panic!("{costs:?}") };
+    let [licm, unroll, inline, idle, outsider] = &costs.passes[..] else { panic!("{costs:?}") };
     assert_eq!(costs.before(&licm.pass), costs.loop_adaptor.as_ref().unwrap().as_ref().ok());
-    assert!(licm.alone.clone().unwrap().unwrap().speedup_over(costs.before(&licm.pass).unwrap()) > 1.05);
-    assert!(o3.speedup_over(&vectorize.ablated.clone().unwrap().unwrap()) > 1.5);
+    assert!(unroll.alone.clone().unwrap().unwrap().speedup_over(base) > 1.5);
+    assert!(o3.speedup_over(&inline.ablated.clone().unwrap().unwrap()) > 1.05);
     assert_eq!(idle.alone.clone().unwrap().unwrap().count, base.count);
     assert_eq!(idle.ablated.clone().unwrap().unwrap().count, o3.count);
     assert!(outsider.alone.is_some() && outsider.ablated.is_none());
