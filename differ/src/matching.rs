@@ -103,7 +103,7 @@ impl Matching {
         old == new
     }
 
-    #[inline]
+    #[inline(always)]
     fn translate(&self, operand: Operand, across: impl Fn(&Pairing, u32) -> Option<u32>) -> Option<Operand> {
         Some(match operand {
             Operand::Inst(inst) => Operand::Inst(InstId(across(&self.insts, inst.0)?)),

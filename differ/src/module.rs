@@ -9,7 +9,7 @@ use passmap_ir::{Identity, Module, Symbol, SymbolId, SymbolKind, mix};
 use rustc_hash::FxHashMap;
 
 use crate::function::FunctionDiff;
-use crate::matcher::{Alignment, align, entity_votes};
+use crate::matcher::{Alignment, align, entity_votes, unique};
 use crate::matching::Pairing;
 
 pub fn diff(before: &Module, after: &Module, options: &Options) -> Diff {
@@ -97,6 +97,12 @@ struct Partners {
     alignments: FxHashMap<SymbolId, Alignment>,
 }
 
+/// Which private symbols stand at the same places, according to the symbols that have been asked.
+struct Ballot {
+    has_voted: Vec<bool>,
+    votes: Vec<(SymbolId, SymbolId, u32)>,
+}
+
 impl Partners {
     fn find(before: &Module, after: &Module) -> Self {
         let has_private = |module: &Module| module.symbols().iter().any(|symbol| symbol.is_private());
@@ -133,46 +139,57 @@ impl Partners {
     fn with_privates(mut self, before: &Module, after: &Module) -> Self {
         let orders = [before.canonical_order(), after.canonical_order()];
         if before.fingerprint() == after.fingerprint() {
-            for (old, new) in orders[0].iter().zip(&orders[1]) {
+            for (old, new) in orders[0].iter().zip(orders[1]) {
                 self.pairing.pair(old.0, new.0);
             }
             return self;
         }
-        let mut has_voted = vec![false; before.symbols().len()];
-        let mut votes = Vec::new();
-        let keys: [fn(&Symbol) -> u64; 2] =
-            [|symbol| symbol.fingerprint() as u64, |symbol| symbol.kind() as u64];
-        for (key, is_exact) in keys.into_iter().zip([true, false]) {
-            while self.pair_by_use(before, after, &orders, is_exact, &mut has_voted, &mut votes) {}
-            let free = |module: &Module,
-                        order: &[SymbolId],
-                        partner: &dyn Fn(u32) -> Option<u32>|
-             -> Vec<(u64, u32)> {
-                let left =
-                    order.iter().filter(|id| module.symbol(**id).is_private() && partner(id.0).is_none());
-                left.map(|&id| (key(module.symbol(id)), id.0)).collect()
-            };
-            let old = free(before, &orders[0], &|id| self.pairing.forward(id));
-            let new = free(after, &orders[1], &|id| self.pairing.backward(id));
-            // Two unlike symbols with no use in common are one only if there is no other reading.
-            if is_exact || old.len() == 1 && new.len() == 1 {
-                pair_in_order(&mut self.pairing, old, new);
-            }
+        let mut ballot = Ballot { has_voted: vec![false; before.symbols().len()], votes: Vec::new() };
+        let content = |symbol: &Symbol| symbol.fingerprint() as u64;
+        // From the surest evidence to the weakest.
+        while self.pair_by_use([before, after], &orders, true, &mut ballot) {}
+        let [old, new] = self.unpaired([before, after], &orders, content);
+        for (old, new) in unique(old.into_iter(), new.into_iter()) {
+            self.pairing.pair(old, new);
+        }
+        while self.pair_by_use([before, after], &orders, true, &mut ballot)
+            || self.pair_by_use([before, after], &orders, false, &mut ballot)
+        {}
+        let [old, new] = self.unpaired([before, after], &orders, content);
+        pair_in_order(&mut self.pairing, old, new);
+        // Two unlike symbols with no use in common are one only if there is no other reading.
+        let [old, new] = self.unpaired([before, after], &orders, |symbol| symbol.kind() as u64);
+        if old.len() == 1 && new.len() == 1 {
+            pair_in_order(&mut self.pairing, old, new);
         }
         self
+    }
+
+    /// The private symbols of each module that have no partner yet, with their keys.
+    fn unpaired(
+        &self,
+        modules: [&Module; 2],
+        orders: &[&[SymbolId]; 2],
+        key: fn(&Symbol) -> u64,
+    ) -> [Vec<(u64, u32)>; 2] {
+        [0, 1].map(|side| {
+            let partner = [Pairing::forward, Pairing::backward][side];
+            let symbols = orders[side].iter().map(|&id| modules[side].symbol(id));
+            let free = symbols
+                .filter(|symbol| symbol.is_private() && partner(&self.pairing, symbol.id().0).is_none());
+            free.map(|symbol| (key(symbol), symbol.id().0)).collect()
+        })
     }
 
     /// Pairs the private symbols that paired symbols use at the same places. Returns whether there were any.
     fn pair_by_use(
         &mut self,
-        before: &Module,
-        after: &Module,
-        orders: &[Vec<SymbolId>; 2],
+        [before, after]: [&Module; 2],
+        orders: &[&[SymbolId]; 2],
         is_exact: bool,
-        has_voted: &mut [bool],
-        votes: &mut Vec<(SymbolId, SymbolId, u32)>,
+        Ballot { has_voted, votes }: &mut Ballot,
     ) -> bool {
-        for &id in &orders[0] {
+        for &id in orders[0] {
             let Some(partner) = self.pairing.forward(id.0) else { continue };
             let (old, new) = (before.symbol(id), after.symbol(SymbolId(partner)));
             let uses_private =

@@ -1,6 +1,5 @@
 //! Draws diffs as text for a terminal.
 
-use std::fmt::Write;
 use std::ops::Range;
 
 use passmap_ir::Function;
@@ -74,13 +73,13 @@ fn write_line(out: &mut String, mark: &str, colour: Option<&str>, text: &str, ch
 
 /// A string in the IR may hold raw control characters, which a terminal would obey.
 fn write_safely(out: &mut String, text: &str) {
-    if !text.contains(char::is_control) {
+    if text.bytes().fold(true, |is_plain, byte| is_plain & (b' '..=b'~').contains(&byte)) {
         return out.push_str(text);
     }
     for character in text.chars() {
         match character {
             '\t' => out.push(' '),
-            _ if character.is_control() => drop(write!(out, "\\{:02X}", u32::from(character))),
+            _ if character.is_control() => out.push_str(&format!("\\{:02X}", u32::from(character))),
             _ => out.push(character),
         }
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use passmap_ir::{BlockId, DefinitionKind, Function, InstId, Operand, Reference, tokens};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use similar::{Algorithm, DiffOp};
 
 use crate::function::{Edit, Fate, FunctionDiff, Precision};
@@ -239,9 +239,19 @@ impl Line {
                 text(after, self.new).unwrap_or_default(),
             );
         };
-        let (left, right) = (Detail::new(before, old), Detail::new(after, new));
-        let (left_text, right_text) = (left.text(&right), right.text(&left));
+        let [left, right] = Detail::pair([(before, old), (after, new)]);
+        let (left_text, mut right_text) = (left.text(&right), right.text(&left));
         let changes = changed_tokens_under(&left_text, &right_text, &left.renaming(&right, diff));
+        // With numbered values, two different operands may be spelled alike.
+        if left_text == right_text {
+            let names: Vec<&str> = changes[1].iter().map(|change| &left_text[change.clone()]).collect();
+            let what = if names.is_empty() {
+                "an alias scope, loop id or private global".into()
+            } else {
+                names.join(", ")
+            };
+            right_text.push_str(&format!("  ; not the same as before: {what}"));
+        }
         Row { mark: Mark::Modified, left: left_text, right: right_text, changes }
     }
 }
@@ -271,6 +281,20 @@ impl<'a> Detail<'a> {
     const MAX_NOTES: usize = 3;
     const MAX_NOTE_LENGTH: usize = 160;
 
+    /// Looks behind the definitions that differ, for as long as both sides have some.
+    fn pair(lines: [(&'a Function, Part); 2]) -> [Self; 2] {
+        let [mut left, mut right] = lines.map(|(function, part)| Self::new(function, part));
+        for _ in 0..Self::MAX_NOTES {
+            let (ours, theirs) = (left.lacking_in(&right), right.lacking_in(&left));
+            if ours.is_empty() || theirs.is_empty() {
+                break;
+            }
+            left.look_behind(&ours);
+            right.look_behind(&theirs);
+        }
+        [left, right]
+    }
+
     fn new(function: &'a Function, part: Part) -> Self {
         let references: Vec<Reference> = match part {
             Part::Inst(inst) => {
@@ -278,31 +302,39 @@ impl<'a> Detail<'a> {
             }
             _ => function.header_references().collect(),
         };
-        let mut pending = references.clone();
-        let mut reached = Vec::new();
-        let mut next = 0;
-        while let Some(&reference) = pending.get(next).filter(|_| reached.len() < Self::MAX_REACHED) {
-            next += 1;
-            let content = match reference {
-                _ if reached.iter().any(|&(_, seen)| seen == reference) => None,
-                Reference::Definition(id) => {
-                    pending.extend(function.definition(id).references().take(Self::MAX_REACHED));
-                    function.definition(id).content()
-                }
-                Reference::Symbol(id) if id != function.id() => {
-                    function.private_text(id).map(|(content, _)| content)
-                }
-                _ => None,
-            };
-            reached.extend(content.map(|content| (content, reference)));
+        let mut detail = Self { function, part, references: Vec::new(), reached: Vec::new() };
+        references.iter().for_each(|&reference| detail.reach(reference));
+        Self { references, ..detail }
+    }
+
+    fn look_behind(&mut self, references: &[Reference]) {
+        for reference in references {
+            if let &Reference::Definition(id) = reference {
+                self.function
+                    .definition(id)
+                    .references()
+                    .take(Self::MAX_REACHED)
+                    .for_each(|inner| self.reach(inner));
+            }
         }
-        Self { function, part, references, reached }
+    }
+
+    fn reach(&mut self, reference: Reference) {
+        let content = match reference {
+            Reference::Definition(id) => self.function.definition(id).content(),
+            Reference::Symbol(id) if id != self.function.id() => {
+                self.function.private_global(id).map(|(content, _)| content)
+            }
+            _ => None,
+        };
+        let is_new = |_: &u64| {
+            self.reached.len() < Self::MAX_REACHED && self.reached.iter().all(|&(_, seen)| seen != reference)
+        };
+        self.reached.extend(content.filter(is_new).map(|content| (content, reference)));
     }
 
     fn text(&self, other: &Self) -> String {
-        let shared: FxHashSet<u64> = other.reached.iter().map(|&(content, _)| content).collect();
-        let own: Vec<Reference> =
-            self.reached.iter().filter(|(content, _)| !shared.contains(content)).map(|own| own.1).collect();
+        let (own, theirs) = (self.lacking_in(other), other.lacking_in(self));
         let group = |reference| match reference {
             Reference::Definition(id) => {
                 Some(self.function.definition(id)).filter(|d| d.kind() == DefinitionKind::Attributes)
@@ -317,15 +349,33 @@ impl<'a> Detail<'a> {
             Reference::Definition(id) if group(reference).is_none() => {
                 Some(self.function.definition(id).text(&mut |_| None))
             }
-            Reference::Symbol(id) => self.function.private_text(id).map(|(_, line)| line),
+            Reference::Symbol(id) => {
+                self.function.private_global(id).and_then(|(_, text)| Some(text.lines().next()?.to_owned()))
+            }
             _ => None,
         };
-        for note in own.iter().filter_map(note).take(Self::MAX_NOTES) {
+        // A type or node that has no counterpart at all speaks for itself.
+        let has_counterpart =
+            |&&own: &&Reference| theirs.iter().any(|&their| other.kind(their) == self.kind(own));
+        for note in own.iter().filter(has_counterpart).filter_map(note).take(Self::MAX_NOTES) {
             text.push_str("  ; ");
             text.extend(note.chars().take(Self::MAX_NOTE_LENGTH));
             text.push_str(if note.chars().nth(Self::MAX_NOTE_LENGTH).is_some() { "..." } else { "" });
         }
         text
+    }
+
+    fn lacking_in(&self, other: &Self) -> Vec<Reference> {
+        let is_lacking =
+            |(content, _): &&(u64, Reference)| other.reached.iter().all(|(theirs, _)| theirs != content);
+        self.reached.iter().filter(is_lacking).map(|&(_, own)| own).collect()
+    }
+
+    fn kind(&self, reference: Reference) -> Option<DefinitionKind> {
+        match reference {
+            Reference::Definition(id) => Some(self.function.definition(id).kind()),
+            _ => None,
+        }
     }
 
     /// What each name on this side is called on the other. A name with no counterpart becomes empty.
@@ -358,7 +408,9 @@ impl<'a> Detail<'a> {
             Reference::Inst(inst) => self.function.inst_name(inst).map(|name| format!("%{name}")),
             Reference::Block(block) => Some(format!("%{}", self.function.block_name(block))),
             Reference::Definition(id) => Some(self.function.definition(id).name().to_owned()),
-            Reference::Symbol(id) => Some(self.function.private_text(id)?.1.split(" = ").next()?.to_owned()),
+            Reference::Symbol(id) => {
+                Some(self.function.private_global(id)?.1.split(" = ").next()?.to_owned())
+            }
             Reference::ForeignBlock(..) => None,
         }
     }
@@ -380,7 +432,8 @@ fn changed_tokens_under(
     let suffix =
         old[prefix..].iter().rev().zip(new[prefix..].iter().rev()).take_while(|(a, b)| a == b).count();
     let (old, new) = (&old[prefix..old.len() - suffix], &new[prefix..new.len() - suffix]);
-    let operations = if old.len() + new.len() <= MAX_COMPARED {
+    let operations = if old.len().min(new.len()) > 0 && (3..=MAX_COMPARED).contains(&(old.len() + new.len()))
+    {
         similar::capture_diff_slices(Algorithm::Myers, old, new)
     } else {
         vec![DiffOp::Replace { old_index: 0, old_len: old.len(), new_index: 0, new_len: new.len() }]

@@ -132,42 +132,42 @@ impl<'a> Lexer<'a> {
         let byte = self.byte(start);
         self.at += 1;
         let mut defines = false;
-        let mut name = |lexer: &mut Self, kind| match lexer.name() {
-            Some(key) => {
-                defines = lexer.before_equals();
-                (kind, key)
-            }
-            None => (Kind::Bad, 0),
-        };
         let (kind, key) = match byte {
             _ if IN_WORD[byte as usize] && byte != b'$' => self.word(start),
-            b'%' => name(self, Kind::Local),
+            b'%' => self.named(Kind::Local, &mut defines),
             b',' => (Kind::Comma, byte.into()),
             b'(' | b'[' | b'{' | b'<' => (Kind::Open, byte.into()),
             b')' | b']' | b'}' | b'>' => (Kind::Close, byte.into()),
             b'=' => (Kind::Equals, byte.into()),
-            b'@' => name(self, Kind::Global),
-            b'!' if self.byte(self.at).is_ascii_digit() => name(self, Kind::Node),
+            b'@' => self.named(Kind::Global, &mut defines),
+            b'!' if self.byte(self.at).is_ascii_digit() => self.named(Kind::Node, &mut defines),
             b'!' if IN_WORD[self.byte(self.at) as usize] || self.byte(self.at) == b'\\' => {
                 let key = self.metadata_name();
                 defines = self.before_equals();
                 (Kind::MetadataName, key)
             }
             b'!' | b'*' | b'|' | b':' => (Kind::Mark, byte.into()),
-            b'#' if self.byte(self.at).is_ascii_digit() => name(self, Kind::Group),
-            b'#' => name(self, Kind::Record),
-            b'^' => name(self, Kind::Summary),
+            b'#' if self.byte(self.at).is_ascii_digit() => self.named(Kind::Group, &mut defines),
+            b'#' => self.named(Kind::Record, &mut defines),
+            b'^' => self.named(Kind::Summary, &mut defines),
             b'"' => self.string(),
             b'$' => match self.word(start) {
                 label @ (Kind::Label, _) => label,
                 _ => {
                     self.at = start + 1;
-                    name(self, Kind::Comdat)
+                    self.named(Kind::Comdat, &mut defines)
                 }
             },
             _ => self.stray(start),
         };
         Token { kind, leads, defines, start: start as u32, end: self.at as u32, key }
+    }
+
+    /// Passes the `=` after a token that `defines`.
+    #[inline]
+    pub fn skip_equals(&mut self) {
+        self.skip_space();
+        self.at += 1;
     }
 
     pub fn skip_line(&mut self) {
@@ -183,6 +183,9 @@ impl<'a> Lexer<'a> {
     #[inline(always)]
     fn skip_space(&mut self) -> bool {
         self.at += usize::from(self.byte(self.at) == b' ');
+        if self.byte(self.at) > b';' || (b'!'..b'/').contains(&self.byte(self.at)) {
+            return false;
+        }
         let mut newline = false;
         loop {
             match self.byte(self.at) {
@@ -221,6 +224,13 @@ impl<'a> Lexer<'a> {
         }
         self.at = at;
         (Kind::Word, if at - start <= 8 { packed } else { name_key(&self.bytes[start..at]) })
+    }
+
+    #[inline(always)]
+    fn named(&mut self, kind: Kind, defines: &mut bool) -> (Kind, u64) {
+        let Some(key) = self.name() else { return (Kind::Bad, 0) };
+        *defines = self.before_equals();
+        (kind, key)
     }
 
     /// Reads what follows a sigil.

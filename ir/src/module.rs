@@ -16,6 +16,8 @@ pub struct Module {
     /// For each symbol, the key of its name.
     pub(crate) keys: Vec<u64>,
     pub(crate) by_name: OnceLock<FxHashMap<Box<str>, SymbolId>>,
+    pub(crate) canonical_order: OnceLock<Vec<SymbolId>>,
+    pub(crate) fingerprint: OnceLock<u128>,
     pub(crate) source_filename: Option<Span>,
     pub(crate) debug_info: DebugInfo,
     pub(crate) dropped_debug_info: bool,
@@ -102,6 +104,16 @@ impl Module {
 
     /// Equal exactly for equivalent modules, in any run on any machine.
     pub fn fingerprint(&self) -> u128 {
+        *self.fingerprint.get_or_init(|| self.compute_fingerprint())
+    }
+
+    /// All symbols, in an order that equivalent modules share: those with names that count, and the private
+    /// ones as they are first used.
+    pub fn canonical_order(&self) -> &[SymbolId] {
+        self.canonical_order.get_or_init(|| self.compute_order())
+    }
+
+    fn compute_fingerprint(&self) -> u128 {
         let order = self.canonical_order();
         let mut ranks = vec![0; order.len()];
         order.iter().zip(0..).for_each(|(id, rank)| ranks[id.0 as usize] = rank);
@@ -119,9 +131,7 @@ impl Module {
         digest.finish()
     }
 
-    /// All symbols, in an order that equivalent modules share: those with names that count, and then the
-    /// private ones as they are first used.
-    pub fn canonical_order(&self) -> Vec<SymbolId> {
+    fn compute_order(&self) -> Vec<SymbolId> {
         let privates = |id: SymbolId| {
             self.symbol(id).entities().iter().filter_map(move |entity| match entity.identity {
                 Identity::Private(used) if used != id => Some(used),

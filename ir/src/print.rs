@@ -48,10 +48,10 @@ impl Symbol {
         text + "}"
     }
 
-    /// The content and the line of a private global of this symbol's module.
-    pub fn private_text(&self, id: SymbolId) -> Option<(u64, String)> {
+    /// The content and the text of a private global of this symbol's module.
+    pub fn private_global(&self, id: SymbolId) -> Option<(u64, &str)> {
         let (span, content) = self.source.symbols[id.0 as usize];
-        Some((content?, rewrite(&self.source, span, &mut |_| None)))
+        Some((content?, self.source.slice(span)))
     }
 
     fn rewrite(&self, span: Span, rename: Rename) -> String {
@@ -229,7 +229,8 @@ impl<'a> Names<'a> {
         let mut globals: FxHashMap<_, _> =
             numbered.map(|(s, n): (_, u32)| (Reference::Symbol(s.id), format!("@{n}"))).collect();
         let mut counts = [0; 3];
-        for definition in definitions {
+        // New numbers could define what a fragment leaves undefined.
+        for definition in definitions.iter().filter(|_| module.first_undefined.is_none()) {
             let (sigil, name) = definition.name().split_at(1);
             if name.bytes().all(|byte| byte.is_ascii_digit()) {
                 let count = &mut counts[definition.kind() as usize];

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::world::{Delta, World, sorted_features};
 use super::{Judge, Verdict};
-use crate::function::Edit;
+use crate::function::{Edit, Fate};
 
 impl Judge<'_> {
     pub(super) fn meet_at_sites(&mut self) {
@@ -22,7 +22,11 @@ impl Judge<'_> {
                 Edit::Modify { before, .. } => match self.first.matching.inst_after(before) {
                     None => Verdict::Subsumed,
                     Some(site) => match self.after.fates[site.index()] {
-                        fate if fate.deleted.is_some() => Verdict::Same,
+                        Fate { deleted: Some(deletion), .. } => {
+                            // Both worlds do away with the instruction, or else the later one goes further.
+                            self.meet(self.alone.replaces(before).then_some(deletion as usize));
+                            Verdict::Same
+                        }
                         fate => {
                             self.judge_modification(Some(before), fate.modified.map(|index| index as usize))
                         }

@@ -1,6 +1,6 @@
 //! The rules for changes to loops.
 
-use passmap_ir::{BlockId, Cfg, Function, InstId, Opcode};
+use passmap_ir::{BlockId, Cfg, Function, Inst, InstId, Opcode};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Change, Explainer};
@@ -21,10 +21,12 @@ impl Explainer<'_> {
             }
         }
         let mut copies = Copies::default();
+        let mut opcodes: FxHashMap<Opcode, usize> = FxHashMap::default();
         let mut vector_loops = FxHashSet::default();
         for (&inst, _) in self.insertions.iter().filter(|&(_, &edit)| !self.is_claimed[edit]) {
             let header = self.new_cfg.loop_header(self.after.inst(inst).block);
             copies.entry(header).or_default().insert(self.after.inst(inst).shape);
+            *opcodes.entry(self.after.inst(inst).opcode).or_default() += 1;
             vector_loops.extend(header.filter(|_| has_vector(self.after, inst)));
         }
         let heirs: Vec<_> =
@@ -42,16 +44,14 @@ impl Explainer<'_> {
                 copies.get(&place).is_some_and(|new| self.is_copied(&bodies[&header], new))
             };
             let outside = self.surroundings(header, heir);
-            let change = if heir.is_some_and(|heir| {
-                tests_at_top(self.before, &self.old_cfg, header)
-                    && !tests_at_top(self.after, &self.new_cfg, heir)
-            }) {
+            let change = if heir.is_some_and(|heir| self.is_rotated(header, &bodies[&header], heir)) {
                 Change::Rotated
             } else if heir.is_some() && is_copied_to(heir) && self.has_grown(&bodies[&header], heir) {
                 Change::Unrolled
             } else if clones.iter().take(64).any(|&clone| is_copied_to(Some(clone))) {
                 Change::Unswitched
-            } else if is_copied_to(outside) {
+            } else if is_copied_to(outside) || heir.is_none() && self.is_laid_flat(&bodies[&header], &opcodes)
+            {
                 Change::Unrolled
             } else {
                 continue;
@@ -86,20 +86,39 @@ impl Explainer<'_> {
         self.new_cfg.loop_header(self.diff.matching.block_after(*entry)?).filter(|&outer| Some(outer) != heir)
     }
 
-    /// Whether most of a loop's work has a copy among these shapes.
+    /// A loop that merely loses an empty latch also comes to test at the bottom, but its test stays put.
+    fn is_rotated(&self, header: BlockId, body: &[InstId], heir: BlockId) -> bool {
+        let test = self.diff.matching.inst_after(self.before.terminator(header));
+        let has_same_header = test.is_some_and(|test| self.after.inst(test).block == heir);
+        let is_one_block = self.after.successors(heir).any(|next| next == heir);
+        let had_body = self.work(body).any(|inst| inst.block != header);
+        tests_at_top(self.before, &self.old_cfg, header)
+            && !tests_at_top(self.after, &self.new_cfg, heir)
+            && (!has_same_header || is_one_block && had_body)
+    }
+
+    /// What a loop does, as against what steers it.
+    fn work(&self, body: &[InstId]) -> impl Iterator<Item = &Inst> {
+        let insts = body.iter().map(|&inst| self.before.inst(inst));
+        insts
+            .filter(|inst| !matches!(inst.opcode, Opcode::Phi | Opcode::ICmp) && !inst.opcode.is_terminator())
+    }
+
+    /// Whether the function grew, and most of a loop's work has a copy among these shapes.
     fn is_copied(&self, body: &[InstId], shapes: &FxHashSet<u64>) -> bool {
-        let work = body.iter().map(|&inst| self.before.inst(inst));
-        let work = work.filter(|inst| {
-            !matches!(inst.opcode, Opcode::Phi | Opcode::ICmp) && !inst.opcode.is_terminator()
-        });
-        let (copied, all) = work.fold((0, 0), |(copied, all), inst| {
-            (copied + usize::from(shapes.contains(&inst.shape)), all + 1)
-        });
-        copied > 0
-            && 2 * copied >= all
-            && self.after.block_count() + self.after.instruction_count()
-                > self.before.block_count() + self.before.instruction_count()
-            && (copied > 1 || all <= 2)
+        let all = self.work(body).count();
+        let copied = self.work(body).filter(|inst| shapes.contains(&inst.shape)).count();
+        let has_grown = self.after.instruction_count() > self.before.instruction_count();
+        has_grown && 2 * copied >= all && copied >= all.clamp(1, 2)
+    }
+
+    /// The copies of a loop that is unrolled in full have constants for its counter, so only opcodes recur.
+    fn is_laid_flat(&self, body: &[InstId], inserted: &FxHashMap<Opcode, usize>) -> bool {
+        let recurring = self
+            .work(body)
+            .filter(|inst| inserted.get(&inst.opcode).is_some_and(|&copies| copies > 1))
+            .count();
+        recurring > 0 && 3 * recurring >= self.work(body).count()
     }
 
     fn has_grown(&self, body: &[InstId], heir: Option<BlockId>) -> bool {

@@ -31,6 +31,8 @@ pub fn explain(before: &Function, after: &Function, diff: &FunctionDiff) -> Expl
     for (index, &edit) in diff.edits.iter().enumerate() {
         explainer.event(Change::plain(edit), index);
     }
+    // An event that a larger one has swallowed whole did not happen on its own.
+    explainer.explanation.0.retain(|_, tally| tally.edits > 0);
     explainer.explanation
 }
 

@@ -6,8 +6,9 @@
 //!
 //! 1. **Context** (`side`). Each instruction gets a hash of what it is computed from, two levels deep, and
 //!    one of what uses it. The depth is bounded so that a change does not spread through the function.
-//! 2. **Anchors** (`search`). Blocks, then instructions, whose context is unique on both sides are matched.
-//!    After most passes this settles nearly everything.
+//! 2. **Anchors** (`search`). If the control flow is unchanged, it pairs blocks (`skeleton`). Blocks, then
+//!    instructions, whose context is unique on both sides are matched. After most passes this settles
+//!    nearly everything.
 //! 3. **Growth** (`search`, `score`). Each match proposes its neighbours, operands and users, and the blocks
 //!    that it branches to. The proposal with the most evidence is taken first, and proposes more. Because
 //!    growth follows data flow as well as control flow, it passes round a changed branch, through phis, and
@@ -25,13 +26,19 @@ mod score;
 mod search;
 mod settle;
 mod side;
+mod skeleton;
 
 use passmap_ir::{BlockId, Function};
 use rustc_hash::FxHashMap;
 
 use crate::function::{Precision, Run};
 use crate::matching::Matching;
+pub(crate) use search::unique;
 pub(crate) use settle::entity_votes;
+use side::Side;
+
+/// The distances at which another reading of the blocks is worth its time.
+const SECOND_TRY: std::ops::Range<usize> = 2..64;
 
 /// A matching, and which of its instructions stay in place.
 pub(crate) struct Alignment {
@@ -54,20 +61,54 @@ pub(crate) fn align(before: &Function, after: &Function) -> Alignment {
 }
 
 fn align_in_order(before: &Function, after: &Function) -> Alignment {
-    let (old, new) = (side::Side::new(before, after), side::Side::new(after, before));
-    let found = search::search(&old, &new);
+    let (old, new) = (Side::new(before, after), Side::new(after, before));
+    let skeleton = skeleton::by_place(before, after);
+    let (mut best, is_disputed) = attempt(&old, &new, &skeleton);
+    // Where control flow and content disagree on which block is which, both readings are tried.
+    let is_renumbered = before.blocks().any(|block| best.matching.block_after(block) != Some(block));
+    let numbered = is_renumbered.then(|| skeleton::by_number(before, after)).flatten();
+    for skeleton in is_disputed.then(Vec::new).into_iter().chain(numbered) {
+        let cost = best.cost(before, after);
+        if !SECOND_TRY.contains(&cost) {
+            break;
+        }
+        let (other, _) = attempt(&old, &new, &skeleton);
+        if other.cost(before, after) < cost {
+            best = other;
+        }
+    }
+    best
+}
+
+/// Also says whether a block was found whole at another place than the skeleton gives it.
+fn attempt(old: &Side, new: &Side, skeleton: &[(BlockId, BlockId)]) -> (Alignment, bool) {
+    let (before, after) = (old.function, new.function);
+    let found = search::search(old, new, skeleton);
     let mut alignment = Alignment::new(found.matching, before, found.precision);
     settle::pair_blocks(before, after, &found.links, &mut alignment.matching);
     settle::pair_arguments_and_entities(before, after, &mut alignment.matching);
+
     place::place(before, after, &mut alignment);
-    settle::drop_coincidences(&old, &new, &mut alignment);
-    alignment
+    settle::drop_coincidences(old, new, &mut alignment);
+    (alignment, found.is_disputed)
 }
 
 impl Alignment {
     fn new(matching: Matching, before: &Function, precision: Precision) -> Self {
         let moved = vec![false; before.instruction_count()];
         Self { matching, moved, splits: FxHashMap::default(), merges: FxHashMap::default(), precision }
+    }
+
+    /// The distance that it leads to, but for the header.
+    fn cost(&self, before: &Function, after: &Function) -> usize {
+        let size = |function: &Function| function.instruction_count() + function.block_count();
+        let matching = &self.matching;
+        let matched = matching.inst_pairs().count() + matching.blocks.pairs().count();
+        let modified =
+            matching.inst_pairs().filter(|&(old, new)| !matching.same_inst(before, old, after, new));
+        size(before) + size(after) - 2 * matched
+            + modified.count()
+            + self.moved.iter().filter(|&&moved| moved).count()
     }
 
     /// The same alignment from the second function, which is given, to the first.

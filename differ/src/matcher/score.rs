@@ -33,16 +33,15 @@ impl Search<'_> {
         let (a, b) = (self.old.function.inst(old), self.new.function.inst(new));
         let are_terminators = a.opcode.is_terminator() && b.opcode.is_terminator();
         let is_like = a.opcode == b.opcode || a.opcode.is_call() && b.opcode.is_call();
-        let are_linked = self.links.contains(&(a.block, b.block));
+        let are_linked = self.are_linked(a.block, b.block);
+        if !is_like && !are_linked {
+            return 0;
+        }
         let neighbours = self.neighbours(old, new, are_linked);
         if !is_like {
             let has_phi = a.opcode == Opcode::Phi || b.opcode == Opcode::Phi;
             let has_same_role = a.has_result() == b.has_result() || are_terminators || neighbours == 2;
-            if !are_linked
-                || has_phi
-                || !has_same_role
-                || a.opcode.is_terminator() != b.opcode.is_terminator()
-            {
+            if has_phi || !has_same_role || a.opcode.is_terminator() != b.opcode.is_terminator() {
                 return 0;
             }
         }
@@ -57,13 +56,19 @@ impl Search<'_> {
         };
         let has_same_sinks =
             a.has_result() && is_like && self.old.sinks[old.index()] == self.new.sinks[new.index()];
-        likeness
+        let score = likeness
             + SAME_SINKS * i32::from(has_same_sinks)
             + LINKED_BLOCKS * i32::from(are_linked)
             + NEIGHBOUR * neighbours
             + self.operand_evidence(old, new)
             + self.user_evidence(old, new)
-            + OUT_OF_ORDER * i32::from(are_linked && neighbours == 0 && self.crosses(old, new))
+            + OUT_OF_ORDER * i32::from(are_linked && neighbours == 0 && self.crosses(old, new));
+        // Unlike instructions wait until all like ones have had their chance.
+        if is_like || are_terminators || score < PLAUSIBLE {
+            score
+        } else {
+            (PLAUSIBLE + (score - PLAUSIBLE) / 3).min(FAIR - 1)
+        }
     }
 
     /// On how many sides the two have matched neighbours, or the ends of linked blocks.
@@ -84,16 +89,17 @@ impl Search<'_> {
         let is_phi = before.inst(old).opcode == Opcode::Phi;
         let (mut agreed, mut dissent) = (false, false);
         for (place, &operand) in before.operands(old).iter().take(REACH).enumerate() {
+            let image = self.matching.operand_after(operand);
             let is_counterpart = |&other: &Operand| match (operand, other) {
-                (Operand::Block(a), Operand::Block(b)) => self.links.contains(&(a, b)),
+                (Operand::Block(a), Operand::Block(b)) => self.are_linked(a, b),
                 (Operand::Entity(a), Operand::Entity(b)) => {
                     before.entities()[a as usize].content == after.entities()[b as usize].content
                 }
-                _ => self.matching.operand_after(operand) == Some(other),
+                _ => image == Some(other),
             };
             let is_known = match operand {
                 Operand::Block(block) => self.linked_old[block.index()],
-                _ => self.matching.operand_after(operand).is_some(),
+                _ => image.is_some(),
             };
             let is_in_place = theirs.get(place).is_some_and(is_counterpart);
             let is_found = is_in_place || theirs.iter().any(is_counterpart);

@@ -24,21 +24,30 @@ pub(super) struct Found {
     /// The pairs of blocks that have something to do with each other, in the order of discovery.
     pub links: Vec<(BlockId, BlockId)>,
     pub precision: Precision,
+    /// Whether a block was found whole at another place than the skeleton gives it.
+    pub is_disputed: bool,
 }
 
-pub(super) fn search(old: &Side, new: &Side) -> Found {
+pub(super) fn search(old: &Side, new: &Side, skeleton: &[(BlockId, BlockId)]) -> Found {
     let mut search = Search::new(old, new);
     if old.function.has_body() && new.function.has_body() {
-        search.run();
+        search.run(skeleton);
     }
-    Found { matching: search.matching, links: search.link_order, precision: search.precision }
+    Found {
+        matching: search.matching,
+        links: search.link_order,
+        precision: search.precision,
+        is_disputed: search.is_disputed,
+    }
 }
 
 pub(super) struct Search<'a> {
     pub old: &'a Side<'a>,
     pub new: &'a Side<'a>,
     pub matching: Matching,
-    pub links: FxHashSet<(BlockId, BlockId)>,
+    /// The first link of each old block, and all further ones.
+    first_links: Vec<Option<BlockId>>,
+    more_links: FxHashSet<(BlockId, BlockId)>,
     pub linked_old: Vec<bool>,
     linked_new: Vec<bool>,
     link_order: Vec<(BlockId, BlockId)>,
@@ -47,12 +56,16 @@ pub(super) struct Search<'a> {
     links_compared: usize,
     /// Proposals, by score.
     queue: [VecDeque<(InstId, InstId)>; LIMIT],
+    /// For each old instruction, the last proposal and the `progress` then. A neighbour is often also an
+    /// operand or a user, and need not be scored twice.
+    last_proposed: Vec<(InstId, u32)>,
     /// A bit for each score that has proposals.
     occupied: u64,
     /// How many more matches there can be.
     room: usize,
     budget: usize,
     precision: Precision,
+    is_disputed: bool,
     scratch: [Vec<InstId>; 2],
 }
 
@@ -67,23 +80,30 @@ impl<'a> Search<'a> {
             old,
             new,
             matching,
-            links: FxHashSet::with_capacity_and_hasher(before.block_count() + 8, Default::default()),
+            first_links: vec![None; before.block_count()],
+            more_links: FxHashSet::default(),
             linked_old: vec![false; before.block_count()],
             linked_new: vec![false; after.block_count()],
             link_order: Vec::with_capacity(before.block_count() + 8),
             links_opened: 0,
             links_compared: 0,
             queue: std::array::from_fn(|_| VecDeque::new()),
+            last_proposed: vec![(InstId(0), 0); before.instruction_count()],
             occupied: 0,
             room: before.instruction_count().min(after.instruction_count()),
             budget: BUDGET.0 * (before.instruction_count() + after.instruction_count()) + BUDGET.1,
             precision: Precision::Full,
+            is_disputed: false,
             scratch: Default::default(),
         }
     }
 
-    fn run(&mut self) {
+    fn run(&mut self, skeleton: &[(BlockId, BlockId)]) {
         self.link(BlockId(0), BlockId(0));
+        for &(old, new) in skeleton {
+            self.matching.blocks.pair(old.0, new.0);
+            self.pair(self.old.function.terminator(old), self.new.function.terminator(new));
+        }
         self.anchor_blocks();
         for (old, new) in self.unique_pairs(Side::context) {
             self.pair(old, new);
@@ -109,7 +129,12 @@ impl<'a> Search<'a> {
             telling.map(|block| (side.block_context(block), block.0))
         };
         for (old, new) in unique(keyed(self.old), keyed(self.new)) {
-            self.pair_blocks(BlockId(old), BlockId(new));
+            let blocks = &self.matching.blocks;
+            if blocks.are_free(old, new) || blocks.forward(old) == Some(new) {
+                self.pair_blocks(BlockId(old), BlockId(new));
+            } else {
+                self.is_disputed = true;
+            }
         }
     }
 
@@ -204,7 +229,8 @@ impl<'a> Search<'a> {
                 continue;
             }
             // Matches made since the proposal may speak against it.
-            match self.score(old, new) {
+            let is_safe = best as i32 >= CERTAIN;
+            match if is_safe { best as i32 } else { self.score(old, new) } {
                 score if score < best as i32 => self.enqueue(old, new, score),
                 _ => {
                     self.pair(old, new);
@@ -219,8 +245,19 @@ impl<'a> Search<'a> {
         self.link(self.old.function.inst(old).block, self.new.function.inst(new).block);
     }
 
+    #[inline]
+    pub fn are_linked(&self, old: BlockId, new: BlockId) -> bool {
+        self.first_links[old.index()].is_some_and(|first| {
+            first == new || self.linked_new[new.index()] && self.more_links.contains(&(old, new))
+        })
+    }
+
     fn link(&mut self, old: BlockId, new: BlockId) {
-        if self.links.insert((old, new)) {
+        let is_new = match self.first_links[old.index()] {
+            None => self.first_links[old.index()].replace(new).is_none(),
+            Some(first) => first != new && self.more_links.insert((old, new)),
+        };
+        if is_new {
             self.link_order.push((old, new));
             self.linked_old[old.index()] = true;
             self.linked_new[new.index()] = true;
@@ -245,7 +282,17 @@ impl<'a> Search<'a> {
         let ours = || before.successors(before.inst(old).block);
         let theirs = || after.successors(after.inst(new).block);
         if ours().count() == theirs().count() {
-            for (a, b) in ours().zip(theirs()) {
+            // Passes often invert a condition, so a two-way branch is also read crosswise.
+            let crossed = match (before.operands(old), after.operands(new)) {
+                (&[_, Operand::Block(a), Operand::Block(b)], &[_, Operand::Block(x), Operand::Block(y)]) => {
+                    let is_crossed = self.resemblance(a, y) + self.resemblance(b, x)
+                        > self.resemblance(a, x) + self.resemblance(b, y);
+                    is_crossed.then_some([y, x])
+                }
+                _ => None,
+            };
+            for (place, (a, b)) in ours().zip(theirs()).enumerate() {
+                let b = crossed.map_or(b, |blocks| blocks[place]);
                 if !self.linked_old[a.index()] || !self.linked_new[b.index()] {
                     self.link(a, b);
                 }
@@ -261,9 +308,27 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// A rough measure of how alike two blocks are, before their insides are matched.
+    fn resemblance(&self, old: BlockId, new: BlockId) -> i32 {
+        if self.linked_old[old.index()] || self.linked_new[new.index()] {
+            return if self.are_linked(old, new) { 100 } else { -10 };
+        }
+        let opcodes = |side: &Side, block| {
+            let insts = side.function.block_insts(block).take(32);
+            insts.fold(0u128, |set, inst| set | 1 << side.function.inst(inst).opcode as u32)
+        };
+        let edges = |side: &Side, block| {
+            (side.uses.of(Operand::Block(block)).len(), side.function.successors(block).count())
+        };
+        let (ours, theirs) = (opcodes(self.old, old), opcodes(self.new, new));
+        let has_same_edges = edges(self.old, old) == edges(self.new, new);
+        2 * (ours & theirs).count_ones() as i32 - (ours ^ theirs).count_ones() as i32
+            + 3 * i32::from(has_same_edges)
+    }
+
     fn propose_users(&mut self, old: Operand, new: Operand) {
         let (ours, theirs) = (self.old.uses.of(old), self.new.uses.of(new));
-        if self.spend(ours.len() + theirs.len()) {
+        if !ours.is_empty() && !theirs.is_empty() && self.spend(ours.len() + theirs.len()) {
             self.propose_among(ours.iter().copied(), theirs.iter().copied());
         }
     }
@@ -331,18 +396,27 @@ impl<'a> Search<'a> {
         match self.budget.checked_sub(steps) {
             Some(left) => self.budget = left,
             None => {
+                self.budget = 0;
                 self.precision =
                     Precision::Coarse { reason: "too many instructions look alike to compare them all" }
             }
         }
-        self.budget > 0 && self.precision == Precision::Full
+        self.budget > 0
     }
 
     #[inline]
     fn propose(&mut self, old: InstId, new: InstId) {
-        if self.matching.insts.are_free(old.0, new.0) {
+        let proposal = (new, self.progress());
+        if self.matching.insts.are_free(old.0, new.0)
+            && std::mem::replace(&mut self.last_proposed[old.index()], proposal) != proposal
+        {
             self.enqueue(old, new, self.score(old, new));
         }
+    }
+
+    /// Changes with each match and each link, and so whenever a score can.
+    fn progress(&self) -> u32 {
+        (self.old.function.instruction_count() - self.room + self.link_order.len()) as u32
     }
 
     fn enqueue(&mut self, old: InstId, new: InstId, score: i32) {
@@ -375,7 +449,10 @@ impl<'a> Search<'a> {
 }
 
 /// The pairs whose key occurs once on each side, in the order of the first.
-fn unique(old: impl Iterator<Item = (u64, u32)>, new: impl Iterator<Item = (u64, u32)>) -> Vec<(u32, u32)> {
+pub(crate) fn unique(
+    old: impl Iterator<Item = (u64, u32)>,
+    new: impl Iterator<Item = (u64, u32)>,
+) -> Vec<(u32, u32)> {
     const MISSING: u32 = u32::MAX;
     const REPEATED: u32 = u32::MAX - 1;
     let expected = old.size_hint().1.unwrap_or_default();

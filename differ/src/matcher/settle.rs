@@ -22,9 +22,12 @@ pub(super) fn pair_blocks(
     links: &[(BlockId, BlockId)],
     matching: &mut Matching,
 ) {
+    if matching.blocks.pairs().count() == before.block_count() {
+        return;
+    }
     let mut support: FxHashMap<(BlockId, BlockId), Support> = FxHashMap::default();
     support.reserve(links.len());
-    for block in before.blocks() {
+    for block in before.blocks().filter(|&block| matching.block_after(block).is_none()) {
         let mut partners = before.block_insts(block).filter_map(|inst| matching.inst_after(inst)).peekable();
         while let Some(target) = partners.next().map(|inst| after.inst(inst).block) {
             let more =

@@ -69,6 +69,7 @@ impl<'a> Globals<'a> {
     }
 
     /// Resolves a mention that is not of a function's own value or block.
+    #[inline]
     pub fn link(&mut self, index: usize) -> Result<Target, ParseError> {
         let mention = self.scanned.mentions[index];
         let definition = |kind| self.definition(kind, mention.key).map(Reference::Definition);

@@ -58,6 +58,8 @@ pub(crate) fn resolve(
         symbols: symbols.collect(),
         keys: scanned.symbols.iter().map(|symbol| symbol.key).collect(),
         by_name: OnceLock::new(),
+        canonical_order: OnceLock::new(),
+        fingerprint: OnceLock::new(),
         source,
         source_filename: scanned.source_filename,
         debug_info,

@@ -11,7 +11,8 @@ pub(super) fn reverse_postorder<I: Iterator<Item = u32>>(
     order: &mut Vec<u32>,
 ) {
     let first = order.len();
-    let mut pending = vec![(root, false)];
+    let mut pending = Vec::with_capacity(32);
+    pending.push((root, false));
     while let Some((block, is_finished)) = pending.pop() {
         if is_finished {
             order.push(block);

@@ -142,7 +142,8 @@ impl Scanner<'_> {
         let first = self.token;
         let is_named = first.kind == Kind::Local && first.defines;
         if is_named {
-            self.skip(2);
+            self.lexer.skip_equals();
+            self.advance();
         }
         let start = self.token.start;
         let (opcode, opcode_hash) = self.opcode()?;
@@ -193,6 +194,9 @@ impl Scanner<'_> {
 
     /// A call that is not `void` takes a number even where none is written.
     fn returns_void(&self, call: Span) -> bool {
+        if self.text[call.range()].starts_with("call void @") {
+            return true;
+        }
         let mut depth = 0;
         let mut is_void = false;
         let within = |token: &Token| token.start < call.end;

@@ -16,7 +16,8 @@ const BOLD: Style = Style::new().bold();
 
 /// Like diff(1), it is empty where nothing differs, unless a summary was asked for.
 pub fn text(files: &[Compared], args: &Args) -> String {
-    let mut out = String::new();
+    let colour = anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
+let mut out = String::new();
     for file in files.iter().filter(|file| !file.diff.is_empty() || file.pair.files.contains(&None)) {
         let [before, after] = file.pair.labels(args.git);
         if !args.stat || file.pair.name.is_some() {
@@ -25,7 +26,7 @@ pub fn text(files: &[Compared], args: &Args) -> String {
         if args.stat {
             stat(&file.diff.symbols, &mut out);
         } else {
-            file.diff.symbols.iter().for_each(|symbol| symbol_text(symbol, args, &mut out));
+            file.diff.symbols.iter().for_each(|symbol| symbol_text(symbol, args, colour, &mut out));
         }
         out.push('\n');
     }
@@ -85,7 +86,7 @@ fn explanation(files: &[Compared]) -> Explanation {
     sum
 }
 
-fn symbol_text(symbol: &SymbolDiff, args: &Args, out: &mut String) {
+fn symbol_text(symbol: &SymbolDiff, args: &Args, colour: bool, out: &mut String) {
     let lines = match symbol {
         SymbolDiff::Changed { before, after, .. } => format!("-{} +{}", before.line(), after.line()),
         SymbolDiff::Removed(symbol) => format!("-{}", symbol.line()),
@@ -95,7 +96,7 @@ fn symbol_text(symbol: &SymbolDiff, args: &Args, out: &mut String) {
     if args.explain && matches!(symbol, SymbolDiff::Changed { .. }) {
         let _ = writeln!(out, "   ; {}", symbol.explain());
     }
-    out.push_str(&render_rows(&symbol.rows(args.context), true));
+    out.push_str(&render_rows(&symbol.rows(args.context), colour));
 }
 
 fn stat(symbols: &[SymbolDiff], out: &mut String) {
