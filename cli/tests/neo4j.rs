@@ -9,8 +9,9 @@ use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::process::Command;
 
-use common::{Run, Scratch};
+use common::{Run, Scratch, fixture};
 use maps::AWKWARD;
+use rayon::prelude::*;
 use serde_json::{Value, json};
 
 const PASSWORD: &str = "test \"pass\\word\" 4711";
@@ -33,7 +34,8 @@ fn a_real_server_holds_maps_and_answers_as_the_embedded_engine_does() {
     server.passmap(&["load", "--map=small", "--name=small"]).exits(0);
     server.assert_holds("small", "small");
     values_and_columns_agree(&server);
-    saved_queries_agree(&server, "small", "sum");
+    assert_eq!(saved_queries_agree(&server, "small", "sum"), maps::saved_queries("").len());
+    a_map_made_by_llvm_agrees(&server);
     the_exported_script_loads(&server);
     reloading_touches_nothing_else(&server);
     queries_cannot_write_or_run_away(&server);
@@ -92,11 +94,34 @@ fn values_and_columns_agree(server: &Server) {
     assert_eq!(server.rows(&["--name=small", only_neo4j]), json!([{ "n": 2 }]));
 }
 
+fn a_map_made_by_llvm_agrees(server: &Server) {
+    let inputs =
+        ["check/work.c", "check/invariant-condition.ll"].map(|name| fixture(name).display().to_string());
+    let passes = "--passes=licm,gvn,simplifycfg,instcombine,simple-loop-unswitch<nontrivial>,loop-rotate,dse";
+    server
+        .passmap(&[
+            "map",
+            &inputs[0],
+            &inputs[1],
+            "--llvm=19",
+            passes,
+            "-o",
+            "real",
+            "--neo4j",
+            "--name=real",
+        ])
+        .exits(0);
+    server.assert_holds("real", "real");
+    let with_rows = saved_queries_agree(server, "real", "work");
+    assert!(with_rows >= 20, "only {with_rows} saved queries found rows");
+}
+
+/// Returns how many of them found rows.
 fn saved_queries_agree(server: &Server, map: &str, program: &str) -> usize {
     let finds_rows = |arguments: &Vec<String>| {
         server.same(map, map, &arguments.iter().map(String::as_str).collect::<Vec<_>>()) != json!([])
     };
-    maps::saved_queries(program).into_iter().filter(finds_rows).count()
+    maps::saved_queries(program).into_par_iter().filter(finds_rows).count()
 }
 
 fn the_exported_script_loads(server: &Server) {

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::ledger::{Detail, Ledger, Verdict, some_of};
+use super::ledger::{Detail, Ledger, Verdict};
 use super::settings::Measure;
 use super::{Category, Evidence, edits, failures};
 use crate::findings::count;
@@ -44,7 +44,10 @@ pub fn compare(ledger: &mut Ledger) {
         let pass = ledger.name(culprit);
         let summary = match shifts[..] {
             [shift] => sentence(ledger, shift),
-            _ => summary(ledger, culprit, &shifts),
+            _ => {
+                let more = count(shifts.len() as u64 - 1, "more change");
+                format!("{}, and {more} in how `{pass}` interacts", sentence(ledger, shifts[0]))
+            }
         };
         let detail = |shift: &&Shift| {
             let (map, edges) =
@@ -134,23 +137,10 @@ fn sentence<'a>(ledger: &Ledger<'a>, shift: &Shift<'a>) -> String {
     };
     match shift.relation {
         Relation::Conflicts => format!("`{from}` {when}conflicts with `{to}`{how}"),
-        Relation::OrderMatters => format!("the order of `{from}` and `{to}` {when}matters{how}"),
+        Relation::OrderMatters => format!("The order of `{from}` and `{to}` {when}matters{how}"),
         Relation::IndependentOf => format!("`{from}` is {when}independent of `{to}`"),
         relation => format!("`{from}` {when}{} `{to}`{how}", relation.name()),
     }
-}
-
-fn summary<'a>(ledger: &Ledger<'a>, culprit: &'a str, shifts: &[&Shift<'a>]) -> String {
-    let mut partners: Vec<_> =
-        shifts.iter().map(|shift| if shift.from == culprit { shift.to } else { shift.from }).collect();
-    let mut seen = BTreeSet::new();
-    partners.retain(|id| seen.insert(*id));
-    let partners = some_of(partners.into_iter().map(|id| ledger.name(id)));
-    format!(
-        "`{}` has {}, with {partners}",
-        ledger.name(culprit),
-        count(shifts.len() as u64, "changed interaction")
-    )
 }
 
 fn evidence(map: &Map, edge: &Interaction, in_baseline: bool) -> Option<Evidence> {

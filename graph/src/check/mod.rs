@@ -69,7 +69,10 @@ impl<'a> Check<'a> {
         settings: &'a Settings,
         only: &[String],
     ) -> Result<Self, CheckError> {
-        comparable(baseline, candidate).map_err(CheckError::Incomparable)?;
+        same_experiment(&baseline.provenance, &candidate.provenance).map_err(CheckError::Incomparable)?;
+        if baseline.provenance.stages.interact && candidate.provenance.stages.interact {
+            same_corpus(baseline, candidate)?;
+        }
         let passes: Vec<_> =
             baseline.passes.iter().chain(&candidate.passes).map(|pass| pass.name.as_str()).collect();
         let programs: Vec<_> = baseline.programs.iter().map(|program| program.name.as_str()).collect();
@@ -127,6 +130,13 @@ impl<'a> Check<'a> {
     }
 }
 
+/// Refuses maps of different programs. Of the candidate it needs only their names and digests.
+pub fn same_corpus(baseline: &Map, candidate: &Map) -> Result<(), CheckError> {
+    compare_programs(baseline, candidate).map_err(|reason| {
+        CheckError::Incomparable(format!("they are of another corpus: {reason}; make the baseline again"))
+    })
+}
+
 fn overlay<T: Clone>(new: &mut Vec<T>, old: &[T], is_chosen: impl Fn(&T) -> bool) {
     new.retain(&is_chosen);
     new.extend(old.iter().filter(|item| !is_chosen(item)).cloned());
@@ -144,10 +154,8 @@ fn known<'a>(
     })
 }
 
-fn comparable(baseline: &Map, candidate: &Map) -> Result<(), String> {
-    let (old, new) = (&baseline.provenance, &candidate.provenance);
-    let ran = |provenance: &Provenance| provenance.stages.interact || provenance.stages.measure;
-    if !(ran(old) && ran(new)) {
+fn same_experiment(old: &Provenance, new: &Provenance) -> Result<(), String> {
+    if !(old.stages.interact && new.stages.interact) {
         let shares_a_stage =
             old.stages.extract && new.stages.extract || old.stages.observe && new.stages.observe;
         return shares_a_stage
@@ -175,11 +183,10 @@ fn comparable(baseline: &Map, candidate: &Map) -> Result<(), String> {
     if old.strip_optnone != new.strip_optnone {
         return Err("only one of them was made with --strip-optnone".to_owned());
     }
-    same_corpus(baseline, candidate)
-        .map_err(|reason| format!("they are of another corpus: {reason}; make the baseline again"))
+    Ok(())
 }
 
-fn same_corpus(baseline: &Map, candidate: &Map) -> Result<(), String> {
+fn compare_programs(baseline: &Map, candidate: &Map) -> Result<(), String> {
     for (one, other, side) in [(baseline, candidate, "baseline"), (candidate, baseline, "candidate")] {
         for program in &one.programs {
             match other.programs.iter().find(|other| other.name == program.name) {

@@ -93,10 +93,17 @@ impl Pairing {
         });
         list(ledger, Verdict::Change, "renamed", renamed.collect());
         let (old, new) = (ledger.old.map, ledger.new.map);
+        let listed: Vec<_> = old
+            .provenance
+            .passes
+            .iter()
+            .flat_map(|list| list.split([',', '<', '(', ')']))
+            .map(str::trim)
+            .collect();
         // A pass that the user asked for by name must not vanish in silence.
         let (asked_for, others): (Vec<_>, _) = only_in(old, new)
             .into_iter()
-            .partition(|pass| pass.pipeline.is_some() && old.provenance.passes.is_some());
+            .partition(|pass| pass.pipeline.is_some() && listed.contains(&pass.name.as_str()));
         let was_dropped = |pass: &&Pass| pass.pipeline.is_some() && new.provenance.stages.interact;
         let in_both = old.passes.iter().filter(|pass| ledger.new.passes.contains_key(pass.id.as_str()));
         let dropped =

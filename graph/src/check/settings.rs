@@ -8,8 +8,9 @@ use serde::{Deserialize, Deserializer};
 
 use super::Expectation;
 
+/// Keys other than [`Settings::KEYS`] are ignored, as the section holds the command's flags too.
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 pub struct Settings {
     #[serde(deserialize_with = "or_empty")]
     pub(super) limits: Limits,
@@ -19,7 +20,7 @@ pub struct Settings {
     pub(super) programs: BTreeMap<String, Limits>,
     /// From the baseline's name of a pass to the candidate's.
     #[serde(deserialize_with = "or_empty")]
-    pub(super) renamed: BTreeMap<String, String>,
+    pub renamed: BTreeMap<String, String>,
     #[serde(deserialize_with = "or_empty")]
     pub expect: Vec<Expectation>,
 }
@@ -51,6 +52,8 @@ pub(super) enum Measure {
 struct Limit<const SHARE: bool>(f64);
 
 impl Settings {
+    pub const KEYS: [&str; 5] = ["limits", "passes", "programs", "renamed", "expect"];
+
     /// The most that is not a regression. A pass's limit comes before a program's.
     pub(super) fn limit(&self, measure: Measure, pass: Option<&str>, program: Option<&str>) -> f64 {
         let specific =

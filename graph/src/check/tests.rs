@@ -128,7 +128,13 @@ fn an_edge_is_laid_to_the_end_whose_edits_moved() {
         map.interactions[0].relation = Relation::Blocks;
         set_edits(map, 1, 99);
     };
-    finds(change, &["-b: b has 2 changed interactions, with a", "=b: b makes 1.0% fewer edits in 1 program"]);
+    finds(
+        change,
+        &[
+            "-b: a no longer enables b, and 1 more change in how b interacts",
+            "=b: b makes 1.0% fewer edits in 1 program",
+        ],
+    );
 }
 
 #[test]
