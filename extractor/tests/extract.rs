@@ -405,3 +405,15 @@ fn broken_sources_never_panic() {
         assert!(matches!(result, Ok(_) | Err(Error::NoPasses { .. })), "{text}");
     }
 }
+
+/// Either input would take hours if its cost were not bounded.
+#[test]
+fn generated_tables_and_branching_helpers_are_got_through() {
+    let table = "{\"row\", AnalysisManager},\n".repeat(50_000);
+    let helper = |n: u32| format!("PreservedAnalyses f{n}() {{ return c ? f{0}() : f{0}(); }}\n", n + 1);
+    let source = (0..30).map(helper).collect::<String>()
+        + "struct P : PassInfoMixin<P> { PreservedAnalyses run(Function &) { return f0(); } };";
+    let extraction = read(&[("table.inc", &table), ("p.cpp", &source)], &["."], None).unwrap();
+    assert_eq!(Vec::from_iter(extraction.passes.keys()), ["P"]);
+    assert!(!extraction.unresolved.is_empty());
+}

@@ -8,7 +8,7 @@ use super::{Found, describe};
 use crate::{ALL, CFG_SET, Declaration, Edge, Manager, Unresolved};
 
 const USAGE: &str = "AnalysisUsage";
-const MAX_CALL_DEPTH: usize = 32;
+const MAX_HELPERS: usize = 128;
 
 /// The level of the passes that derive from a class.
 pub(crate) fn legacy_level(parent: &str) -> Option<&'static str> {
@@ -164,14 +164,19 @@ impl<'a> Reader<'_, 'a> {
         };
         for method in index.find_methods(class, "getAnalysisUsage") {
             let via = (index.owner(method) != Some(class)).then(|| index.full_name(method));
-            self.read_usage(&mut vec![method], &Edge { via, ..Edge::default() }, &mut declaration);
+            self.read_usage(&mut vec![(method, false)], &Edge { via, ..Edge::default() }, &mut declaration);
         }
         declaration
     }
 
-    /// Reads the last function of `stack`. Its edges inherit `via` and `conditional` from `route`.
-    fn read_usage(&mut self, stack: &mut Vec<FunctionId>, route: &Edge, declaration: &mut Declaration) {
-        let (index, id) = (self.index, stack[stack.len() - 1]);
+    /// Reads the last function of `visited`. Its edges inherit `via` and `conditional` from `route`.
+    fn read_usage(
+        &mut self,
+        visited: &mut Vec<(FunctionId, bool)>,
+        route: &Edge,
+        declaration: &mut Declaration,
+    ) {
+        let (index, id) = (self.index, visited[visited.len() - 1].0);
         let tokens = index.tokens(id.file);
         let Some(usage) = index.parameter_of_type(id, USAGE) else { return };
         for call in index.function(id).body.clone().filter_map(|at| index.call_at(id.file, at)) {
@@ -213,12 +218,11 @@ impl<'a> Reader<'_, 'a> {
                         self.unresolved.push(index.unresolved(id.file, at, message));
                     }
                     for callee in callees {
-                        if stack.len() < MAX_CALL_DEPTH && !stack.contains(&callee) {
-                            stack.push(callee);
+                        if visited.len() < MAX_HELPERS && !visited.contains(&(callee, conditional)) {
+                            visited.push((callee, conditional));
                             let route =
                                 Edge { conditional, via: Some(index.full_name(callee)), ..Edge::default() };
-                            self.read_usage(stack, &route, declaration);
-                            stack.pop();
+                            self.read_usage(visited, &route, declaration);
                         }
                     }
                 }

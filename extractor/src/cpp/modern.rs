@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::index::{ClassId, FileId, FunctionId, Index};
 use super::preserves::{promise, returns_promise};
-use super::registry::{self, Entry, level_of_run};
+use super::registry::{self, Entry, level_of_declared_run, level_of_run};
 use super::requests::Requests;
 use super::{Found, describe};
 use crate::{Declaration, Edge, Registration, Unresolved};
@@ -68,6 +68,7 @@ fn declare<'a>(
     let Candidate { name, class, analysis, ref entries } = *candidate;
     let runs = run_methods(index, candidate);
     let own_level = runs.iter().find_map(|&run| level_of_run(index, run));
+    let own_level = own_level.or_else(|| level_of_declared_run(index, class?));
     let mut names = entries.iter().map(|entry| Registration {
         arg: entry.name.clone(),
         level: entry.level.or(own_level).unwrap_or("function").to_owned(),

@@ -9,6 +9,8 @@ use super::body::Body;
 use super::tokens::{Span, Tokens, is_macro_name, is_name};
 
 const MAX_SCOPE_DEPTH: usize = 64;
+/// No class or function has a head this long, but the rows of a generated table run on like one.
+const MAX_HEAD_TOKENS: usize = 2000;
 
 #[derive(Default)]
 pub(super) struct Outline<'a> {
@@ -86,6 +88,7 @@ impl<'a> Reader<'_, 'a> {
                     self.outline.macro_calls.push(start);
                     true
                 }
+                "{" if tokens.word(start) == "," || at - start > MAX_HEAD_TOKENS => true,
                 "{" => self.braces(start..at, class, depth),
                 "}" => true,
                 _ => false,

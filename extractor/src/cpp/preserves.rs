@@ -15,6 +15,8 @@ use crate::{ALL, Edge, Unresolved};
 const TYPE: &str = "PreservedAnalyses";
 /// Bounds recursive helpers and nested expressions.
 const MAX_DEPTH: usize = 32;
+/// Bounds helpers that each call the next more than once.
+const MAX_CALLS: usize = 1000;
 
 #[derive(Clone, Default)]
 pub(super) struct Promise {
@@ -23,7 +25,7 @@ pub(super) struct Promise {
 }
 
 pub(super) fn promise(index: &Index, roots: &[FunctionId], unresolved: &mut Vec<Unresolved>) -> Promise {
-    let mut interpreter = Interpreter { index, unresolved, stack: Vec::new() };
+    let mut interpreter = Interpreter { index, unresolved, stack: Vec::new(), calls: 0 };
     let values = roots.iter().map(|&root| interpreter.function(root, Variables::new()).0);
     let value = values.reduce(Value::join).unwrap_or_default();
     value.changed.unwrap_or_else(|| Promise { preserves: Vec::from_iter(value.all), ..Promise::default() })
@@ -108,6 +110,7 @@ struct Interpreter<'i, 'a> {
     unresolved: &'i mut Vec<Unresolved>,
     /// The function being read, after its callers.
     stack: Vec<FunctionId>,
+    calls: usize,
 }
 
 /// What the paths that have left a function returned, and their variables.
@@ -128,6 +131,7 @@ impl<'i, 'a> Interpreter<'i, 'a> {
 
     fn function(&mut self, id: FunctionId, arguments: Variables<'a>) -> (Value, Variables<'a>) {
         self.stack.push(id);
+        self.calls += 1;
         let mut exits = Exits::default();
         let at_end = self.block(&self.index.body(id).statements, arguments, &mut exits);
         if returns_promise(self.index, id) && exits.variables.is_none() {
@@ -215,7 +219,7 @@ impl<'i, 'a> Interpreter<'i, 'a> {
     }
 
     fn may_enter(&self, callee: FunctionId) -> bool {
-        self.stack.len() < MAX_DEPTH && !self.stack.contains(&callee)
+        self.calls < MAX_CALLS && self.stack.len() < MAX_DEPTH && !self.stack.contains(&callee)
     }
 
     fn evaluate(&mut self, span: Span, variables: &Variables<'a>, depth: usize) -> Value {

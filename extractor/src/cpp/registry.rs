@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use super::index::{FileId, FunctionId, Index};
+use super::index::{ClassId, FileId, FunctionId, Index};
 use super::tokens::{Span, Tokens, is_name, string_content};
 use crate::Unresolved;
 
@@ -76,7 +76,18 @@ pub(super) fn entries<'a>(index: &Index<'a>, unresolved: &mut Vec<Unresolved>) -
 
 /// The level of a `run` method, from its first parameter.
 pub(super) fn level_of_run(index: &Index, run: FunctionId) -> Option<&'static str> {
-    let words = index.tokens(run.file).slice(index.parameters(run).first()?.clone());
+    level_of_unit(index.tokens(run.file).slice(index.parameters(run).first()?.clone()))
+}
+
+/// As [`level_of_run`], for a class whose `run` is declared but has no definition in the sources.
+pub(super) fn level_of_declared_run(index: &Index, class: ClassId) -> Option<&'static str> {
+    let tokens = index.tokens(class.file);
+    let mut members = index.class(class).members.iter().cloned().flatten();
+    let run = members.find(|&at| tokens.slice(at..at + 2) == ["run", "("])?;
+    level_of_unit(tokens.slice(tokens.items(tokens.inside(run + 1)).into_iter().next()?))
+}
+
+fn level_of_unit(words: &[&str]) -> Option<&'static str> {
     LEVELS.iter().find(|(_, unit, ..)| words.contains(unit)).map(|&(.., level)| level)
 }
 
