@@ -119,4 +119,18 @@ fn a_plugin_that_breaks_programs_is_caught() {
     let repeated =
         Run::of(Command::new("sh").args(["-ec", &commands.join("\n")]).env("TMPDIR", scratch.path("")));
     assert!(repeated.exits(1).stdout.contains("< c7264352"));
+
+    let arguments = "map corpus/idioms.c --llvm 19 --plugin wrong.so --passes wrong,inline";
+    let run = scratch.passmap(&arguments.split(' ').collect::<Vec<_>>());
+    assert!(run.stdout.contains("wrong changed what the program does"), "{run:?}");
+    let map: serde_json::Value = serde_json::from_str(&scratch.read("passmap-out/map.json")).unwrap();
+    assert_eq!([&map["failures"][0]["kind"], &map["failures"][0]["pass"]], ["miscompile", "function:wrong"]);
+    let pass = |id: &str| map["passes"].as_array().unwrap().iter().find(|pass| pass["id"] == id).unwrap();
+    assert!(pass("function:wrong")["speedup"].is_null());
+    assert!(
+        pass("cgscc:inline")["speedup"].as_f64() > Some(1.0) && pass("cgscc:inline")["ablation"].is_f64()
+    );
+
+    let from_map = "inline inline corpus/matmul.c --no-measure --analysis aa --map passmap-out --format json";
+    assert_eq!(compare(&scratch, from_map).exits(0).json()["dependents"]["passes"][0]["name"], "inline");
 }

@@ -75,7 +75,7 @@ fn every_key_of_a_manifest_takes_effect() {
 fn a_shared_library_is_found_and_a_rebuilt_one_is_seen() {
     let project = Project::with(&[
         ("main.c", "int work(void); int main(void) { return work(); }"),
-        ("lib/work.c", "int work(void) { for (volatile int i = 0; i < N; i++); return 0; }"),
+        ("lib/work.c", "int work(void) { for (volatile int i = 0; i < N; i++) {} return 0; }"),
         ("corpus.yaml", "programs: [{name: p, sources: main.c, ldflags: -Llib, libraries: work}]"),
     ]);
     let meter = project.meter();

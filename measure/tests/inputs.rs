@@ -161,12 +161,13 @@ fn bad_modules_are_reported_and_the_rest_go_on() {
 
 #[test]
 fn mistakes_in_a_manifest_come_with_their_line() {
-    let cases: [(&str, &[&str]); 9] = [
+    let cases: [(&str, &[&str]); 10] = [
         ("    cflag: -g", &["yaml:4:", "unknown key `cflag`", "`cflags`?"]),
         ("    data: [gone.txt]", &["yaml:4:", "matches gone.txt"]),
         ("    stdin: 1 2 3", &["yaml:4:", "stdin_text"]),
         ("    time_limit: -1", &["yaml:4:", "seconds"]),
         ("    tolerance: .nan", &["yaml:4:", "tolerance"]),
+        ("\targs: a", &["yaml:4:", "tab"]),
         ("    exclude: *.c", &["yaml:4:", "in quotes"]),
         ("    output_files: ../x", &["yaml:4:", "must lie in"]),
         ("  - {name: one, sources: a.ll}", &["yaml:4:", "two programs"]),

@@ -5,7 +5,6 @@
 //! [`draw_graph`] draws the nodes and edges of a query.
 
 mod chart;
-mod comparison;
 mod diagram;
 mod document;
 mod html;
@@ -15,9 +14,8 @@ mod site;
 mod text;
 
 pub use chart::{Axes, Chart, Point, Series, Speedup};
-pub use comparison::{comparison_curve, comparison_page};
 pub use diagram::{Edge, GraphTooLarge, Node, NodeKind, draw_graph};
 pub use document::{Cell, Document, Tone};
-pub use pages::check_page;
+pub use pages::{check_page, comparison_curve, comparison_page};
 pub use side_by_side::{FileDiff, diff_page};
 pub use site::{CHART_FOLDER, File, is_chart_name, report};

@@ -86,6 +86,7 @@ fn add_effect(effects: &mut Effects, program: &str, costs: &Costs, worth: &PassW
     if let Some((with, without)) = alone {
         effect.speedup = Some(with.speedup_over(without));
         effect.spread = with.spread_over(without);
+        effect.payback = with.payback_over(without);
         effect.alone = Some(record(with));
     }
     if let Some((without, with)) = ablated {

@@ -165,6 +165,17 @@ impl ProgramComparison {
     }
 }
 
+impl PassChange {
+    /// What differs, in up to `limit` phrases.
+    pub fn summary(&self, limit: usize) -> String {
+        if self.changes.is_empty() {
+            let size = if self.candidate > self.baseline { "more" } else { "fewer" };
+            return format!("the same changes, in {size} edits");
+        }
+        self.changes.iter().take(limit).map(ToString::to_string).collect::<Vec<_>>().join("; ")
+    }
+}
+
 /// As in `31% fewer instructions hoisted out of a loop (52 to 36)`.
 impl std::fmt::Display for EditChange {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

@@ -304,6 +304,9 @@ fn explain(error: &serde_yaml::Error) -> String {
     if message.contains("alphabetic or numeric character") || message.contains("unknown anchor") {
         return format!("{message}; put a pattern that begins with * in quotes");
     }
+    if message.contains("cannot start any token") {
+        return format!("{message}; YAML takes no tab for indentation, and no ` or @ to begin a value");
+    }
     let Some((_, rest)) = message.split_once("unknown field ") else { return message.to_owned() };
     let mut names = rest.split('`').skip(1).step_by(2);
     let unknown = names.next().unwrap_or_default();

@@ -52,8 +52,7 @@ fn dependents(dependents: &Dependents) -> Vec<String> {
 
 fn passes(comparison: &Comparison) -> Vec<String> {
     let rows = comparison.passes.iter().map(|pass| {
-        let changes: Vec<String> = pass.changes.iter().take(2).map(ToString::to_string).collect();
-        vec![pass.name.clone(), grouped(pass.baseline), grouped(pass.candidate), changes.join("; ")]
+        vec![pass.name.clone(), grouped(pass.baseline), grouped(pass.candidate), pass.summary(2)]
     });
     table(
         "Edits of each pass alone",

@@ -66,12 +66,11 @@ fn passes(page: &mut Document, comparison: &Comparison) {
         page.sentence("Each pass ran alone on both sides. These are the passes whose own edits differ.");
     }
     let rows = comparison.passes.iter().map(|pass| {
-        let changes: Vec<String> = pass.changes.iter().map(ToString::to_string).collect();
         vec![
             Cell::code(&pass.name),
             Cell::count(pass.baseline),
             Cell::count(pass.candidate),
-            Cell::text(changes.join("; ")),
+            Cell::text(pass.summary(usize::MAX)),
         ]
     });
     page.table(&["pass", "baseline edits", "candidate edits", "what differs"], rows);
