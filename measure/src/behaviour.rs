@@ -8,9 +8,11 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct Behaviour {
     pub ending: Ending,
     pub stdout: Vec<u8>,
-    /// The output files by name; `None` for one that was not written.
-    pub files: Vec<(String, Option<Vec<u8>>)>,
+    pub files: Vec<OutputFile>,
 }
+
+/// A name, and the content unless the file was not written.
+type OutputFile = (String, Option<Vec<u8>>);
 
 impl Behaviour {
     /// The first way in which this is not `wanted`.
@@ -23,10 +25,7 @@ impl Behaviour {
                 (got, _) => got.to_string(),
             });
         }
-        let of_file = |((name, got), (_, wanted)): (
-            &(String, Option<Vec<u8>>),
-            &(String, Option<Vec<u8>>),
-        )| match (got, wanted) {
+        let of_file = |((name, got), (_, wanted)): (&OutputFile, &OutputFile)| match (got, wanted) {
             (Some(got), Some(wanted)) => difference(name, got, wanted, tolerance),
             _ => (got != wanted).then(|| format!("it did not write {name}")),
         };

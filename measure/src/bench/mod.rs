@@ -31,8 +31,11 @@ pub struct Bench<'a> {
     setup: Setup<'a>,
     reference: Reference,
     /// Holds failures too, which the cache does not.
-    runs: Mutex<HashMap<Digest, Arc<OnceLock<Result<Sample, Problem>>>>>,
+    runs: Mutex<HashMap<Digest, Arc<SharedRun>>>,
 }
+
+/// The first thread that needs a run makes it, and the others wait.
+type SharedRun = OnceLock<Result<Sample, Problem>>;
 
 /// What is known of a program before it has run.
 struct Setup<'a> {
