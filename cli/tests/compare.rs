@@ -128,7 +128,7 @@ fn a_plugin_that_breaks_programs_is_caught() {
     let pass = |id: &str| map["passes"].as_array().unwrap().iter().find(|pass| pass["id"] == id).unwrap();
     assert!(pass("function:wrong")["speedup"].is_null());
     assert!(
-        pass("cgscc:inline")["speedup"].as_f64() > Some(1.0) && pass("cgscc:inline")["ablation"].is_f64()
+        pass("cgscc:inline")["speedup"].is_f64() && pass("cgscc:inline")["ablation"].as_f64() > Some(1.05)
     );
 
     let from_map = "inline inline corpus/matmul.c --no-measure --analysis aa --map passmap-out --format json";
