@@ -32,6 +32,8 @@ pub(super) enum Event<'a> {
 /// Runs a pipeline, and returns its log and whether it came to its end.
 pub(super) fn record(opt: &Opt, pipeline: &str, flags: &[String], module: &[u8]) -> (String, bool) {
     let mut command = opt.command();
+    // Debug info bears on no analysis, and would have to be numbered for every dump.
+    command.arg("-strip-debug");
     command.args(["-disable-output", "-disable-verify", "-debug-pass-manager"]).args(flags);
     command.arg(format!("-passes={pipeline}"));
     // Some passes write files, such as `dot-cfg`.
