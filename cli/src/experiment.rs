@@ -29,6 +29,8 @@ pub struct Experiment {
     pub measure: MeasureArgs,
     /// If there are any, only passes of these names are watched and measured, and only their pairs run.
     pub focus: Vec<String>,
+    /// Whether to trace -O3, for the report's pipeline page and for blame.
+    pub trace: bool,
     pub shard: Option<Shard>,
 }
 
@@ -64,6 +66,7 @@ impl Experiment {
             ("the base", base.clone()),
             ("the inputs", inputs.to_string()),
             ("--strip-optnone", self.inputs.strip_optnone.to_string()),
+            ("--no-trace", (!self.trace).to_string()),
             ("--no-measure", self.measure.no_measure.to_string()),
         ];
         let identity = identity.into_iter().map(|(what, value)| (what.to_owned(), value)).collect();
@@ -135,14 +138,16 @@ impl Plan {
     fn observe(&self, evidence: &mut Evidence, front: &FrontEnd, progress: &dyn Progress) {
         let (opt, cache, passes) = (&self.opt, front.cache(), self.in_focus());
         let total = self.programs.iter().map(|program| program.modules.len() as u64).sum();
-        progress.stage("watching analyses and tracing -O3", total);
+        let name =
+            if self.experiment.trace { "watching analyses and tracing -O3" } else { "watching analyses" };
+        progress.stage(name, total);
         let watch = |module: &Module| {
             let untouched = front.compile(module).ok()?.bitcode;
             let base = base_of(opt, cache, &untouched, &self.base).ok()?;
             Some(ModuleEvidence {
                 name: module.name.clone(),
                 observation: audit::observe(opt, &passes, &untouched, &base, cache),
-                outline: trace::outline(opt, &untouched, cache),
+                outline: self.experiment.trace.then(|| trace::outline(opt, &untouched, cache)),
             })
         };
         let watch_all = |program: &Program| {

@@ -32,7 +32,13 @@ fn main() -> Result<()> {
 }
 
 /// The first pass is drawn from those that change the module: other rows would agree for nothing.
-fn row(opt: &Opt, passes: &[Pass], module: &str, cells: usize, random: &mut fastrand::Rng) -> Result<Vec<String>> {
+fn row(
+    opt: &Opt,
+    passes: &[Pass],
+    module: &str,
+    cells: usize,
+    random: &mut fastrand::Rng,
+) -> Result<Vec<String>> {
     let base = opt.bitcode(&std::fs::read(module)?, BASE)?;
     let mut session = opt.session(base.clone());
     let mut order: Vec<usize> = (0..passes.len()).collect();
@@ -46,15 +52,21 @@ fn row(opt: &Opt, passes: &[Pass], module: &str, cells: usize, random: &mut fast
     for &second in order.iter().take(cells) {
         let pipeline = format!("{},{}", passes[first].pipeline, passes[second].pipeline);
         let truth = passmap_ir::parse(opt.text(&base, &pipeline)?)?;
-        let truth: BTreeMap<_, _> = truth.functions().map(|f| (f.name().to_owned(), f.fingerprint())).collect();
+        let truth: BTreeMap<_, _> =
+            truth.functions().map(|f| (f.name().to_owned(), f.fingerprint())).collect();
         let found = outputs[second].clone().unwrap_or_default();
         if found != truth {
             let differing = truth.keys().find(|name| found.get(*name) != truth.get(*name));
             // The usual cause is that `opt` hands the second pass analyses that the first one kept.
-            let apart = passmap_ir::parse(opt.text(&opt.bitcode(&base, &passes[first].pipeline)?, &passes[second].pipeline)?)?;
+            let apart = passmap_ir::parse(
+                opt.text(&opt.bitcode(&base, &passes[first].pipeline)?, &passes[second].pipeline)?,
+            )?;
             let agrees = apart.functions().all(|f| found.get(f.name()) == Some(&f.fingerprint()));
             let cause = if agrees { "as two runs of opt give it" } else { "unexplained" };
-            misses.push(format!("{module}: {},{} in {differing:?}: {cause}", passes[first].name, passes[second].name));
+            misses.push(format!(
+                "{module}: {},{} in {differing:?}: {cause}",
+                passes[first].name, passes[second].name
+            ));
         }
     }
     Ok(misses)

@@ -67,12 +67,8 @@ pub fn run_logged(command: &mut Command, input: &[u8], limits: Limits, log: File
 
 fn run_with(command: &mut Command, input: &[u8], limits: Limits, stderr: Stdio) -> io::Result<Finished> {
     let start = Instant::now();
-    let mut child = command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(stderr)
-        .process_group(0)
-        .spawn()?;
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr).process_group(0).spawn()?;
     let pid = child.id();
     // The limit on CPU time ends a hung child even if this process is killed first.
     os::limit(pid, limits.memory, Some(limits.time.as_secs().saturating_mul(2).saturating_add(5)));

@@ -83,6 +83,7 @@ fn study(args: &Args) -> anyhow::Result<Map> {
         toolchain: args.toolchain.clone(),
         measure: MeasureArgs { no_measure: true, ..MeasureArgs::default() },
         focus: Vec::new(),
+        trace: false,
         shard: None,
     };
     let plan = experiment.plan(&progress)?;

@@ -13,12 +13,18 @@ fn a_plugins_failures_each_cost_one_result_and_a_rebuild_is_seen() {
     let plugin = scratch.plugin(&fixture("map/plugin/Unruly.cpp"), "unruly plugin.so", &[]);
     let input = case("repeated-sum.ll");
     let with = |passes| {
-        make(&scratch, "out", &[&input, "--plugin", &plugin, "--passes", passes, "--timeout", "3", "--memory-limit", "900"])
+        make(
+            &scratch,
+            "out",
+            &[&input, "--plugin", &plugin, "--passes", passes, "--timeout", "3", "--memory-limit", "900"],
+        )
     };
     let map = with("crashes,hangs,hoards,corrupts,wavers,needs-twins,adds-slots,gvn,dce");
     let key = |f: &serde_json::Value| format!("{} after {}", name(&f["pass"]), name(&f["after"]));
-    let failures: BTreeMap<_, _> = items(&map, "failures").iter().map(|failure| (key(failure), failure)).collect();
-    let kinds: Vec<_> = failures.iter().map(|(key, failure)| (key.as_str(), failure["kind"].as_str().unwrap())).collect();
+    let failures: BTreeMap<_, _> =
+        items(&map, "failures").iter().map(|failure| (key(failure), failure)).collect();
+    let kinds: Vec<_> =
+        failures.iter().map(|(key, failure)| (key.as_str(), failure["kind"].as_str().unwrap())).collect();
     let expected = [
         ("corrupts after ", "invalid_ir"),
         ("crashes after ", "crash"),
@@ -83,7 +89,8 @@ fn a_killed_run_resumes_to_the_same_map() {
     let arguments = [&case(""), "--passes", "licm,simplifycfg,gvn,loop-rotate,instcombine"];
     let expected = make(&scratch, "whole", &arguments);
     for milliseconds in [150, 300, 450, 600, 900] {
-        let mut command = scratch.command(&[&["map", "--no-measure", "--llvm", "19", "-o", "out"], &arguments[..]].concat());
+        let mut command = scratch
+            .command(&[&["map", "--no-measure", "--llvm", "19", "-o", "out"], &arguments[..]].concat());
         let mut run = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         std::thread::sleep(Duration::from_millis(milliseconds));
         run.kill().unwrap();

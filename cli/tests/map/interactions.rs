@@ -8,7 +8,8 @@ const UNSWITCH: &str = "simple-loop-unswitch<nontrivial>";
 #[track_caller]
 fn check(input: &str, passes: &str, arguments: &[&str], expected: &[&str]) -> serde_json::Value {
     let scratch = Scratch::new();
-    let input = if input.contains('\n') { scratch.write("in.ll", input).display().to_string() } else { case(input) };
+    let input =
+        if input.contains('\n') { scratch.write("in.ll", input).display().to_string() } else { case(input) };
     let map = make(&scratch, "out", &[&[input.as_str(), "--passes", passes], arguments].concat());
     assert_eq!(Vec::from_iter(edges(&map)), expected);
     for edge in items(&map, "interactions") {
@@ -27,14 +28,19 @@ fn licm_enables_unswitching_in_every_version() {
 
 #[test]
 fn simplifycfg_blocks_correlated_propagation() {
-    let found = edges(&make(&Scratch::new(), "out", &[&case("guarded-range.ll"), "--passes", "simplifycfg,correlated-propagation"]));
+    let found = edges(&make(
+        &Scratch::new(),
+        "out",
+        &[&case("guarded-range.ll"), "--passes", "simplifycfg,correlated-propagation"],
+    ));
     assert!(found.contains("simplifycfg blocks correlated-propagation"), "{found:?}");
     assert!(found.contains("correlated-propagation order_matters simplifycfg"), "{found:?}");
 }
 
 #[test]
 fn the_same_edit_is_subsumed_and_no_conflict() {
-    let map = check("repeated-sum.ll", "gvn,early-cse", &[], &["early-cse subsumes gvn", "gvn subsumes early-cse"]);
+    let map =
+        check("repeated-sum.ll", "gvn,early-cse", &[], &["early-cse subsumes gvn", "gvn subsumes early-cse"]);
     assert_eq!(pass(&map, "gvn")["idempotent"], true);
     assert_eq!(pass(&map, "gvn")["functions_changed"], 1);
     assert!(pass(&map, "gvn")["speedup"].is_null());
@@ -105,7 +111,9 @@ fn back_ends_and_job_counts_give_one_map() {
         int other(int a) { return (a + 1) - 1; }";
     scratch.write("threaded.c", program);
     let passes = "inline,instcombine,simplifycfg,licm,infer-alignment";
-    let with = |folder, extra: &[&str]| make(&scratch, folder, &[&["threaded.c", "--passes", passes], extra].concat());
+    let with = |folder, extra: &[&str]| {
+        make(&scratch, folder, &[&["threaded.c", "--passes", passes], extra].concat())
+    };
     let expected = with("two", &["-j", "2"]);
     assert!(edges(&expected).len() > 5 && items(&expected, "failures").is_empty());
     assert_eq!(with("one", &["-j", "1"]), expected);
@@ -116,13 +124,22 @@ fn back_ends_and_job_counts_give_one_map() {
 #[test]
 fn a_witness_repeats_by_its_own_commands() {
     let scratch = Scratch::new();
-    let pair = scratch.passmap(&["pair", "licm", UNSWITCH, &case(""), "--llvm", "19", "--format", "json"]).exits(0).json();
+    let pair = scratch
+        .passmap(&["pair", "licm", UNSWITCH, &case(""), "--llvm", "19", "--format", "json"])
+        .exits(0)
+        .json();
     let enables = &pair["relations"][0];
     assert_eq!((&enables["relation"], &enables["from"]), (&"enables".into(), &"licm".into()));
     let mut statuses = Vec::new();
     for command in items(&enables["witness"], "commands") {
-        let command = command.as_str().unwrap().replacen("passmap diff", concat!(env!("CARGO_BIN_EXE_passmap"), " diff"), 1);
-        statuses.push(Run::of(Command::new("sh").args(["-c", &command]).current_dir(scratch.path("passmap-pair"))).code);
+        let command = command.as_str().unwrap().replacen(
+            "passmap diff",
+            concat!(env!("CARGO_BIN_EXE_passmap"), " diff"),
+            1,
+        );
+        statuses.push(
+            Run::of(Command::new("sh").args(["-c", &command]).current_dir(scratch.path("passmap-pair"))).code,
+        );
     }
     // Three runs of opt; licm changes it, unswitching alone does not, and after licm it does.
     assert_eq!(statuses, [0, 0, 0, 1, 0, 1]);
@@ -135,7 +152,8 @@ fn a_witness_repeats_by_its_own_commands() {
 fn reducing_shrinks_a_witness_that_still_shows_its_edge() {
     let scratch = Scratch::new();
     let witness = |extra: &[&str]| {
-        let arguments = ["pair", "early-cse", "dce", &case("separate-work.ll"), "--llvm", "19", "--format", "json"];
+        let arguments =
+            ["pair", "early-cse", "dce", &case("separate-work.ll"), "--llvm", "19", "--format", "json"];
         scratch.passmap(&[&arguments[..], extra].concat()).exits(0).json()["relations"][0]["witness"].clone()
     };
     let (whole, reduced) = (witness(&[]), witness(&["--reduce"]));
@@ -147,7 +165,11 @@ fn reducing_shrinks_a_witness_that_still_shows_its_edge() {
 #[test]
 fn adaptors_are_added_for_the_user() {
     let base = "sroa, licm, indvars,\n instcombine, inline";
-    let map = make(&Scratch::new(), "out", &[&case("repeated-sum.ll"), "--base", base, "--passes", "gvn,gvn<no-pre>,lnicm"]);
+    let map = make(
+        &Scratch::new(),
+        "out",
+        &[&case("repeated-sum.ll"), "--base", base, "--passes", "gvn,gvn<no-pre>,lnicm"],
+    );
     let nested = "function(sroa,loop-mssa(licm),loop(indvars),instcombine<no-verify-fixpoint>),cgscc(inline)";
     assert_eq!(map["provenance"]["base"], nested);
     assert_eq!(pass(&map, "lnicm")["pipeline"], "function(loop-mssa(lnicm))");
@@ -158,7 +180,8 @@ fn adaptors_are_added_for_the_user() {
 fn the_default_passes_are_those_of_o3_and_none_fails() {
     for (llvm, count) in [("14", 60..75), ("19", 74..75), ("22", 74..90)] {
         let map = make(&Scratch::new(), "out", &[&case("invariant-condition.ll"), "--llvm", llvm]);
-        let studied = items(&map, "passes").iter().filter(|pass| !pass["functions_changed"].is_null()).count();
+        let studied =
+            items(&map, "passes").iter().filter(|pass| !pass["functions_changed"].is_null()).count();
         assert!(count.contains(&studied), "{studied} passes in LLVM {llvm}");
         assert_eq!(items(&map, "failures"), &[] as &[serde_json::Value]);
     }

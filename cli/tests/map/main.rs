@@ -38,7 +38,8 @@ fn name(id: &Value) -> &str {
 
 /// Such as `licm enables simple-loop-unswitch`.
 fn edges(map: &Value) -> BTreeSet<String> {
-    let text = |e: &Value| format!("{} {} {}", name(&e["from"]), e["relation"].as_str().unwrap(), name(&e["to"]));
+    let text =
+        |e: &Value| format!("{} {} {}", name(&e["from"]), e["relation"].as_str().unwrap(), name(&e["to"]));
     items(map, "interactions").iter().map(text).collect()
 }
 

@@ -69,5 +69,6 @@ fn a_folder_that_holds_something_else_is_left_alone() {
 fn a_second_run_on_one_folder_is_refused() {
     let scratch = Scratch::new();
     let _first = MapFolder::claim(&scratch.path("out")).unwrap();
-    map(&scratch, &[&case("repeated-sum.ll"), "--passes", "gvn", "-o", "out"]).refuses(&["another passmap is writing"]);
+    map(&scratch, &[&case("repeated-sum.ll"), "--passes", "gvn", "-o", "out"])
+        .refuses(&["another passmap is writing"]);
 }

@@ -5,7 +5,8 @@ use crate::{case, edges, saved};
 fn settings_of_version_1_are_defaults_that_flags_override() {
     let scratch = Scratch::new();
     let sample = std::fs::read_to_string(fixture("map/saved/passmap-1.yaml")).unwrap();
-    let as_on_windows = format!("\u{feff}{}", sample.replace('\n', "\r\n").replace("no-measure: true", "No_Measure : yes"));
+    let as_on_windows =
+        format!("\u{feff}{}", sample.replace('\n', "\r\n").replace("no-measure: true", "No_Measure : yes"));
     scratch.write("project/passmap.yaml", as_on_windows);
     scratch.write("project/sum.ll", std::fs::read(case("repeated-sum.ll")).unwrap());
     scratch.passmap(&["map", "--config", "project/passmap.yaml"]).exits(0);

@@ -10,7 +10,11 @@ fn four_shards_merge_into_the_single_runs_map() {
     let scratch = Scratch::new();
     let source = fixture("extract/Careless.cpp").display().to_string();
     let with = |folder: &str, extra: &[&str]| {
-        make(&scratch, folder, &[&[case("").as_str(), "--passes", PASSES, "--source", &source], extra].concat())
+        make(
+            &scratch,
+            folder,
+            &[&[case("").as_str(), "--passes", PASSES, "--source", &source], extra].concat(),
+        )
     };
     let expected = with("single", &[]);
     for shard in ["1", "2", "3", "4"] {
@@ -46,8 +50,12 @@ fn a_shard_and_a_map_of_version_1_still_open() {
 #[track_caller]
 fn assert_holds(now: &serde_json::Value, then: &serde_json::Value) {
     match then {
-        serde_json::Value::Object(fields) => fields.iter().for_each(|(key, field)| assert_holds(&now[key], field)),
-        serde_json::Value::Array(items) => items.iter().enumerate().for_each(|(i, item)| assert_holds(&now[i], item)),
+        serde_json::Value::Object(fields) => {
+            fields.iter().for_each(|(key, field)| assert_holds(&now[key], field))
+        }
+        serde_json::Value::Array(items) => {
+            items.iter().enumerate().for_each(|(i, item)| assert_holds(&now[i], item))
+        }
         _ => assert_eq!(now, then),
     }
 }

@@ -37,8 +37,8 @@ pub struct Evidence {
 pub struct ModuleEvidence {
     pub name: String,
     pub observation: ModuleObservation,
-    /// The trace of -O3, or why there is none.
-    pub outline: Result<Outline, String>,
+    /// The trace of -O3, or why there is none; `None` if none was asked for.
+    pub outline: Option<Result<Outline, String>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -81,11 +81,9 @@ impl Evidence {
         pairs::add(&mut map, &self.study);
         add_worth(&mut map, &self.worth)?;
         let traced = self.modules.iter().flat_map(|(program, modules)| {
-            modules.iter().map(|module| Traced {
-                program: program.clone(),
-                module: module.name.clone(),
-                outline: module.outline.clone(),
-            })
+            modules.iter().filter_map(|module| {
+ Some(Traced { program: program.clone(), module: module.name.clone(), outline: module.outline.clone()? })
+})
         });
         add_traces(&mut map, traced);
         map.provenance.stages.extract = extraction.is_some();

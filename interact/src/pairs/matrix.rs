@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::judge::{Corners, Judge, Version, share};
 use super::overlay::{Overlay, State, is_same};
+use super::scope::Scope;
 use super::spill::{Kept, Spill};
 use super::tally::{Relation, Tally};
 use super::world::{Single, World, adaptor, names};
@@ -121,7 +122,7 @@ impl PairResult {
 /// One pass after another.
 struct Cell<'a> {
     /// The only functions that can turn out otherwise than without the first pass; `None` for all.
-    scope: Option<&'a Overlay>,
+    scope: Option<&'a Scope>,
     /// After the first pass, and after the adaptor if the second is a loop pass.
     before: State<'a>,
     /// The second pass's own edits.
@@ -135,7 +136,7 @@ type Printed = [Option<Changes>; 2];
 
 impl Cell<'_> {
     fn covers(&self, function: &str) -> bool {
-        self.scope.is_none_or(|scope| scope.contains_key(function))
+        self.scope.is_none_or(|scope| scope.contains(function))
     }
 }
 
@@ -156,9 +157,12 @@ impl<'a> Row<'a> {
     fn run(&mut self, second: usize) -> Result<(Cell<'a>, Option<Printed>), Fault> {
         let (passes, scope) = (self.world.passes, self.scope(second));
         let has_loop_pass = [self.first, second].iter().any(|&pass| passes[pass].level == Level::Loop);
+        if scope.is_some_and(Scope::is_empty) {
+            return Ok((self.cell(second, [None, None])?, None));
+        }
         let (session, start) = self.open()?;
         let mut steps = start.clone();
-        steps.extend(scope.map(|scope| Step::Focus(scope.keys().cloned().collect())));
+        steps.extend(scope.map(|scope| Step::Focus(scope.iter().cloned().collect())));
         steps.extend(passes[second].adaptor().map(|_| adaptor()));
         steps.push(Step::Run(passes[second].pipeline.clone()));
         let edits = session.changes(&steps)?;
@@ -184,9 +188,8 @@ impl<'a> Row<'a> {
         Ok(Cell { scope, before, edits, settled })
     }
 
-    fn scope(&self, second: usize) -> Option<&'a Overlay> {
-        (self.single.is_local && self.world.passes[second].level >= Level::Function)
-            .then_some(&self.single.changed)
+    fn scope(&self, second: usize) -> Option<&'a Scope> {
+        self.single.scope.as_ref().filter(|_| self.world.passes[second].level >= Level::Function)
     }
 
     fn open(&mut self) -> Result<&mut (Session, Vec<Step>), Fault> {

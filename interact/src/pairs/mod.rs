@@ -8,8 +8,7 @@
 //! Most of the matrix needs no run:
 //!
 //! - A pass that changed nothing has no row: whatever follows it does what it does alone.
-//! - After a pass that changed only bodies of functions, a function or loop pass can act differently
-//!   only on those functions, so it is run on no others.
+//! - A function or loop pass is run only on the functions that can see what the first pass did (`scope`).
 //! - A run that touched nothing is neither printed nor parsed, and of other runs only the touched
 //!   functions are.
 //! - Equal versions of a function are classified once.
@@ -24,6 +23,7 @@ mod module;
 mod overlay;
 mod reduce;
 mod replay;
+mod scope;
 mod spill;
 mod study;
 mod tally;

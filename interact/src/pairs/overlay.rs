@@ -6,6 +6,8 @@ use std::sync::Arc;
 use passmap_ir::{Function, Module};
 use passmap_llvm::{Changes, Fault, FaultKind};
 
+use super::scope::Scope;
+
 /// The functions that a step changed or added; `None` for one that it removed.
 pub type Overlay = BTreeMap<String, Option<Arc<Function>>>;
 
@@ -42,15 +44,15 @@ impl<'a> State<'a> {
     }
 
     /// What a step from this state changed. With a `scope`, it could change no other functions.
-    pub fn overlay_of(&self, changes: Option<Changes>, scope: Option<&Overlay>) -> Result<Overlay, Fault> {
+    pub fn overlay_of(&self, changes: Option<Changes>, scope: Option<&Scope>) -> Result<Overlay, Fault> {
         let Some(Changes { text, untouched }) = changes else { return Ok(Overlay::new()) };
         Ok(self.overlay_to(&parse(text)?, &untouched, scope))
     }
 
-    pub fn overlay_to(&self, printed: &Module, untouched: &[String], scope: Option<&Overlay>) -> Overlay {
+    pub fn overlay_to(&self, printed: &Module, untouched: &[String], scope: Option<&Scope>) -> Overlay {
         let mut overlay: Overlay = printed
             .functions()
-            .filter(|function| scope.is_none_or(|scope| scope.contains_key(function.name())))
+            .filter(|function| scope.is_none_or(|scope| scope.contains(function.name())))
             .filter(|function| !is_same(self.get(function.name()), Some(function)))
             .map(|function| (function.name().to_owned(), Some(Arc::clone(function))))
             .collect();

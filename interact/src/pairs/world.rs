@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use passmap_differ::{Options, SymbolDiff, diff};
-use passmap_ir::{Module, Symbol};
-use passmap_llvm::{Fault, Level, Opt, Pass, Session, Step};
+use passmap_ir::Module;
+use passmap_llvm::{Fault, Opt, Pass, Session, Step};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::overlay::{Overlay, State, parse};
+use super::scope::{self, Scope};
 use super::tally::{Effect, kinds_of};
 
 /// From this many bytes of bitcode, a pass costs enough to deserve a session and a core of its own.
@@ -32,8 +33,8 @@ pub struct Single {
     pub changed: Overlay,
     /// What a loop adaptor then changes.
     pub settled: Overlay,
-    /// It changed only bodies of functions, which no function or loop pass reads from outside.
-    pub is_local: bool,
+    /// Where a function or loop pass can act differently after it; `None` for everywhere.
+    pub scope: Option<Scope>,
 }
 
 /// Why a run has no result.
@@ -103,7 +104,7 @@ impl<'a> World<'a> {
         if fingerprints(&changed) != fingerprints(&first_run) {
             return Err(Mishap::Nondeterministic);
         }
-        let settled = start.then(&changed).overlay_of(settling, Some(&changed))?;
+        let settled = start.then(&changed).overlay_of(settling, None)?;
         let edits = diff(&self.start, &after, &Options::default());
         let is_function = |edited: &&SymbolDiff| changed.contains_key(edited.symbol().name());
         let functions = edits.symbols.iter().filter(is_function);
@@ -116,13 +117,8 @@ impl<'a> World<'a> {
             size_change: after.instruction_count() as i64 - self.start.instruction_count() as i64,
             idempotent: None,
         };
-        let is_local = edits.symbols.iter().all(|edited| match edited {
-            SymbolDiff::Added(symbol) => !symbol.has_body(),
-            SymbolDiff::Removed(_) => false,
-            SymbolDiff::Changed { before, after, .. } => has_same_header(before, after),
-        });
-        // Other passes move calls between functions, and the number of a function's callers bears on unrolling.
-        Ok(Single { effect, changed, settled, is_local: is_local && pass.level >= Level::Function })
+        let scope = scope::of(&edits, &self.start, &after);
+        Ok(Single { effect, changed, settled, scope })
     }
 }
 
@@ -148,10 +144,6 @@ pub fn adaptor() -> Step {
 /// The names in any of the overlays.
 pub fn names<'a>(overlays: impl IntoIterator<Item = &'a Overlay>) -> BTreeSet<&'a str> {
     overlays.into_iter().flat_map(|overlay| overlay.keys().map(String::as_str)).collect()
-}
-
-fn has_same_header(before: &Symbol, after: &Symbol) -> bool {
-    before.has_body() && after.has_body() && before.header_shape() == after.header_shape()
 }
 
 fn fingerprints(overlay: &Overlay) -> BTreeMap<&str, u128> {

@@ -57,7 +57,11 @@ impl Divergence {
 
     /// A key that puts lasting differences first, and earlier causes before later ones.
     pub fn order(&self) -> impl Ord + use<> {
-        (self.lasting.is_none(), self.cause().map_or(&self.first, |(_, at)| at).rank, self.inherited.is_some())
+        (
+            self.lasting.is_none(),
+            self.cause().map_or(&self.first, |(_, at)| at).rank,
+            self.inherited.is_some(),
+        )
     }
 }
 
@@ -66,8 +70,12 @@ pub fn divergences(baseline: &Outline, candidate: &Outline) -> Vec<Divergence> {
     let sides = Side::pair(&baseline.pipeline, &candidate.pipeline);
     let absent = FunctionOutline::default();
     let names: BTreeSet<&String> = baseline.functions.keys().chain(candidate.functions.keys()).collect();
-    let by_size = (baseline.functions.iter())
-        .any(|(name, old)| candidate.functions.get(name).is_some_and(|new| new.start.size > 0 && old.start.size > 0 && new.start != old.start));
+    let by_size = (baseline.functions.iter()).any(|(name, old)| {
+        candidate
+            .functions
+            .get(name)
+            .is_some_and(|new| new.start.size > 0 && old.start.size > 0 && new.start != old.start)
+    });
     let pairs: BTreeMap<&str, Pair> = names
         .into_iter()
         .map(|name| {
@@ -104,13 +112,16 @@ fn origin(pairs: &BTreeMap<&str, Pair>, function: &str, parting: &Parting) -> Op
         let callees = caller.functions.iter().flat_map(|function| &function.calls);
         let earlier = callees
             .filter(|callee| !visited.contains(callee.as_str()))
-            .filter_map(|callee| Some((callee.as_str(), pairs.get(callee.as_str())?.open_when_inlined(current.1)?)))
+            .filter_map(|callee| {
+                Some((callee.as_str(), pairs.get(callee.as_str())?.open_when_inlined(current.1)?))
+            })
             .min_by_key(|(_, parting)| parting.rank);
         let Some(earlier) = earlier else { break };
         visited.insert(earlier.0);
         current = earlier;
     }
-    (current.0 != function && current.1.pass != parting.pass).then(|| (current.0.to_owned(), current.1.clone()))
+    (current.0 != function && current.1.pass != parting.pass)
+        .then(|| (current.0.to_owned(), current.1.clone()))
 }
 
 /// One of the two pipelines.
@@ -122,8 +133,11 @@ struct Side {
 
 impl Side {
     fn pair(baseline: &str, candidate: &str) -> [Self; 2] {
-        let [old, new] = [baseline, candidate].map(|text| plan::slots(&Pipeline::parse(text).unwrap_or_default()));
-        let keys = |slots: &[Slot]| -> Vec<_> { slots.iter().map(|it| (it.pass.name.clone(), it.level.name())).collect() };
+        let [old, new] =
+            [baseline, candidate].map(|text| plan::slots(&Pipeline::parse(text).unwrap_or_default()));
+        let keys = |slots: &[Slot]| -> Vec<_> {
+            slots.iter().map(|it| (it.pass.name.clone(), it.level.name())).collect()
+        };
         let mut ranks = [vec![0; old.len()], vec![0; new.len()]];
         // Rank 0 is the input.
         let mut rank = 0;
@@ -151,7 +165,8 @@ impl Side {
     /// The ranks of the loop adaptor that a mark was made in.
     fn loop_span(&self, mark: &Mark) -> Option<(usize, usize)> {
         let slot = self.slots.get(mark.position).filter(|slot| slot.level == Level::Loop)?;
-        let last = self.slots.iter().rposition(|other| other.level == Level::Loop && other.group == slot.group)?;
+        let last =
+            self.slots.iter().rposition(|other| other.level == Level::Loop && other.group == slot.group)?;
         Some((self.rank(slot.group), self.rank(last)))
     }
 
@@ -203,7 +218,9 @@ impl<'a> Pair<'a> {
         };
         let is_open = |index: usize| self.reunions.get(index).is_none_or(|&rank| rank > horizon);
         let mut partings = self.partings.iter().enumerate();
-        partings.find(|&(index, it)| it.rank <= horizon && is_open(index) && !is_deletion(it)).map(|(_, it)| it)
+        partings
+            .find(|&(index, it)| it.rank <= horizon && is_open(index) && !is_deletion(it))
+            .map(|(_, it)| it)
     }
 
     /// Walks on from a point of agreement.
@@ -211,11 +228,14 @@ impl<'a> Pair<'a> {
         loop {
             let marks = [0, 1].map(|side| self.functions[side].marks.get(steps[side]));
             let is_idle = |side: usize| {
-                marks[side].is_some_and(|mark| self.agree(mark.after, self.functions[side].state_after(steps[side])))
+                marks[side]
+                    .is_some_and(|mark| self.agree(mark.after, self.functions[side].state_after(steps[side])))
             };
             match marks {
                 [None, None] => return None,
-                [Some(old), Some(new)] if self.agree(old.after, new.after) => steps = steps.map(|step| step + 1),
+                [Some(old), Some(new)] if self.agree(old.after, new.after) => {
+                    steps = steps.map(|step| step + 1)
+                }
                 _ if is_idle(0) => steps[0] += 1,
                 _ if is_idle(1) => steps[1] += 1,
                 _ => return Some(self.parting(steps, marks)),
@@ -228,7 +248,8 @@ impl<'a> Pair<'a> {
             [Some(old), Some(new)] => {
                 let spans = [self.sides[0].loop_span(old), self.sides[1].loop_span(new)];
                 let one_adaptor = matches!(spans, [Some(a), Some(b)] if a.0 <= b.1 && b.0 <= a.1);
-                let [old, new] = [(0, old), (1, new)].map(|(side, mark)| self.time(side, steps[side], mark, one_adaptor));
+                let [old, new] =
+                    [(0, old), (1, new)].map(|(side, mark)| self.time(side, steps[side], mark, one_adaptor));
                 [old <= new, new <= old]
             }
             _ => marks.map(|mark| mark.is_some()),
@@ -263,7 +284,12 @@ impl<'a> Pair<'a> {
             None => 2,
             Some(_) => 3,
         };
-        (is_rerun && mark.after.size > 0, if one_adaptor { mark.lap } else { 0 }, own.rank(mark.position), turn)
+        (
+            is_rerun && mark.after.size > 0,
+            if one_adaptor { mark.lap } else { 0 },
+            own.rank(mark.position),
+            turn,
+        )
     }
 
     /// The first point after a parting at which both runs have the same function at the same place.
@@ -274,14 +300,16 @@ impl<'a> Pair<'a> {
             (marks[..steps].last().map_or(0, rank), marks.get(steps).map_or(usize::MAX, rank))
         };
         let later = |side: usize| from[side]..=self.functions[side].marks.len();
-        let (steps, rank) = later(0).flat_map(|old| later(1).map(move |new| [old, new])).find_map(|steps| {
-            let states = [0, 1].map(|side| self.functions[side].state_after(steps[side]));
-            let (old, new) = (stay(0, steps[0]), stay(1, steps[1]));
-            let rank = old.0.max(new.0);
-            // Sizes agree by chance too often to tell a reunion, unless one pass led to both.
-            let at_once = old.0 == new.0 || (!self.by_size && rank < old.1.min(new.1));
-            (steps != from && states[0].size > 0 && self.agree(states[0], states[1]) && at_once).then_some((steps, rank))
-        })?;
+        let (steps, rank) =
+            later(0).flat_map(|old| later(1).map(move |new| [old, new])).find_map(|steps| {
+                let states = [0, 1].map(|side| self.functions[side].state_after(steps[side]));
+                let (old, new) = (stay(0, steps[0]), stay(1, steps[1]));
+                let rank = old.0.max(new.0);
+                // Sizes agree by chance too often to tell a reunion, unless one pass led to both.
+                let at_once = old.0 == new.0 || (!self.by_size && rank < old.1.min(new.1));
+                (steps != from && states[0].size > 0 && self.agree(states[0], states[1]) && at_once)
+                    .then_some((steps, rank))
+            })?;
         self.reunions.push(rank);
         Some(steps)
     }

@@ -36,19 +36,24 @@ impl Recording {
         let mut calls = Calls::new();
         for (name, sightings) in &self.sightings {
             let is_telling = |moment: &Moment| {
-                moment.0 == 0 || self.changes.get(&moment.0).is_some_and(|run| run.place.level == Level::Cgscc)
+                moment.0 == 0
+                    || self.changes.get(&moment.0).is_some_and(|run| run.place.level == Level::Cgscc)
             };
             let callees = calls.entry(name.clone()).or_default();
-            for text in sightings.iter().filter(|(moment, _)| is_telling(moment)).filter_map(|(_, text)| *text) {
+            for text in
+                sightings.iter().filter(|(moment, _)| is_telling(moment)).filter_map(|(_, text)| *text)
+            {
                 let text = self.spool.get(text)?;
-                callees.extend(dump::globals(&text).filter(|it| it != name && self.sightings.contains_key(it)));
+                callees
+                    .extend(dump::globals(&text).filter(|it| it != name && self.sightings.contains_key(it)));
             }
         }
         Ok(calls)
     }
 
     pub fn history(&self, name: &str, calls: &Calls) -> Result<History<'_>, Error> {
-        let mut sightings = self.sightings.get(name).into_iter().flatten().map(|(&moment, &text)| (moment, text));
+        let mut sightings =
+            self.sightings.get(name).into_iter().flatten().map(|(&moment, &text)| (moment, text));
         let (mut since, mut text) = sightings.next().unwrap_or_default();
         let mut state = self.state(name, text)?;
         let mut history = History { start: state.clone(), steps: Vec::new() };
@@ -99,12 +104,14 @@ impl Recording {
         let suspects = || on_sccs(&self.changes).chain(on_sccs(&self.quiet));
         let likeliest = match (before, after) {
             (Some(_), None) => {
-                let calls_it = |caller: &String| calls.get(caller).is_some_and(|callees| callees.contains(name));
+                let calls_it =
+                    |caller: &String| calls.get(caller).is_some_and(|callees| callees.contains(name));
                 let inliners = || suspects().filter(|run| run.place.pass == "inline");
                 inliners().find(|run| run.functions.iter().any(calls_it)).or_else(|| inliners().next())
             }
             _ => {
-                let named = before.as_ref().map(|it| dump::mentioned(&it.text(&mut |_| None))).unwrap_or_default();
+                let named =
+                    before.as_ref().map(|it| dump::mentioned(&it.text(&mut |_| None))).unwrap_or_default();
                 let on_callee = |run: &&Run| run.functions.iter().any(|function| named.contains(function));
                 let reaches_out = |run: &&Run| !STAY_INSIDE.contains(&run.place.pass.as_str());
                 let promotes = |run: &&Run| run.place.pass == "argpromotion";

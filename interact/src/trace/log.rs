@@ -76,7 +76,14 @@ pub(super) fn follow<E: From<io::Error>>(
     let mut log = tempfile::tempfile()?;
     let mut finished = run(opt, plan, module, watch, log.try_clone()?)?;
     log.rewind()?;
-    let mut reader = Reader { cursor: plan.cursor(), open: Vec::new(), runs: 0, dump: None, text: String::new(), said: Vec::new() };
+    let mut reader = Reader {
+        cursor: plan.cursor(),
+        open: Vec::new(),
+        runs: 0,
+        dump: None,
+        text: String::new(),
+        said: Vec::new(),
+    };
     let (mut log, mut line) = (BufReader::with_capacity(1 << 16, log), Vec::new());
     while log.read_until(b'\n', &mut line)? > 0 {
         reader.line(&String::from_utf8_lossy(&line), visit)?;
@@ -179,7 +186,12 @@ impl Reader<'_> {
         adaptor.inspect(|&level| self.cursor.enter(level));
         let run = (!plan::is_scaffolding(class)).then(|| {
             let place = self.cursor.place(class);
-            Run { number: self.runs, class: class.to_owned(), functions: self.functions(place.level, unit), place }
+            Run {
+                number: self.runs,
+                class: class.to_owned(),
+                functions: self.functions(place.level, unit),
+                place,
+            }
         });
         self.open.push(Open { unit: unit.to_owned(), adaptor, run });
     }
@@ -204,7 +216,8 @@ impl Reader<'_> {
         if open.adaptor.is_some() {
             self.cursor.leave();
         }
-        let is_quiet = ["no change ***", "filtered out ***", "ignored ***"].iter().any(|end| banner.ends_with(end));
+        let is_quiet =
+            ["no change ***", "filtered out ***", "ignored ***"].iter().any(|end| banner.ends_with(end));
         match &open.run {
             Some(run) if is_quiet => visit(Entry::Quiet(run))?,
             Some(run) if banner.starts_with("*** IR Pass ") => visit(Entry::Vanished(run))?,

@@ -67,7 +67,11 @@ impl Extent {
     /// Refuses a trace of `watched` functions, or of all, that is more work than `limit`.
     fn within(&self, watched: Option<usize>, limit: u64) -> Result<(), Error> {
         let (functions, instructions) = (watched.unwrap_or(self.functions.len()) as u64, self.instructions);
-        if functions * instructions > limit { Err(Error::TooLarge { functions, instructions }) } else { Ok(()) }
+        if functions * instructions > limit {
+            Err(Error::TooLarge { functions, instructions })
+        } else {
+            Ok(())
+        }
     }
 }
 

@@ -87,7 +87,12 @@ fn compute(opt: &Opt, pipeline: &str, module: &[u8]) -> Result<Outline, Error> {
 }
 
 impl FunctionOutline {
-    pub(super) fn new(name: &str, history: &History, distances: impl Iterator<Item = usize>, calls: &Calls) -> Self {
+    pub(super) fn new(
+        name: &str,
+        history: &History,
+        distances: impl Iterator<Item = usize>,
+        calls: &Calls,
+    ) -> Self {
         let mark = |(step, distance): (&Transition, usize)| {
             let place = &step.run.place;
             Mark {

@@ -99,7 +99,9 @@ impl Slot {
         let pass = self.pass.head();
         match self.level {
             Level::Module => pass,
-            Level::Loop => format!("function({}({pass}))", self.adaptors.last().map_or("loop", String::as_str)),
+            Level::Loop => {
+                format!("function({}({pass}))", self.adaptors.last().map_or("loop", String::as_str))
+            }
             level => format!("{}({pass})", level.name()),
         }
     }
@@ -133,7 +135,8 @@ impl Cursor<'_> {
             }
             _ => (plan.name_of(class), false),
         };
-        let level = if frame.level == Level::Loop && is_canonicaliser(class) { Level::Function } else { frame.level };
+        let level =
+            if frame.level == Level::Loop && is_canonicaliser(class) { Level::Function } else { frame.level };
         let lap = if level == Level::Loop { frame.lap } else { 0 };
         Place { pass, position: frame.position, lap, level, listed }
     }
@@ -191,7 +194,9 @@ fn expand(opt: &Opt, pipeline: &Pipeline) -> Result<Pipeline, Error> {
     for element in &pipeline.0 {
         match &element.inner {
             Some(inner) => elements.push(element.around(expand(opt, inner)?)),
-            None if ALIASES.contains(&element.name.as_str()) => elements.extend(opt.expand(&element.head())?.0),
+            None if ALIASES.contains(&element.name.as_str()) => {
+                elements.extend(opt.expand(&element.head())?.0)
+            }
             None => elements.push(element.clone()),
         }
     }
@@ -224,7 +229,11 @@ fn build(
             nodes.extend(build(inner, level, adaptors, group, slots));
         } else {
             adaptors.push(element.name.clone());
-            nodes.push(Node::Adaptor { level: inside, first, inner: build(inner, inside, adaptors, first, slots) });
+            nodes.push(Node::Adaptor {
+                level: inside,
+                first,
+                inner: build(inner, inside, adaptors, first, slots),
+            });
             adaptors.pop();
         }
     }
@@ -259,7 +268,9 @@ fn probe(opt: &Opt, passes: &[String], known: &mut BTreeMap<String, String>) {
     let log = String::from_utf8_lossy(&finished.stderr);
     let ran: Vec<&str> = log
         .lines()
-        .filter_map(|line| line.strip_prefix("Running pass: ").or_else(|| line.strip_prefix("Skipping pass: ")))
+        .filter_map(|line| {
+            line.strip_prefix("Running pass: ").or_else(|| line.strip_prefix("Skipping pass: "))
+        })
         .filter_map(|rest| rest.split(" on ").next())
         .filter(|class| !is_scaffolding(class))
         .collect();

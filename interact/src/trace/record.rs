@@ -60,9 +60,10 @@ impl Recording {
 
     /// The runs between two moments that changed `function` and left no dump of it.
     pub fn unseen_between(&self, function: &str, from: Moment, to: Moment) -> impl Iterator<Item = &Run> {
-        let numbers = self.unseen.get(function).into_iter().flat_map(move |unseen| {
-            unseen.range(from.0..).take_while(move |&&number| (number, true) <= to)
-        });
+        let numbers =
+            self.unseen.get(function).into_iter().flat_map(move |unseen| {
+                unseen.range(from.0..).take_while(move |&&number| (number, true) <= to)
+            });
         numbers.filter(move |&&number| (number, true) > from).filter_map(|number| self.changes.get(number))
     }
 
@@ -99,8 +100,12 @@ impl Recording {
 
     fn note_loop(&mut self, entry: Entry) -> Result<(), Error> {
         match entry {
-            Entry::Before(run, text) if run.place.level == Level::Loop => self.see((run.number, false), Some(run), text),
-            Entry::After(run, text) if run.place.level == Level::Loop => self.see((run.number, true), Some(run), text),
+            Entry::Before(run, text) if run.place.level == Level::Loop => {
+                self.see((run.number, false), Some(run), text)
+            }
+            Entry::After(run, text) if run.place.level == Level::Loop => {
+                self.see((run.number, true), Some(run), text)
+            }
             _ => Ok(false),
         }
         .map(drop)
@@ -132,7 +137,8 @@ impl Recording {
         let is_wanted = |name: &str| {
             // The log has no name for a function that has only a number.
             let is_own = |own: &Vec<String>| own.iter().any(|own| own == name || own.is_empty());
-            own.is_none_or(is_own) && (self.wanted.is_empty() || self.wanted.iter().any(|wanted| wanted == name))
+            own.is_none_or(is_own)
+                && (self.wanted.is_empty() || self.wanted.iter().any(|wanted| wanted == name))
         };
         let mut found = BTreeMap::new();
         if self.exact {
@@ -168,7 +174,10 @@ impl Recording {
 /// The runs in `runs` that ended after `from` and by `to`, the latest first.
 pub(super) fn between(runs: &BTreeMap<usize, Run>, from: Moment, to: Moment) -> impl Iterator<Item = &Run> {
     let upper = if to.1 { Bound::Included(to.0) } else { Bound::Excluded(to.0) };
-    runs.range((Bound::Unbounded, upper)).rev().map(|(_, run)| run).take_while(move |run| (run.number, true) > from)
+    runs.range((Bound::Unbounded, upper))
+        .rev()
+        .map(|(_, run)| run)
+        .take_while(move |run| (run.number, true) > from)
 }
 
 /// A dump of a module for a loop pass starts with the loop's name.

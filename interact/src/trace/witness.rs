@@ -33,7 +33,8 @@ pub fn witness(
 ) -> Result<Option<Witness>, Error> {
     let plan = Plan::new(opt, pipeline)?;
     let slot = parting.candidate_position.and_then(|position| plan.slots.get(position));
-    let (Some(slot), Some(pass), Some(outline)) = (slot, &parting.pass, candidate.functions.get(function)) else {
+    let (Some(slot), Some(pass), Some(outline)) = (slot, &parting.pass, candidate.functions.get(function))
+    else {
         return Ok(None);
     };
     let (steps, wanted) = (parting.steps[1], outline.state_after(parting.steps[1]));
@@ -66,7 +67,8 @@ fn has_state(text: &str, function: &str, wanted: State) -> Result<bool, Error> {
     let Some(cut) = dump::cut(text).find(|cut| cut.name == function) else { return Ok(false) };
     let state = |text: String| Ok::<_, Error>(State::of(super::parse(text)?.functions().next()));
     let portable = state(cut.portable())?;
-    Ok(portable == wanted || portable.size == wanted.size && state(super::parse(text)?.extract([function]))? == wanted)
+    Ok(portable == wanted
+        || portable.size == wanted.size && state(super::parse(text)?.extract([function]))? == wanted)
 }
 
 fn cut_down(module: &Module, function: &str, pass: &str, level: Level) -> String {
@@ -82,9 +84,10 @@ fn cut_down(module: &Module, function: &str, pass: &str, level: Level) -> String
     let text = module.extract(callees.iter().map(|callee| callee.name()).chain([function]));
     // The inliner never visits a local function that nothing calls.
     let header = format!("{}(", symbol.spelling());
-    let exported = |line: &str| match line.strip_prefix("define internal ").or(line.strip_prefix("define private ")) {
-        Some(rest) if rest.contains(&header) => format!("define {rest}\n"),
-        _ => format!("{line}\n"),
-    };
+    let exported =
+        |line: &str| match line.strip_prefix("define internal ").or(line.strip_prefix("define private ")) {
+            Some(rest) if rest.contains(&header) => format!("define {rest}\n"),
+            _ => format!("{line}\n"),
+        };
     text.lines().map(exported).collect()
 }

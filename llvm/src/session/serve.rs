@@ -8,18 +8,21 @@
 use std::collections::HashSet;
 use std::fs::File;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::protocol::{Reply, Request, receive, send};
 use crate::sys::module::{Function, Llvm, Module};
-use crate::sys::os;
 use crate::sys::snapshot::Snapshot;
+use crate::sys::{os, pages};
 
 /// The first argument of a worker; the library, the time limit and LLVM's flags follow.
 pub const WORKER_ARGUMENT: &str = "--llvm-worker";
 
 /// In the place of the time limit: print the flags that the library knows, and end.
 pub const LIST_FLAGS: &str = "list-flags";
+
+/// A worker that serves this many sessions will serve enough more to repay copying the library.
+const BUSY_AFTER: u64 = 8;
 
 /// Becomes a worker, and never returns, if this process was started as one.
 ///
@@ -47,6 +50,7 @@ fn start(arguments: &[String]) -> Result<std::convert::Infallible, String> {
     let (input, output) = os::take_standard_streams().map_err(|error| error.to_string())?;
     let mut server = Server {
         llvm: Llvm::load(Path::new(library), flags)?,
+        library: library.into(),
         seconds: seconds.parse().map_err(|_| "bad time limit")?,
         module: None,
         snapshot: None,
@@ -66,6 +70,7 @@ fn fail(message: &str) -> ! {
 
 struct Server {
     llvm: Llvm,
+    library: PathBuf,
     seconds: u32,
     module: Option<Module>,
     /// Of the module as it is now, if one was taken.
@@ -78,8 +83,15 @@ struct Server {
 impl Server {
     fn serve(&mut self, mut input: File, mut output: File) -> io::Result<()> {
         send(&mut output, &Reply::Done, &[])?;
+        let mut sessions = 0;
         loop {
             let (request, bytes) = receive(&mut input)?;
+            if matches!(request, Request::Fork) && self.module.is_none() {
+                sessions += 1;
+                if sessions == BUSY_AFTER {
+                    pages::make_huge(&self.library);
+                }
+            }
             if matches!(request, Request::Exit) {
                 return Ok(());
             }

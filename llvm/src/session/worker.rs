@@ -15,6 +15,10 @@ use crate::process::{self, Limits};
 use crate::sys::os;
 use crate::{Fault, OptSettings};
 
+/// Keeps freed memory in the process: what goes back to the kernel has to be faulted in again.
+const MALLOC_TUNING: &str = "glibc.malloc.trim_threshold=0x10000000:glibc.malloc.mmap_threshold=0x2000000:\
+                             glibc.malloc.top_pad=0x400000:glibc.malloc.tcache_count=512";
+
 /// Whether the running program can serve as a worker.
 static ALLOWED: AtomicBool = AtomicBool::new(false);
 
@@ -75,6 +79,7 @@ impl Pool {
         let mut process = worker_command(library)?
             .arg(seconds.to_string())
             .args(&self.flags)
+            .env("GLIBC_TUNABLES", MALLOC_TUNING)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(log.try_clone()?)

@@ -4,4 +4,5 @@
 mod api;
 pub mod module;
 pub mod os;
+pub mod pages;
 pub mod snapshot;

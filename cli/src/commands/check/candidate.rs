@@ -91,6 +91,7 @@ impl Args {
         let no_measure = self.no_measure || !baseline.stages.measure;
         let passes = baseline.passes.as_deref().map(|list| surviving(list, &toolchain.opt()?, settings));
         Ok(Experiment {
+            trace: true,
             inputs: InputArgs { inputs, strip_optnone: baseline.strip_optnone },
             sources: given_or(&self.source, &baseline.sources),
             passes: passes.transpose()?,

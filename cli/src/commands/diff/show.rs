@@ -17,7 +17,7 @@ const BOLD: Style = Style::new().bold();
 /// Like diff(1), it is empty where nothing differs, unless a summary was asked for.
 pub fn text(files: &[Compared], args: &Args) -> String {
     let colour = anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
-let mut out = String::new();
+    let mut out = String::new();
     for file in files.iter().filter(|file| !file.diff.is_empty() || file.pair.files.contains(&None)) {
         let [before, after] = file.pair.labels(args.git);
         if !args.stat || file.pair.name.is_some() {

@@ -34,6 +34,9 @@ pub struct Args {
     base: String,
     #[command(flatten)]
     measure: MeasureArgs,
+    /// Do not trace -O3: the report then lacks what each step did, and `check` cannot follow -O3's changes to a step
+    #[arg(long)]
+    no_trace: bool,
     /// How to print the summary
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -58,6 +61,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         toolchain: args.toolchain.clone(),
         measure: args.measure.clone(),
         focus: Vec::new(),
+        trace: !args.no_trace,
         shard: args.shard.or(args.slurm.task),
     };
     let plan = experiment.plan(&progress)?;
