@@ -1,5 +1,6 @@
 //! The `passmap` command: arguments, settings, progress and exit codes. Holds no analysis of its own.
 
+mod candidate;
 mod commands;
 mod experiment;
 mod inputs;

@@ -351,9 +351,10 @@ pub struct ModuleTrace {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skipped: Option<String>,
     /// For each function, words between spaces. The first is its state at the start, `FINGERPRINT:SIZE`.
-    /// Each other is a step that changed it, `POSITION[.LAP]:FINGERPRINT:SIZE:DISTANCE[:PASS]`: the
-    /// position among the pipeline's passes, the loops that its adaptor had finished, and the pass's name
-    /// if the pipeline does not list it. Fingerprints are hexadecimal; size 0 means not defined.
+    /// Each other is a step that changed it, `[^]POSITION[.LAP]:FINGERPRINT:SIZE:DISTANCE[:PASS]`: `^` if
+    /// the pass ran on another SCC, its position among the pipeline's passes, the loops that its adaptor had
+    /// finished, and its name if the pipeline does not list it. Fingerprints are hexadecimal, and size 0
+    /// means not defined.
     pub functions: BTreeMap<String, String>,
     /// The functions of the module that each may have inlined.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]

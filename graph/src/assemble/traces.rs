@@ -42,11 +42,14 @@ pub fn add_traces(map: &mut Map, traced: impl IntoIterator<Item = Traced>) {
 pub fn tally_traces(map: &mut Map) {
     let traces = &mut map.traces;
     traces.modules.sort_by(|a, b| (&a.program, &a.module).cmp(&(&b.program, &b.module)));
-    let Some(pipeline) = map.pipelines.iter_mut().find(|it| it.name == "O3" && it.text == traces.pipeline) else {
+    let Some(pipeline) = map.pipelines.iter_mut().find(|it| it.name == "O3" && it.text == traces.pipeline)
+    else {
         return;
     };
     let mut totals = BTreeMap::<usize, (u64, u64)>::new();
-    for function in traces.modules.iter().flat_map(|module| module.functions.values()).filter_map(|it| decode(it)) {
+    for function in
+        traces.modules.iter().flat_map(|module| module.functions.values()).filter_map(|it| decode(it))
+    {
         let mut counted = BTreeSet::new();
         for mark in function.marks.iter().filter(|mark| mark.unlisted.is_none()) {
             let (functions, distance) = totals.entry(mark.position).or_default();
@@ -93,9 +96,10 @@ pub fn program_divergences(baseline: &Map, candidate: &Map, program: &str) -> Ve
 
 fn encode(function: &FunctionOutline) -> String {
     let mut text = format!("{:x}:{}", function.start.fingerprint, function.start.size);
-    for Mark { position, lap, unlisted, after, distance } in &function.marks {
+    for Mark { position, lap, outside, unlisted, after, distance } in &function.marks {
         let lap = if *lap == 0 { String::new() } else { format!(".{lap}") };
-        let _ = write!(text, " {position}{lap}:{:x}:{}:{distance}", after.fingerprint, after.size);
+        let outside = if *outside { "^" } else { "" };
+        let _ = write!(text, " {outside}{position}{lap}:{:x}:{}:{distance}", after.fingerprint, after.size);
         text.extend(unlisted.iter().map(|pass| format!(":{}", pass.replace(' ', ""))));
     }
     text
@@ -103,14 +107,15 @@ fn encode(function: &FunctionOutline) -> String {
 
 fn decode(text: &str) -> Option<FunctionOutline> {
     let state = |fingerprint: &str, size: &str| {
-        Some(State { fingerprint: u32::from_str_radix(fingerprint, 16).ok()?, size: size.parse().ok()? })
+        Some(State { fingerprint: u64::from_str_radix(fingerprint, 16).ok()?, size: size.parse().ok()? })
     };
     let mark = |word: &str| {
         let mut fields = word.splitn(5, ':');
         let place = fields.next()?;
         let (position, lap) = place.split_once('.').unwrap_or((place, "0"));
         Some(Mark {
-            position: position.parse().ok()?,
+            position: position.trim_start_matches('^').parse().ok()?,
+            outside: position.starts_with('^'),
             lap: lap.parse().ok()?,
             after: state(fields.next()?, fields.next()?)?,
             distance: fields.next()?.parse().ok()?,
@@ -129,7 +134,7 @@ mod tests {
     use crate::model::{Pipeline, Step};
 
     const PIPELINE: &str = "require<x>,function(sroa,loop(licm),sroa)";
-    const SAVED: &str = "a1:9 1:b2:7:2 2:c3:8:1:lcssa 2:d4:8:3 2.1:e5:8:1 3:0:0:1";
+    const SAVED: &str = "a1:9 1:b2:7:2 2:c3:8:1:lcssa 2:d4:8:3 2.1:e5:8:1 ^3:0:0:1";
 
     #[test]
     fn a_saved_trace_reads_back_and_is_tallied_by_position() {
@@ -146,7 +151,8 @@ mod tests {
         assert_eq!(saved_outline(&map, "p", "a.c"), Some(outline));
         assert_eq!(saved_outline(&map, "p", "b.c"), None);
         assert_eq!(map.notes, ["-O3 was not traced on `b.c`: it crashed."]);
-        let totals: Vec<_> = map.pipelines[0].steps.iter().map(|it| it.functions_changed.zip(it.distance)).collect();
+        let totals: Vec<_> =
+            map.pipelines[0].steps.iter().map(|it| it.functions_changed.zip(it.distance)).collect();
         assert_eq!(totals, [Some((1, 2)), Some((1, 4)), Some((1, 1))]);
         assert_eq!(decode("a1:9 1:b2"), None);
     }

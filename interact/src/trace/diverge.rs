@@ -23,8 +23,8 @@ pub struct Divergence {
     pub lasting: Option<Parting>,
     /// The function where the lasting difference arose and the step there, if inlining brought it here.
     pub inherited: Option<(String, Parting)>,
-    /// Whether only sizes were compared, because the two toolchains spell the same input differently.
-    pub by_size: bool,
+    /// Whether only blocks, opcodes and uses were compared, as the two toolchains spell the input differently.
+    pub by_structure: bool,
     /// IR instructions at the end; 0 if the function is gone.
     pub baseline_size: u32,
     pub candidate_size: u32,
@@ -70,17 +70,12 @@ pub fn divergences(baseline: &Outline, candidate: &Outline) -> Vec<Divergence> {
     let sides = Side::pair(&baseline.pipeline, &candidate.pipeline);
     let absent = FunctionOutline::default();
     let names: BTreeSet<&String> = baseline.functions.keys().chain(candidate.functions.keys()).collect();
-    let by_size = (baseline.functions.iter()).any(|(name, old)| {
-        candidate
-            .functions
-            .get(name)
-            .is_some_and(|new| new.start.size > 0 && old.start.size > 0 && new.start != old.start)
-    });
+    let by_structure = baseline.is_spelt_unlike(candidate);
     let pairs: BTreeMap<&str, Pair> = names
         .into_iter()
         .map(|name| {
             let functions = [baseline, candidate].map(|side| side.functions.get(name).unwrap_or(&absent));
-            (name.as_str(), Pair::new(&sides, functions, by_size))
+            (name.as_str(), Pair::new(&sides, functions, by_structure))
         })
         .collect();
     let mut found: Vec<Divergence> = pairs
@@ -93,7 +88,7 @@ pub fn divergences(baseline: &Outline, candidate: &Outline) -> Vec<Divergence> {
                 first: pair.partings.first()?.clone(),
                 lasting: lasting.cloned(),
                 inherited: lasting.and_then(|lasting| origin(&pairs, name, lasting)),
-                by_size: pair.by_size,
+                by_structure: pair.by_structure,
                 baseline_size: ends[0].size,
                 candidate_size: ends[1].size,
             })
@@ -170,6 +165,17 @@ impl Side {
         Some((self.rank(slot.group), self.rank(last)))
     }
 
+    /// When a mark was made: a rank, and a turn at that rank. A callee's SCC comes before the function's
+    /// own, and a caller's after it.
+    fn moment(&self, mark: &Mark) -> (usize, u8) {
+        let rank = self.rank(mark.position);
+        match self.slots.get(mark.position).filter(|_| mark.outside) {
+            Some(_) if mark.after.size == 0 => (self.horizon(rank), u8::MAX),
+            Some(slot) => (self.rank(slot.group), 0),
+            None => (rank, plan::turn(mark.unlisted.as_deref())),
+        }
+    }
+
     /// The rank of the last pass that runs on a callee before the inliner at `rank` takes it.
     fn horizon(&self, rank: usize) -> usize {
         let Some(position) = self.ranks.iter().position(|&own| own == rank) else { return rank };
@@ -183,18 +189,18 @@ impl Side {
 struct Pair<'a> {
     sides: &'a [Side; 2],
     functions: [&'a FunctionOutline; 2],
-    by_size: bool,
+    by_structure: bool,
     partings: Vec<Parting>,
     /// For each parting, the rank at which the runs met again with the function still defined.
     reunions: Vec<usize>,
 }
 
 impl<'a> Pair<'a> {
-    fn new(sides: &'a [Side; 2], functions: [&'a FunctionOutline; 2], by_size: bool) -> Self {
+    fn new(sides: &'a [Side; 2], functions: [&'a FunctionOutline; 2], by_structure: bool) -> Self {
         let [old, new] = functions.map(|function| function.start);
-        let mut pair = Self { sides, functions, by_size, partings: Vec::new(), reunions: Vec::new() };
+        let mut pair = Self { sides, functions, by_structure, partings: Vec::new(), reunions: Vec::new() };
         let mut steps = Some([0, 0]);
-        if old.size != new.size {
+        if !pair.agree(old, new) {
             pair.partings.push(Parting::default());
             steps = pair.reunion([0, 0]);
         }
@@ -206,7 +212,7 @@ impl<'a> Pair<'a> {
     }
 
     fn agree(&self, old: State, new: State) -> bool {
-        if self.by_size { old.size == new.size } else { old == new }
+        if self.by_structure { old.is_built_like(new) } else { old == new }
     }
 
     fn open_when_inlined(&self, inliner: &Parting) -> Option<&Parting> {
@@ -271,32 +277,20 @@ impl<'a> Pair<'a> {
     }
 
     /// Orders the next steps of the two runs.
-    fn time(&self, side: usize, steps: usize, mark: &Mark, one_adaptor: bool) -> (bool, u32, usize, u8) {
+    fn time(&self, side: usize, steps: usize, mark: &Mark, one_adaptor: bool) -> (bool, u32, (usize, u8)) {
         let own = &self.sides[side];
-        let group = |mark: &Mark| own.loop_span(mark).map_or(own.rank(mark.position), |span| span.0);
-        // The inliner's pipeline can run again on a function. A deletion is only noticed late.
+        let group = |mark: &Mark| own.loop_span(mark).map_or(own.moment(mark).0, |span| span.0);
+        // The inliner's pipeline can run again on a function.
         let previous = self.functions[side].marks[..steps].last();
         let is_rerun = previous.is_some_and(|previous| group(mark) < group(previous));
-        // A loop adaptor runs these two before its first pass.
-        let turn = match mark.unlisted.as_deref() {
-            Some("loop-simplify") => 0,
-            Some("lcssa") => 1,
-            None => 2,
-            Some(_) => 3,
-        };
-        (
-            is_rerun && mark.after.size > 0,
-            if one_adaptor { mark.lap } else { 0 },
-            own.rank(mark.position),
-            turn,
-        )
+        (is_rerun, if one_adaptor { mark.lap } else { 0 }, own.moment(mark))
     }
 
     /// The first point after a parting at which both runs have the same function at the same place.
     fn reunion(&mut self, from: [usize; 2]) -> Option<[usize; 2]> {
         let stay = |side: usize, steps: usize| {
             let marks = &self.functions[side].marks;
-            let rank = |mark: &Mark| self.sides[side].rank(mark.position);
+            let rank = |mark: &Mark| self.sides[side].moment(mark).0;
             (marks[..steps].last().map_or(0, rank), marks.get(steps).map_or(usize::MAX, rank))
         };
         let later = |side: usize| from[side]..=self.functions[side].marks.len();
@@ -305,8 +299,7 @@ impl<'a> Pair<'a> {
                 let states = [0, 1].map(|side| self.functions[side].state_after(steps[side]));
                 let (old, new) = (stay(0, steps[0]), stay(1, steps[1]));
                 let rank = old.0.max(new.0);
-                // Sizes agree by chance too often to tell a reunion, unless one pass led to both.
-                let at_once = old.0 == new.0 || (!self.by_size && rank < old.1.min(new.1));
+                let at_once = old.0 == new.0 || rank < old.1.min(new.1);
                 (steps != from && states[0].size > 0 && self.agree(states[0], states[1]) && at_once)
                     .then_some((steps, rank))
             })?;

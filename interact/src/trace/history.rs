@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use passmap_ir::Function;
+use passmap_ir::{Function, Opcode};
 use passmap_llvm::Level;
 
 use super::log::Run;
@@ -30,6 +30,23 @@ pub(super) struct Transition<'a> {
 
 /// For each function, the traced functions that it names before or during inlining.
 pub(super) type Calls = BTreeMap<String, BTreeSet<String>>;
+
+impl History<'_> {
+    /// Newer inliners empty a dead function at once, and erase it only after the last SCC.
+    fn join_deletion(&mut self) {
+        if let [.., emptied, erased] = &mut self.steps[..]
+            && erased.after.is_none()
+            && emptied.run.place.level == Level::Cgscc
+            && emptied
+                .after
+                .as_ref()
+                .is_some_and(|it| it.insts().all(|inst| it.inst(inst).opcode == Opcode::Unreachable))
+        {
+            emptied.after = None;
+            self.steps.pop();
+        }
+    }
+}
 
 impl Recording {
     pub fn calls(&self) -> Result<Calls, Error> {
@@ -72,6 +89,7 @@ impl Recording {
             }
             (since, text) = (moment, next_text);
         }
+        history.join_deletion();
         Ok(history)
     }
 

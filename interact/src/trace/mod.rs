@@ -5,20 +5,28 @@
 //! it. `plan` ties that log to the pipeline's text, `record` keeps each sighting of each function, and
 //! `history` turns sightings into steps.
 
+mod contrast;
 mod diverge;
 mod dump;
 mod history;
 mod log;
+mod minimize;
 mod outline;
 mod plan;
 mod record;
 mod spool;
+mod steps;
+mod undo;
 mod witness;
+mod words;
 
 use passmap_llvm::{FaultKind, Opt};
 
+pub use contrast::{Contrast, contrast};
 pub use diverge::{Divergence, Parting, divergences};
+pub use minimize::{Minimized, minimize};
 pub use outline::{FunctionOutline, Mark, Outline, State, outline};
+pub use steps::{Failure, FunctionTotal, Options, PassTotal, Step, Trace, Undoing, trace};
 pub use witness::{Witness, witness};
 
 #[derive(Debug, thiserror::Error)]
@@ -36,6 +44,10 @@ pub enum Error {
          walks the whole module to print each; `passmap trace --function NAME` traces one"
     )]
     TooLarge { functions: u64, instructions: u64 },
+    #[error("the module defines no function `{name}`{}", .nearest.as_ref().map(|name| format!("; did you mean `{name}`?")).unwrap_or_default())]
+    UnknownFunction { name: String, nearest: Option<String> },
+    #[error("the pipeline deletes `{0}`, so there is no output to keep; name one of its callers")]
+    Deleted(String),
 }
 
 impl From<passmap_llvm::Fault> for Error {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use passmap_differ::diff_functions;
-use passmap_ir::Function;
-use passmap_llvm::{Cache, Digest, FaultKind, Opt};
+use passmap_ir::{Function, Operand, mix};
+use passmap_llvm::{Cache, Digest, FaultKind, Level, Opt};
 use serde::{Deserialize, Serialize};
 
 use super::history::{Calls, History, Transition};
@@ -15,6 +15,8 @@ use super::{Error, Extent, stop_message};
 
 /// The most work, in functions times instructions, that a map spends on tracing one module.
 const MAX_WORK: u64 = 10_000_000;
+
+const HASH_BITS: u32 = 24;
 
 /// What one pipeline did to each function of one module.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,8 +37,9 @@ pub struct FunctionOutline {
 /// A function at one moment. The default stands for one that is not defined.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct State {
-    /// Only ever compared with other states of the same function, so a few bits suffice.
-    pub fingerprint: u32,
+    /// A hash of its structure above a hash of all of it. It is only ever compared with other states of
+    /// the same function, so a few bits of each suffice.
+    pub fingerprint: u64,
     /// In IR instructions.
     pub size: u32,
 }
@@ -47,6 +50,8 @@ pub struct Mark {
     pub position: usize,
     /// For a loop pass: how many loops its adaptor had finished in this function.
     pub lap: u32,
+    /// Whether the pass ran on another SCC: on a callee whose signature it changed, or on a last caller.
+    pub outside: bool,
     /// The name of a pass that the pipeline does not list, such as the `lcssa` of a loop adaptor.
     pub unlisted: Option<String>,
     pub after: State,
@@ -86,6 +91,17 @@ fn compute(opt: &Opt, pipeline: &str, module: &[u8]) -> Result<Outline, Error> {
     Ok(Outline { pipeline: plan.expanded.to_string(), functions })
 }
 
+impl Outline {
+    /// Whether the two runs read their functions differently from the start, as two versions of LLVM may.
+    pub(super) fn is_spelt_unlike(&self, other: &Self) -> bool {
+        let starts = self
+            .functions
+            .iter()
+            .filter_map(|(name, own)| Some((own.start, other.functions.get(name)?.start)));
+        starts.filter(|(own, other)| own.size > 0 && other.size > 0).any(|(own, other)| own != other)
+    }
+}
+
 impl FunctionOutline {
     pub(super) fn new(
         name: &str,
@@ -98,6 +114,7 @@ impl FunctionOutline {
             Mark {
                 position: place.position,
                 lap: place.lap,
+                outside: place.level == Level::Cgscc && !step.run.functions.iter().any(|own| own == name),
                 unlisted: (!place.listed).then(|| place.pass.clone()),
                 after: State::of(step.after.as_ref()),
                 distance: distance as u32,
@@ -122,9 +139,25 @@ impl FunctionOutline {
 
 impl State {
     pub(super) fn of(function: Option<&Arc<Function>>) -> Self {
+        let cut = |hash: u64| hash >> (u64::BITS - HASH_BITS);
         function.map_or_else(Self::default, |function| Self {
-            fingerprint: function.fingerprint() as u32,
+            fingerprint: cut(structure(function)) << HASH_BITS | cut(function.fingerprint() as u64),
             size: function.instruction_count() as u32,
         })
     }
+
+    /// Whether the two have the same blocks, opcodes and uses, whatever their types, constants and attributes.
+    pub(super) fn is_built_like(self, other: Self) -> bool {
+        self.size == other.size && self.fingerprint >> HASH_BITS == other.fingerprint >> HASH_BITS
+    }
+}
+
+fn structure(function: &Function) -> u64 {
+    function.insts().fold(0, |hash, inst| {
+        let opcode = function.inst(inst).opcode.name().bytes().map(u64::from);
+        let is_local = |operand: &&Operand| !matches!(operand, Operand::Entity(_) | Operand::Constant(_));
+        opcode
+            .chain(function.operands(inst).iter().filter(is_local).map(|operand| operand.code()))
+            .fold(hash, mix)
+    })
 }

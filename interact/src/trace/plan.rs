@@ -158,6 +158,16 @@ pub(super) fn slots(expanded: &Pipeline) -> Vec<Slot> {
     slots
 }
 
+/// The order of what runs at one position: a loop adaptor's own passes, the listed pass, and any other.
+pub(super) fn turn(unlisted: Option<&str>) -> u8 {
+    match unlisted {
+        Some("loop-simplify") => 0,
+        Some("lcssa") => 1,
+        None => 2,
+        Some(_) => 3,
+    }
+}
+
 /// The level that an adaptor's class leads to.
 pub(super) fn adaptor_level(class: &str) -> Option<Level> {
     let levels = [

@@ -2,6 +2,8 @@
 
 mod check;
 mod comparison;
+mod trace;
 
 pub use check::check_page;
 pub use comparison::{comparison_curve, comparison_page};
+pub use trace::{contrast_page, trace_page};

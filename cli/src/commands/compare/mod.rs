@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail};
 use passmap_graph::MapFolder;
 use passmap_interact::compare::{self, Comparison, Dependent, Dependents, Request, Side};
-use passmap_llvm::{Cache, Opt, Pipeline, Toolchain, files, suggest};
+use passmap_llvm::{Cache, Pipeline, files, suggest};
 use passmap_measure::Goal;
 
+use crate::candidate::CandidateArgs;
 use crate::inputs::{InputArgs, MeasureArgs};
 use crate::options::{DEFAULT_BASE, ToolchainArgs};
 use crate::output::{self, Format};
@@ -34,15 +35,8 @@ pub struct Args {
     /// is a standard pipeline]
     #[arg(long, value_name = "PIPELINE")]
     base: Option<String>,
-    /// The candidate's LLVM, in place of --llvm
-    #[arg(long, value_name = "VERSION|PATH")]
-    candidate_llvm: Option<String>,
-    /// The candidate's plugin, in place of those of --plugin; may be repeated
-    #[arg(long, value_name = "FILE")]
-    candidate_plugin: Vec<PathBuf>,
-    /// A flag for the candidate's `opt`, besides those of --opt-flag; may be repeated
-    #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
-    candidate_opt_flag: Vec<String>,
+    #[command(flatten)]
+    candidate_toolchain: CandidateArgs,
     /// List the passes that need this analysis [default: the one that the candidate's flags weaken]
     #[arg(long, value_name = "NAME")]
     analysis: Option<String>,
@@ -93,7 +87,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
 
 fn experiment(args: &Args) -> anyhow::Result<Comparison> {
     let baseline_opt = args.toolchain.opt()?;
-    let candidate_opt = args.candidate_opt(&baseline_opt)?;
+    let candidate_opt = args.candidate_toolchain.opt(&baseline_opt)?;
     let pipelines = [baseline_opt.nest(&args.baseline)?, candidate_opt.nest(&args.candidate)?];
     let pass_base = baseline_opt.nest(args.base.as_deref().unwrap_or(DEFAULT_BASE))?.to_string();
     let base = if args.base.is_none() && pipelines.iter().any(is_standard) { "" } else { &pass_base };
@@ -125,30 +119,6 @@ fn experiment(args: &Args) -> anyhow::Result<Comparison> {
     };
     let request = Request { baseline: side(0), candidate: side(1), base, pass_base: &pass_base, dependents };
     Ok(compare::compare(request, &programs, &progress)?)
-}
-
-impl Args {
-    fn candidate_opt(&self, baseline: &Opt) -> anyhow::Result<Opt> {
-        if self.candidate_llvm.is_none()
-            && self.candidate_plugin.is_empty()
-            && self.candidate_opt_flag.is_empty()
-        {
-            return Ok(baseline.clone());
-        }
-        let mut settings = self.toolchain.settings();
-        if !self.candidate_plugin.is_empty() {
-            settings.plugins.clone_from(&self.candidate_plugin);
-        }
-        // `opt` refuses some flags when they are given twice.
-        let name = |flag: &str| flag.trim_start_matches('-').split('=').next().map(str::to_owned);
-        settings.flags.retain(|flag| self.candidate_opt_flag.iter().all(|own| name(own) != name(flag)));
-        settings.flags.extend_from_slice(&self.candidate_opt_flag);
-        let toolchain = match &self.candidate_llvm {
-            Some(request) => Toolchain::find(Some(request), None).context("for the candidate")?,
-            None => baseline.toolchain().clone(),
-        };
-        Opt::new(toolchain, settings).context("for the candidate")
-    }
 }
 
 /// A standard pipeline expects what the front end wrote, and does the base's work itself.

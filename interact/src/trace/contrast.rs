@@ -1,0 +1,58 @@
+//! Two full traces of one module, held against each other.
+
+use passmap_llvm::{Opt, Pipeline, Progress};
+use serde::Serialize;
+
+use super::Error;
+use super::diverge::{Divergence, Parting, divergences};
+use super::steps::{Options, Step, Trace, trace, trace_at};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Contrast {
+    /// Empty if either pipeline failed: what follows a failure is unknown.
+    pub divergences: Vec<Divergence>,
+    pub baseline: Trace,
+    pub candidate: Trace,
+}
+
+pub fn contrast(
+    baseline: (&Opt, &Pipeline),
+    candidate: (&Opt, &Pipeline),
+    module: &[u8],
+    options: &Options,
+    progress: &dyn Progress,
+) -> Result<Contrast, Error> {
+    let baseline = trace(baseline.0, baseline.1, module, options, progress)?;
+    let options = Options { exact: baseline.exact, ..options.clone() };
+    let candidate = trace_at(candidate.0, candidate.1, module, &options, progress)?;
+    let complete = baseline.failure.is_none() && candidate.failure.is_none();
+    let divergences = if complete { divergences(&baseline.outline, &candidate.outline) } else { Vec::new() };
+    Ok(Contrast { divergences, baseline, candidate })
+}
+
+impl Contrast {
+    /// Whether a function ends differently, or a pipeline failed.
+    pub fn differs(&self) -> bool {
+        self.failures().next().is_some() || self.divergences.iter().any(|it| it.lasting.is_some())
+    }
+
+    /// The side and the message of each failure.
+    pub fn failures(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let sides = [("baseline", &self.baseline), ("candidate", &self.candidate)];
+        sides.into_iter().filter_map(|(side, trace)| Some((side, trace.failure.as_ref()?.message.as_str())))
+    }
+
+    /// What the baseline and the candidate did where they parted; `None` for one that did nothing.
+    pub fn steps_at<'a>(
+        &'a self,
+        function: &'a str,
+        parting: &Parting,
+    ) -> [(&'static str, Option<&'a Step>); 2] {
+        let step =
+            |trace: &'a Trace, index, distance| trace.steps_of(function).nth(index).filter(|_| distance > 0);
+        [
+            ("baseline", step(&self.baseline, parting.steps[0], parting.baseline_distance)),
+            ("candidate", step(&self.candidate, parting.steps[1], parting.candidate_distance)),
+        ]
+    }
+}

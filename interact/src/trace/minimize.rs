@@ -1,0 +1,215 @@
+//! Shortens a pipeline for as long as its output stays equivalent.
+//!
+//! It starts from the passes that a trace saw change something, removes runs of passes that halve in
+//! length until no single one can go, and then drops the parameters and adaptors that make no difference.
+//! Trials run in parallel, but the first that succeeds in order is taken, so the result is always the same.
+
+use std::collections::BTreeSet;
+
+use passmap_llvm::{Element, Opt, OptSettings, Pipeline, Progress, Silent};
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::plan::Plan;
+use super::steps::{Options, trace_at, unknown_function};
+use super::{Error, Extent};
+
+/// Past this work, in functions times instructions, a trace costs more than the trials that it saves.
+const MAX_TRACE_WORK: u64 = 10_000_000;
+
+/// What `default<O3>` sets inside its inliner and its first unroller, and does not print.
+const O3_FLAGS: [&str; 3] =
+    ["-inlinedefault-threshold=250", "-locally-hot-callsite-threshold=525", "-unroll-threshold-default=300"];
+
+/// Passes that change no IR themselves, but what later passes know.
+const BOOKKEEPING: [&str; 3] = ["require", "invalidate", "recompute-globalsaa"];
+
+/// Without it, `instcombine` aborts on input that it has not seen yet.
+const KEPT_PARAMETER: &str = "no-verify-fixpoint";
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Minimized {
+    /// Text for `opt -passes=`.
+    pub pipeline: String,
+    /// What `opt` needs besides, to stand in for settings that pipeline text cannot hold.
+    pub flags: Vec<String>,
+    pub passes: usize,
+    pub original_passes: usize,
+    /// False if the pipeline spelt out does not repeat the original, which `pipeline` then is.
+    pub spelt_out: bool,
+}
+
+/// The shortest pipeline found that leaves `functions`, or without any the whole module, equivalent.
+pub fn minimize(
+    opt: &Opt,
+    pipeline: &Pipeline,
+    module: &[u8],
+    functions: &[String],
+    progress: &dyn Progress,
+) -> Result<Minimized, Error> {
+    progress.stage("running the pipeline", 1);
+    let extent = Extent::of(opt, module)?;
+    let output = super::parse(opt.text(module, &pipeline.to_string())?)?;
+    if let Some(name) = functions.iter().find(|name| output.function(name).is_none()) {
+        let is_deleted = extent.functions.contains(name);
+        return Err(if is_deleted {
+            Error::Deleted(name.clone())
+        } else {
+            unknown_function(name, &extent.functions)
+        });
+    }
+    let goal = Goal { module, functions, wanted: fingerprints(&output, functions) };
+    let expanded = Plan::new(opt, pipeline)?.expanded;
+    let original_passes = expanded.leaves().len();
+    let mut starts = vec![expanded.clone()];
+    if extent.within(None, MAX_TRACE_WORK).is_ok() {
+        starts.splice(0..0, active_parts(opt, pipeline, &expanded, module)?);
+    }
+    let flag_sets: &[&[&str]] =
+        if pipeline.to_string().contains("<O3>") { &[&[], &O3_FLAGS] } else { &[&[]] };
+    for &flags in flag_sets {
+        let Some(flagged) = with_flags(opt, flags) else { continue };
+        let Some(start) = starts.iter().find(|start| goal.is_met(&flagged, start)) else { continue };
+        let shortest = goal.shorten(&flagged, start.clone(), progress);
+        let flags = goal.needed_flags(opt, flags, &shortest);
+        let passes = shortest.leaves().len();
+        let pipeline = if passes == 0 { "verify".to_owned() } else { shortest.to_string() };
+        return Ok(Minimized { pipeline, flags, passes, original_passes, spelt_out: true });
+    }
+    let (pipeline, flags) = (pipeline.to_string(), Vec::new());
+    Ok(Minimized { pipeline, flags, passes: original_passes, original_passes, spelt_out: false })
+}
+
+/// The passes that changed something, without and with the bookkeeping between them.
+fn active_parts(
+    opt: &Opt,
+    pipeline: &Pipeline,
+    expanded: &Pipeline,
+    module: &[u8],
+) -> Result<[Pipeline; 2], Error> {
+    let trace = trace_at(opt, pipeline, module, &Options::default(), &Silent)?;
+    let active: BTreeSet<usize> = trace.steps.iter().map(|step| step.position).collect();
+    let is_bookkeeping = |pass: &Element| BOOKKEEPING.contains(&pass.name.as_str());
+    Ok([false, true]
+        .map(|wider| keeping(expanded, |at, pass| active.contains(&at) || wider && is_bookkeeping(pass))))
+}
+
+/// `None` where this LLVM lacks a flag, or the user has set it.
+fn with_flags(opt: &Opt, flags: &[&str]) -> Option<Opt> {
+    if flags.is_empty() {
+        return Some(opt.clone());
+    }
+    let flags = flags.iter().map(|&flag| flag.to_owned()).chain(opt.settings().flags.clone()).collect();
+    Opt::new(opt.toolchain().clone(), OptSettings { flags, ..opt.settings().clone() }).ok()
+}
+
+struct Goal<'a> {
+    module: &'a [u8],
+    functions: &'a [String],
+    wanted: Vec<Option<u128>>,
+}
+
+impl Goal<'_> {
+    fn is_met(&self, opt: &Opt, pipeline: &Pipeline) -> bool {
+        let text = opt.session(self.module).text(&pipeline.to_string());
+        let output = text.ok().and_then(|text| passmap_ir::parse(text).ok());
+        output.is_some_and(|output| fingerprints(&output, self.functions) == self.wanted)
+    }
+
+    fn shorten(&self, opt: &Opt, mut pipeline: Pipeline, progress: &dyn Progress) -> Pipeline {
+        let mut length = (pipeline.leaves().len() / 4).max(1);
+        loop {
+            let before = pipeline.clone();
+            progress.stage(
+                &format!("removing passes, {length} at a time"),
+                removals(&pipeline, length).len() as u64,
+            );
+            pipeline = self.descend(opt, pipeline, |current| removals(current, length), progress);
+            if length == 1 {
+                progress.stage("removing parameters", simplifications(&pipeline).len() as u64);
+                pipeline = self.descend(opt, pipeline, simplifications, progress);
+                if pipeline == before {
+                    return pipeline;
+                }
+            }
+            length = (length / 2).max(1);
+        }
+    }
+
+    /// Goes once through the variants, moving to each that still meets the goal.
+    fn descend(
+        &self,
+        opt: &Opt,
+        mut pipeline: Pipeline,
+        variants: impl Fn(&Pipeline) -> Vec<Pipeline>,
+        progress: &dyn Progress,
+    ) -> Pipeline {
+        let mut tried = 0;
+        loop {
+            let batch: Vec<_> =
+                variants(&pipeline).into_iter().skip(tried).take(rayon::current_num_threads()).collect();
+            if batch.is_empty() {
+                return pipeline;
+            }
+            let success = batch.par_iter().position_first(|variant| self.is_met(opt, variant));
+            progress.advance(success.map_or(batch.len(), |index| index + 1) as u64);
+            tried += success.unwrap_or(batch.len());
+            pipeline = success.map_or(pipeline, |index| batch[index].clone());
+        }
+    }
+
+    fn needed_flags(&self, opt: &Opt, flags: &[&str], pipeline: &Pipeline) -> Vec<String> {
+        let mut needed = flags.to_vec();
+        for flag in flags {
+            let fewer: Vec<&str> = needed.iter().copied().filter(|other| other != flag).collect();
+            if with_flags(opt, &fewer).is_some_and(|opt| self.is_met(&opt, pipeline)) {
+                needed = fewer;
+            }
+        }
+        needed.into_iter().map(str::to_owned).collect()
+    }
+}
+
+fn fingerprints(module: &passmap_ir::Module, functions: &[String]) -> Vec<Option<u128>> {
+    if functions.is_empty() {
+        return vec![Some(module.fingerprint())];
+    }
+    functions.iter().map(|name| module.function(name).map(|function| function.fingerprint())).collect()
+}
+
+fn keeping(pipeline: &Pipeline, keep: impl Fn(usize, &Element) -> bool) -> Pipeline {
+    let mut positions = 0..;
+    pipeline.filtered(&mut |pass| positions.next().is_some_and(|position| keep(position, pass)))
+}
+
+fn removals(pipeline: &Pipeline, length: usize) -> Vec<Pipeline> {
+    let runs = pipeline.leaves().len().div_ceil(length);
+    (0..runs).map(|run| keeping(pipeline, |position, _| position / length != run)).collect()
+}
+
+/// Every pipeline with the same passes that is one step simpler.
+fn simplifications(pipeline: &Pipeline) -> Vec<Pipeline> {
+    let mut found = Vec::new();
+    for (index, element) in pipeline.0.iter().enumerate() {
+        let mut replace = |count: usize, with: Vec<Element>| {
+            found.push(Pipeline([&pipeline.0[..index], &with, &pipeline.0[index + count..]].concat()));
+        };
+        let kept = element.parameters.iter().flat_map(|all| all.split(';')).find(|it| *it == KEPT_PARAMETER);
+        if element.parameters.as_deref() != kept
+            && !["require", "invalidate", "devirt"].contains(&&*element.name)
+        {
+            replace(1, vec![Element { parameters: kept.map(str::to_owned), ..element.clone() }]);
+        }
+        let Some(inner) = &element.inner else { continue };
+        let only_functions = inner.0.iter().all(|it| it.name == "function");
+        if element.name == "devirt" || element.name == "cgscc" && only_functions {
+            replace(1, inner.0.clone());
+        }
+        let next = pipeline.0.get(index + 1).filter(|next| next.name == element.name);
+        if let Some(more) = next.and_then(|next| next.inner.as_ref()) {
+            replace(2, vec![element.around(Pipeline([&inner.0[..], &more.0].concat()))]);
+        }
+        simplifications(inner).into_iter().for_each(|simpler| replace(1, vec![element.around(simpler)]));
+    }
+    found
+}
