@@ -16,6 +16,6 @@ mod text;
 pub use chart::{Axes, Chart, Point, Series, Speedup};
 pub use diagram::{Edge, GraphTooLarge, Node, NodeKind, draw_graph};
 pub use document::{Cell, Document, Tone};
-pub use pages::{check_page, comparison_curve, comparison_page, contrast_page, trace_page};
+pub use pages::{check_page, comparison_curve, comparison_page, contrast_page, trace_page, tune_page};
 pub use side_by_side::{FileDiff, diff_page};
 pub use site::{CHART_FOLDER, File, is_chart_name, report};

@@ -2,6 +2,7 @@
 
 mod protocol;
 mod serve;
+mod steps;
 mod worker;
 
 use std::sync::Arc;

@@ -3,7 +3,9 @@
 mod check;
 mod comparison;
 mod trace;
+mod tune;
 
 pub use check::check_page;
 pub use comparison::{comparison_curve, comparison_page};
 pub use trace::{contrast_page, trace_page};
+pub use tune::tune_page;

@@ -1,0 +1,23 @@
+//! What can end a search. A program that fails costs only its own result instead.
+
+use std::path::PathBuf;
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error(transparent)]
+    Llvm(#[from] passmap_llvm::Error),
+    #[error(transparent)]
+    Measure(#[from] passmap_measure::Error),
+    /// Settings that contradict one another, or are past a limit.
+    #[error("{0}")]
+    BadSettings(String),
+    #[error("no program can be tuned; {name}: {reason}")]
+    NothingToTune { name: String, reason: String },
+    #[error("interrupted before any program was tuned")]
+    Interrupted,
+    #[error("{}: {reason}", path.display())]
+    BadRecipe { path: PathBuf, reason: String },
+    #[error("cannot apply the recipe to {program}: {reason}")]
+    CannotApply { program: String, reason: String },
+}

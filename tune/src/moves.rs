@@ -1,0 +1,130 @@
+//! The passes that a search may use, and the habits that it starts with.
+//!
+//! The list names what is allowed, so a pass that a later LLVM adds stays out until someone has read
+//! it. Left out is all that changes behaviour or the module's interface (`internalize`, `lower-invoke`,
+//! `lower-atomic`, `strip`, sanitizers, profiling), assumes the whole program (`lto<..>`,
+//! `wholeprogramdevirt`), or belongs to a back end. What a toolchain lacks is dropped when a search starts.
+
+use crate::Objective;
+
+/// Whole standard pipelines, and the halves that have names: `thinlto-pre-link` stops before the
+/// vectorisers and the unroller, and `function-simplification` is what follows each inlining.
+pub const PIPELINES: &str = "
+    default<O1> default<O2> default<O3> default<Os> default<Oz>
+    thinlto-pre-link<O3> thinlto-pre-link<Oz> scc-oz-module-inliner
+    function(function-simplification<O1>) function(function-simplification<O3>)
+    function(function-simplification<Oz>)";
+
+/// Transformations that are meant to keep behaviour when run alone, with their useful parameters.
+pub const PASSES: &str = "
+    always-inline attributor attributor-light called-value-propagation constmerge deadargelim
+    elim-avail-extern globaldce globalopt hotcoldsplit inferattrs ipsccp ipsccp<no-func-spec> iroutliner
+    loop-extract mergefunc module-inline partial-inliner rel-lookup-table-converter rpo-function-attrs
+    strip-dead-prototypes
+
+    argpromotion attributor-cgscc function-attrs inline
+
+    adce aggressive-instcombine alignment-from-assumptions assume-simplify bdce break-crit-edges
+    callsite-splitting chr consthoist constraint-elimination correlated-propagation dce dfa-jump-threading
+    div-rem-pairs dse early-cse early-cse<memssa> expand-memcmp fix-irreducible flatten-cfg flattencfg
+    float2int gvn gvn<no-pre> gvn<no-pre;no-load-pre> gvn<split-backedge-load-pre> gvn-hoist gvn-sink
+    infer-alignment instcombine instcombine<max-iterations=4> instsimplify irce jump-table-to-switch
+    jump-threading lcssa libcalls-shrinkwrap load-store-vectorizer loop-distribute loop-fusion
+    loop-load-elim loop-simplify loop-sink loop-versioning lower-constant-intrinsics lower-expect
+    lower-switch lowerswitch mem2reg memcpyopt mergeicmps mergereturn mldst-motion
+    mldst-motion<split-footer-bb> move-auto-init nary-reassociate newgvn partially-inline-libcalls
+    reassociate reg2mem scalarizer sccp separate-const-offset-from-gep
+    separate-const-offset-from-gep<lower-gep> sink slp-vectorizer slsr speculative-execution sroa
+    sroa<preserve-cfg> tailcallelim unify-loop-exits vector-combine
+
+    simplifycfg
+    simplifycfg<hoist-common-insts>
+    simplifycfg<sink-common-insts>
+    simplifycfg<no-keep-loops;hoist-common-insts;sink-common-insts>
+    simplifycfg<no-keep-loops;forward-switch-cond;switch-range-to-icmp;switch-to-lookup>
+    simplifycfg<no-keep-loops;no-speculate-blocks;bonus-inst-threshold=0>
+    simplifycfg<no-keep-loops;bonus-inst-threshold=4>
+    simplifycfg<no-keep-loops;hoist-common-insts;sink-common-insts;bonus-inst-threshold=16>
+
+    loop-unroll<O3> loop-unroll<O3;runtime;partial;upperbound> loop-unroll<O3;no-runtime;partial>
+    loop-unroll<O3;no-runtime;no-partial> loop-vectorize loop-vectorize<interleave-forced-only>
+
+    canon-freeze indvars licm licm<no-allowspeculation> lnicm loop-bound-split loop-deletion loop-flatten
+    loop-idiom loop-instsimplify loop-interchange loop-predication loop-reduce loop-rotate
+    loop-rotate<no-header-duplication> loop-simplifycfg loop-unroll-and-jam loop-unroll-full
+    loop-versioning-licm simple-loop-unswitch simple-loop-unswitch<nontrivial>";
+
+/// What tends to pay for an objective. Each phrase is a few of the steps above.
+pub struct Habits {
+    /// Whole candidates for the first population.
+    pub openings: &'static [&'static str],
+    /// Drawn far more often than the other passes.
+    pub favourites: &'static [&'static str],
+    /// What often follows a new pass, so that its gain shows.
+    pub cleanups: &'static [&'static str],
+}
+
+impl Habits {
+    pub fn of(objective: Objective) -> &'static Self {
+        if objective == Objective::Instructions { &FOR_SPEED } else { &FOR_SIZE }
+    }
+}
+
+const FOR_SIZE: Habits = Habits {
+    openings: &[
+        "default<Oz> mergefunc iroutliner gvn-hoist newgvn gvn-sink instcombine \
+         simplifycfg<no-keep-loops;hoist-common-insts;sink-common-insts>",
+        "sroa gvn-hoist simplifycfg<no-keep-loops;hoist-common-insts;sink-common-insts> default<Oz> newgvn \
+         simplifycfg<no-keep-loops;hoist-common-insts;sink-common-insts>",
+    ],
+    favourites: &[
+        "gvn-hoist",
+        "gvn-sink",
+        "newgvn",
+        "gvn",
+        "gvn<no-pre;no-load-pre>",
+        "instcombine",
+        "jump-threading",
+        "load-store-vectorizer",
+        "iroutliner",
+        "mergefunc",
+        "speculative-execution early-cse<memssa>",
+        "reg2mem sroa",
+        "licm early-cse<memssa>",
+        "simplifycfg<no-keep-loops;hoist-common-insts;sink-common-insts>",
+        "simplifycfg<no-keep-loops;hoist-common-insts;sink-common-insts;bonus-inst-threshold=16>",
+    ],
+    cleanups: &[
+        "simplifycfg<no-keep-loops;hoist-common-insts;sink-common-insts>",
+        "instcombine simplifycfg<no-keep-loops;hoist-common-insts;sink-common-insts>",
+        "early-cse<memssa> instcombine simplifycfg<no-keep-loops;hoist-common-insts;sink-common-insts>",
+        "newgvn simplifycfg<no-keep-loops;hoist-common-insts;sink-common-insts>",
+    ],
+};
+
+const FOR_SPEED: Habits = Habits {
+    openings: &[
+        "default<O3> default<O3>",
+        "default<O3> loop-unroll<O3;runtime;partial;upperbound>",
+        "thinlto-pre-link<O3> loop-unroll<O3;runtime;partial;upperbound> default<O3>",
+        "thinlto-pre-link<O3> attributor default<O3>",
+        "thinlto-pre-link<O3> dfa-jump-threading default<O3>",
+        "default<Oz> default<O3>",
+        "module-inline default<O3>",
+    ],
+    favourites: &[
+        "default<O3>",
+        "attributor default<O3>",
+        "loop-unroll<O3;runtime;partial;upperbound>",
+        "loop-unroll<O3;no-runtime;partial>",
+        "loop-rotate loop-vectorize instcombine",
+        "loop-interchange loop-flatten loop-fusion",
+        "dfa-jump-threading",
+        "slp-vectorizer vector-combine",
+        "separate-const-offset-from-gep slsr nary-reassociate early-cse",
+        "loop-reduce",
+        "sink",
+        "gvn licm",
+    ],
+    cleanups: &["default<O3>", "instcombine simplifycfg", "early-cse<memssa> instcombine licm"],
+};

@@ -1,0 +1,136 @@
+//! Mutation and crossover of sequences.
+//!
+//! Changes fall mostly near the end, since only the steps from the change on must run again. The odds
+//! of each phrase start from the objective's habits, and follow what has paid on this program.
+
+use std::ops::RangeInclusive;
+
+use fastrand::Rng;
+
+use crate::space::{MoveId, Phrase, Sequence, Space};
+
+const REWARD: f64 = 6.0;
+const DECAY: f64 = 0.8;
+const LEAST_ODDS: f64 = 0.1;
+const CLEANUP_RATE: f64 = 0.6;
+/// The length of a piece of the standard pipeline.
+const PIECE: RangeInclusive<usize> = 2..=6;
+
+pub struct Breeder<'a> {
+    space: &'a Space,
+    phrases: Vec<Phrase>,
+    /// The phrases that went into the child that is being made.
+    drawn: Vec<usize>,
+}
+
+impl<'a> Breeder<'a> {
+    pub fn new(space: &'a Space) -> Self {
+        Self { space, phrases: space.phrases.clone(), drawn: Vec::new() }
+    }
+
+    /// The beginning of `first`, and then an end of `second`.
+    pub fn cross(&self, first: &[MoveId], second: &[MoveId], rng: &mut Rng) -> Sequence {
+        let shared = first.iter().zip(second).take_while(|(a, b)| a == b).count();
+        // Taking all that each has of its own joins two gains that were found apart.
+        let from = if rng.bool() { shared } else { rng.usize(shared..=second.len()) };
+        [&first[..self.place(first, rng).max(shared)], &second[from..]].concat()
+    }
+
+    pub fn mutate(&mut self, sequence: &mut Sequence, rng: &mut Rng) {
+        let place = self.place(sequence, rng);
+        // A step to change, which lies as near the end as a place does.
+        let step =
+            place.min(sequence.len()).checked_sub(1).map(|last| rng.usize(last.saturating_sub(3)..=last));
+        match (rng.u32(..100), step) {
+            (0..12, Some(step)) => {
+                sequence.drain(step..sequence.len().min(step + rng.usize(1..=3)));
+            }
+            (12..16, Some(step)) => {
+                let moved = sequence.remove(step);
+                sequence.insert(self.place(sequence, rng), moved);
+            }
+            (16..20, Some(step)) => sequence[step] = self.sibling(sequence[step], rng),
+            (20..25, Some(step)) => {
+                sequence.remove(step);
+                self.insert_phrase(sequence, step, rng);
+            }
+            (25..30, _) if !self.space.standard.is_empty() => {
+                let piece = self.space.standard[rng.usize(..self.space.standard.len())..].iter();
+                sequence.splice(place..place, piece.take(rng.usize(PIECE)).copied());
+            }
+            _ => self.insert_phrase(sequence, place, rng),
+        }
+    }
+
+    pub fn learn(&mut self, improved: bool) {
+        for index in self.drawn.drain(..) {
+            let odds = &mut self.phrases[index].odds;
+            let least = LEAST_ODDS.max(self.space.phrases[index].odds / 4.0);
+            *odds = if improved { *odds + REWARD } else { least.max(*odds * DECAY) };
+        }
+    }
+
+    fn insert_phrase(&mut self, sequence: &mut Sequence, place: usize, rng: &mut Rng) {
+        let tail = sequence.split_off(place);
+        for round in 0..3 {
+            if round > 0 && rng.f64() > 0.3 {
+                break;
+            }
+            if let Some(index) = self.draw_between(&self.phrases, sequence, &tail, rng) {
+                self.drawn.push(index);
+                sequence.extend(&self.phrases[index].steps);
+            }
+        }
+        // Further in, the steps that follow clean up already.
+        if tail.is_empty() && rng.f64() < CLEANUP_RATE {
+            let cleanup = self.draw_between(&self.space.cleanups, sequence, &tail, rng);
+            sequence.extend(cleanup.iter().flat_map(|&index| &self.space.cleanups[index].steps));
+        }
+        sequence.extend(tail);
+    }
+
+    fn draw_between(
+        &self,
+        from: &[Phrase],
+        before: &[MoveId],
+        after: &[MoveId],
+        rng: &mut Rng,
+    ) -> Option<usize> {
+        let guide = &self.space.guide;
+        let odds = |Phrase { steps, odds }: &Phrase| {
+            odds * guide.affinity(before.last(), steps.first()) * guide.affinity(steps.last(), after.first())
+        };
+        draw(from.iter().map(odds), rng)
+    }
+
+    /// The same pass with other parameters, if it has any.
+    fn sibling(&self, step: MoveId, rng: &mut Rng) -> MoveId {
+        let is_sibling =
+            |other: &MoveId| *other != step && self.space.get(*other).name == self.space.get(step).name;
+        let siblings: Vec<_> = self.space.singles().map(|(other, _)| other).filter(is_sibling).collect();
+        rng.choice(siblings).unwrap_or(step)
+    }
+
+    /// A place between steps: often the end, and otherwise the likelier the less must run again.
+    fn place(&self, sequence: &[MoveId], rng: &mut Rng) -> usize {
+        if rng.f64() < 0.4 {
+            return sequence.len();
+        }
+        let odds = (0..=sequence.len()).map(|place| 1.0 / f64::from(8 + self.space.cost(&sequence[place..])));
+        draw(odds, rng).unwrap_or(0)
+    }
+}
+
+/// An index, with a chance in proportion to its odds; `None` if there are none.
+pub fn draw(odds: impl Iterator<Item = f64> + Clone, rng: &mut Rng) -> Option<usize> {
+    let mut left = rng.f64() * odds.clone().sum::<f64>();
+    let mut drawn = None;
+    for (index, share) in odds.enumerate() {
+        drawn = Some(index);
+        left -= share;
+        if left < 0.0 {
+            break;
+        }
+    }
+    drawn
+}
