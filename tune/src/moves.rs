@@ -54,6 +54,9 @@ pub const PASSES: &str = "
     loop-rotate<no-header-duplication> loop-simplifycfg loop-unroll-and-jam loop-unroll-full
     loop-versioning-licm simple-loop-unswitch simple-loop-unswitch<nontrivial>";
 
+/// A word of the habits, and the step that it stands for.
+pub const TIDY: (&str, &str) = ("tidy", "simplifycfg<no-keep-loops;hoist-common-insts;sink-common-insts>");
+
 /// What tends to pay for an objective. Each phrase is a few of the steps above.
 pub struct Habits {
     /// Whole candidates for the first population.
@@ -70,36 +73,46 @@ impl Habits {
     }
 }
 
+/// The openings without `default<Oz>` leave out passes that trade instructions for speed, such as
+/// `indvars`, and merge repeated code while its copies are still alike.
 const FOR_SIZE: Habits = Habits {
     openings: &[
-        "default<Oz> mergefunc iroutliner gvn-hoist newgvn gvn-sink instcombine \
-         simplifycfg<no-keep-loops;hoist-common-insts;sink-common-insts>",
-        "sroa gvn-hoist simplifycfg<no-keep-loops;hoist-common-insts;sink-common-insts> default<Oz> newgvn \
-         simplifycfg<no-keep-loops;hoist-common-insts;sink-common-insts>",
+        "default<Oz> mergefunc iroutliner speculative-execution early-cse gvn-hoist newgvn gvn-sink \
+         instcombine tidy",
+        "lower-expect sroa early-cse instcombine tidy inferattrs ipsccp globalopt mergefunc iroutliner \
+         gvn-sink gvn-hoist inline function-attrs sroa early-cse<memssa> correlated-propagation instcombine \
+         tidy jump-threading gvn dse instcombine tidy deadargelim globaldce",
+        "lower-expect sroa early-cse instcombine tidy mergefunc iroutliner gvn-sink gvn-hoist default<Oz> \
+         gvn-hoist newgvn tidy",
+        "lower-expect simplifycfg sroa early-cse ipsccp globalopt instcombine simplifycfg inline \
+         function-attrs argpromotion sroa jump-threading correlated-propagation reassociate licm memcpyopt \
+         gvn dse instcombine tidy deadargelim globaldce iroutliner gvn-hoist newgvn gvn-sink instcombine tidy",
+        "mergefunc iroutliner tidy gvn-hoist gvn-sink default<Oz> newgvn tidy",
     ],
     favourites: &[
+        "tidy",
+        "gvn",
+        "gvn<no-pre;no-load-pre>",
         "gvn-hoist",
         "gvn-sink",
         "newgvn",
-        "gvn",
-        "gvn<no-pre;no-load-pre>",
+        "inline",
         "instcombine",
-        "jump-threading",
-        "load-store-vectorizer",
         "iroutliner",
-        "mergefunc",
-        "speculative-execution early-cse<memssa>",
-        "reg2mem sroa",
+        "jump-threading",
+        "correlated-propagation",
+        "reassociate",
+        "slp-vectorizer",
+        "load-store-vectorizer instcombine",
+        "speculative-execution early-cse",
+        "break-crit-edges speculative-execution gvn-hoist early-cse",
+        "mergereturn gvn-sink",
+        "reg2mem gvn-sink tidy gvn-hoist sroa",
         "licm early-cse<memssa>",
-        "simplifycfg<no-keep-loops;hoist-common-insts;sink-common-insts>",
+        "loop-rotate",
         "simplifycfg<no-keep-loops;hoist-common-insts;sink-common-insts;bonus-inst-threshold=16>",
     ],
-    cleanups: &[
-        "simplifycfg<no-keep-loops;hoist-common-insts;sink-common-insts>",
-        "instcombine simplifycfg<no-keep-loops;hoist-common-insts;sink-common-insts>",
-        "early-cse<memssa> instcombine simplifycfg<no-keep-loops;hoist-common-insts;sink-common-insts>",
-        "newgvn simplifycfg<no-keep-loops;hoist-common-insts;sink-common-insts>",
-    ],
+    cleanups: &["tidy", "instcombine tidy", "early-cse<memssa> instcombine tidy", "newgvn tidy"],
 };
 
 const FOR_SPEED: Habits = Habits {
@@ -128,3 +141,19 @@ const FOR_SPEED: Habits = Habits {
     ],
     cleanups: &["default<O3>", "instcombine simplifycfg", "early-cse<memssa> instcombine licm"],
 };
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A misspelt step would be dropped in silence, as one that the toolchain lacks is.
+    #[test]
+    fn habits_use_only_listed_steps() {
+        let listed: Vec<&str> = [PIPELINES, PASSES, TIDY.0].into_iter().flat_map(str::split_whitespace).collect();
+        let phrases = [FOR_SIZE, FOR_SPEED].map(|habits| [habits.openings, habits.favourites, habits.cleanups]);
+        for step in phrases.as_flattened().concat().iter().flat_map(|phrase| phrase.split_whitespace()) {
+            assert!(listed.contains(&step), "{step}");
+        }
+        assert!(listed.contains(&TIDY.1));
+    }
+}

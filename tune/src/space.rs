@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use passmap_llvm::{Element, Opt, Pass, Pipeline, Progress};
 
 use crate::guide::Guide;
-use crate::moves::{Habits, PASSES, PIPELINES};
+use crate::moves::{Habits, PASSES, PIPELINES, TIDY};
 use crate::settings::MAX_EXHAUSTIVE_PASSES;
 use crate::{Error, Settings, Strategy};
 
@@ -196,8 +196,9 @@ impl Space {
         for (text, step) in accepted(opt, &listed) {
             let id = self.add(step.clone());
             by_text.insert(*text, id);
-            self.offer(vec![id], if step.is_pipeline() { 0.3 } else { 1.0 });
+            self.offer(vec![id], if step.is_pipeline() { 0.2 } else { 1.0 });
         }
+        by_text.extend(by_text.get(TIDY.1).copied().map(|id| (TIDY.0, id)));
         let known = |phrase: &&str| -> Option<Sequence> {
             let steps: Sequence =
                 phrase.split_whitespace().filter_map(|text| by_text.get(text).copied()).collect();
