@@ -149,8 +149,10 @@ mod tests {
     /// A misspelt step would be dropped in silence, as one that the toolchain lacks is.
     #[test]
     fn habits_use_only_listed_steps() {
-        let listed: Vec<&str> = [PIPELINES, PASSES, TIDY.0].into_iter().flat_map(str::split_whitespace).collect();
-        let phrases = [FOR_SIZE, FOR_SPEED].map(|habits| [habits.openings, habits.favourites, habits.cleanups]);
+        let listed: Vec<&str> =
+            [PIPELINES, PASSES, TIDY.0].into_iter().flat_map(str::split_whitespace).collect();
+        let phrases =
+            [FOR_SIZE, FOR_SPEED].map(|habits| [habits.openings, habits.favourites, habits.cleanups]);
         for step in phrases.as_flattened().concat().iter().flat_map(|phrase| phrase.split_whitespace()) {
             assert!(listed.contains(&step), "{step}");
         }

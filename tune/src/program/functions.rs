@@ -224,9 +224,7 @@ impl Species for Workshop<'_, '_> {
         };
         let mut mutant = genome[function].clone();
         self.breeder.mutate(&mut mutant, rng);
-        if self.space.allows(&mutant) {
-            self.mutated.push((function, std::mem::replace(&mut genome[function], mutant)));
-        }
+        self.mutated.push((function, std::mem::replace(&mut genome[function], mutant)));
     }
 
     fn rate(&mut self, mut genome: Genome) -> Result<Option<Member<Genome>>, Spent> {

@@ -33,7 +33,9 @@ impl<'a> Breeder<'a> {
         let shared = first.iter().zip(second).take_while(|(a, b)| a == b).count();
         // Taking all that each has of its own joins two gains that were found apart.
         let from = if rng.bool() { shared } else { rng.usize(shared..=second.len()) };
-        [&first[..self.place(first, rng).max(shared)], &second[from..]].concat()
+        let mut child = [&first[..self.place(first, rng).max(shared)], &second[from..]].concat();
+        self.trim(&mut child, rng);
+        child
     }
 
     pub fn mutate(&mut self, sequence: &mut Sequence, rng: &mut Rng) {
@@ -60,6 +62,7 @@ impl<'a> Breeder<'a> {
             }
             _ => self.insert_phrase(sequence, place, rng),
         }
+        self.trim(sequence, rng);
     }
 
     pub fn learn(&mut self, improved: bool) {
@@ -67,6 +70,13 @@ impl<'a> Breeder<'a> {
             let odds = &mut self.phrases[index].odds;
             let least = LEAST_ODDS.max(self.space.phrases[index].odds / 4.0);
             *odds = if improved { *odds + REWARD } else { least.max(*odds * DECAY) };
+        }
+    }
+
+    /// Dropping steps, rather than the child, lets new steps displace old ones at the limit of length.
+    fn trim(&self, sequence: &mut Sequence, rng: &mut Rng) {
+        while !self.space.allows(sequence) {
+            sequence.remove(rng.usize(..sequence.len()));
         }
     }
 
