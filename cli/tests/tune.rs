@@ -57,23 +57,25 @@ fn size_in_opt(scratch: &Scratch, pipeline: &str, file: &str) -> u64 {
 }
 
 #[test]
-fn genetic_reaches_the_optimum_sooner_than_exhaustive_and_greedy_misses_it() {
+fn genetic_reaches_the_optimum_in_fewer_evaluations_than_exhaustive() {
     let scratch = scratch();
-    let search =
-        |how: &str| winner(&scratch, &format!("valley.ll --passes {VALLEY_PASSES} --max-length 4 {how}"));
-    let found_at = |program: &Value| number(&program["curve"].as_array().unwrap().last().unwrap()[0]);
+    let search = |how: &str| winner(&scratch, &format!("valley.ll --passes {VALLEY_PASSES} {how}"));
     let exhaustive = search("--strategy exhaustive --budget 9999");
     assert_eq!(exhaustive["exhausted"], true);
-    let optimum = number(&exhaustive["best"]);
+    let found_at = number(&exhaustive["curve"].as_array().unwrap().last().unwrap()[0]);
+    for seed in 1..=3 {
+        assert_eq!(search(&format!("--budget {} --seed {seed}", found_at / 2))["best"], exhaustive["best"]);
+    }
+}
 
-    // Only when it ends does an exhaustive search know that it has the optimum.
-    let fewer = number(&exhaustive["evaluations"]) / 2;
-    let runs: Vec<Value> = (1..=3).map(|seed| search(&format!("--budget {fewer} --seed {seed}"))).collect();
-    let reached: Vec<u64> = runs.iter().filter(|run| number(&run["best"]) == optimum).map(found_at).collect();
-    assert!(reached.len() >= 2, "{runs:?}");
-
-    let greedy = search("--strategy greedy --keep 1 --budget 9999");
-    assert!(greedy["exhausted"] == true && number(&greedy["best"]) > optimum, "{greedy}");
+#[test]
+fn greedy_misses_an_optimum_that_lies_behind_a_rise() {
+    let scratch = scratch();
+    let [greedy, exhaustive] = ["greedy", "exhaustive"].map(|strategy| {
+        let space = format!("--passes {VALLEY_PASSES} --max-length 3");
+        winner(&scratch, &format!("valley.ll {space} --strategy {strategy} --budget 9999"))
+    });
+    assert!(greedy["exhausted"] == true && number(&greedy["best"]) > number(&exhaustive["best"]), "{greedy}");
 }
 
 #[test]
