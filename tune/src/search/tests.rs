@@ -105,18 +105,21 @@ fn only_one_order_of_independent_passes_is_tried() {
 
 #[test]
 fn enabled_pairs_come_more_often_and_blocked_pairs_less() {
-    for strategy in [Strategy::Genetic, Strategy::Random] {
+    let drawn = |space: &Space| run(Strategy::Random, space, 400).0;
+    let mutants = |space: &Space| {
+        let (mut breeder, mut rng) = (Breeder::new(space), Rng::with_seed(1));
+        let mut mutants = vec![ids(&[1]); 400];
+        mutants.iter_mut().for_each(|mutant| breeder.mutate(mutant, &mut rng));
+        mutants
+    };
+    for source in [&drawn as &dyn Fn(&Space) -> Vec<Sequence>, &mutants] {
         let pairs = |links: &[Link]| {
-            let (tried, _) = run(strategy, &space(16, links), 400);
-            tried.iter().flat_map(|sequence| sequence.windows(2)).filter(|pair| *pair == ids(&[1, 3])).count()
+            let sequences = source(&space(16, links));
+            sequences.iter().flat_map(|steps| steps.windows(2)).filter(|pair| *pair == ids(&[1, 3])).count()
         };
         let [enabled, blocked] =
             [LinkKind::Enables, LinkKind::Blocks].map(|kind| pairs(&[link(kind, "third", "idle")]));
-        assert!(
-            blocked < pairs(&[]) && pairs(&[]) < enabled,
-            "{strategy:?}: {blocked} {} {enabled}",
-            pairs(&[])
-        );
+        assert!(blocked < pairs(&[]) && pairs(&[]) < enabled, "{blocked} {} {enabled}", pairs(&[]));
     }
 }
 

@@ -94,7 +94,6 @@ impl<'a, 'b> Trials<'a, 'b> {
             Some(score) => {
                 self.allowance.record(score);
                 let rank = (score, sequence.len());
-                // The baseline stays first: it is what a rejected winner falls back on.
                 if self.leaders.last().is_none_or(|(steps, best)| rank < (*best, steps.len())) {
                     self.leaders.push((sequence.to_vec(), score));
                 }
