@@ -220,7 +220,7 @@ impl Experiment<'_> {
         let total = study.edges.values().filter(|tally| !tally.examples.is_empty()).count();
         progress.stage("finding witnesses", total as u64);
         for round in 0.. {
-            let mut groups: BTreeMap<_, (Vec<Edge>, Vec<(Claim, &Example)>)> = BTreeMap::new();
+            let mut groups: BTreeMap<_, (Vec<Edge>, Vec<_>)> = BTreeMap::new();
             for (&edge, tally) in study.edges.iter().filter(|(edge, _)| !study.witnesses.contains_key(edge)) {
                 let Some(example) = tally.examples.get(round) else { continue };
                 let claim = Claim::of(edge, self.passes, &example.function);
