@@ -49,11 +49,13 @@ impl Matching {
         self.insts.pairs().map(|(before, after)| (InstId(before), InstId(after)))
     }
 
-    pub(crate) fn empty(before: &Function, after: &Function) -> Self {
+    /// Nothing is matched but the arguments, and they only if their number is unchanged.
+    pub(crate) fn start(before: &Function, after: &Function) -> Self {
+        let (old, new) = (before.argument_count(), after.argument_count());
         Self {
             insts: Pairing::new(before.instruction_count(), after.instruction_count()),
             blocks: Pairing::new(before.block_count(), after.block_count()),
-            arguments: Pairing::new(before.argument_count(), after.argument_count()),
+            arguments: if old == new { Pairing::identity(old) } else { Pairing::new(old, new) },
             entities: Pairing::new(before.entities().len(), after.entities().len()),
         }
     }

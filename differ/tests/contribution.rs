@@ -45,7 +45,7 @@ fn hoisting_enables_unswitching_and_not_the_reverse() {
 #[test]
 fn flattening_a_guard_blocks_range_inference() {
     assert_eq!(classes("guarded-range", "simplifycfg", "correlated-propagation"), "blocked");
-    assert_eq!(classes("guarded-range", "correlated-propagation", "simplifycfg"), "same");
+    assert_eq!(classes("guarded-range", "correlated-propagation", "simplifycfg"), "subsumed same");
 }
 
 #[test]

@@ -18,6 +18,8 @@
 //! 5. **Placement** (`place`). The longest ordered subsequence between two blocks stays in place, also
 //!    across a split or a merge. Other matched instructions have moved.
 //!
+//! A small result is then held against the few matchings that would make it a single edit (`single`).
+//!
 //! Each match makes a bounded number of proposals, so the cost is linear but for sorting. The one
 //! exception, comparing what is left of two blocks, has a budget; past it the result is marked coarse.
 
@@ -26,13 +28,14 @@ mod score;
 mod search;
 mod settle;
 mod side;
+mod single;
 mod skeleton;
 
 use passmap_ir::{BlockId, Function};
 use rustc_hash::FxHashMap;
 
 use crate::function::{Precision, Run};
-use crate::matching::Matching;
+use crate::matching::{Matching, Pairing};
 pub(crate) use search::unique;
 pub(crate) use settle::entity_votes;
 use side::Side;
@@ -77,7 +80,23 @@ fn align_in_order(before: &Function, after: &Function) -> Alignment {
             best = other;
         }
     }
-    best
+    let could_be_one_edit = before.instruction_count().abs_diff(after.instruction_count()) <= 1
+        && SECOND_TRY.contains(&best.cost(before, after))
+        && skeleton::by_number(before, after).is_some();
+    could_be_one_edit.then(|| one_edit(&old, &new)).flatten().unwrap_or(best)
+}
+
+fn one_edit(old: &Side, new: &Side) -> Option<Alignment> {
+    let (before, after) = (old.function, new.function);
+    let complete = |insts| {
+        let blocks = Pairing::identity(before.block_count());
+        let matching = Matching { insts, blocks, ..Matching::start(before, after) };
+        let mut alignment = Alignment::new(matching, before, Precision::Full);
+        settle::pair_arguments_and_entities(before, after, &mut alignment.matching);
+        place::place(before, after, &mut alignment);
+        alignment
+    };
+    single::readings(old, new).into_iter().map(complete).find(|alignment| alignment.cost(before, after) <= 1)
 }
 
 /// Also says whether a block was found whole at another place than the skeleton gives it.

@@ -61,7 +61,7 @@ impl Search<'_> {
             + LINKED_BLOCKS * i32::from(are_linked)
             + NEIGHBOUR * neighbours
             + self.operand_evidence(old, new)
-            + self.user_evidence(old, new)
+            + self.user_evidence(old, new, is_like)
             + OUT_OF_ORDER * i32::from(are_linked && neighbours == 0 && self.crosses(old, new));
         // Unlike instructions wait until all like ones have had their chance.
         if is_like || are_terminators || score < PLAUSIBLE {
@@ -115,7 +115,8 @@ impl Search<'_> {
         }
     }
 
-    fn user_evidence(&self, old: InstId, new: InstId) -> i32 {
+    /// Unlike instructions must also be the same operand of their user.
+    fn user_evidence(&self, old: InstId, new: InstId, is_like: bool) -> i32 {
         let (mut agreed, mut dissent) = (false, false);
         for &user in self.old.uses.of_inst(old).iter().take(REACH) {
             let Some(partner) = self.matching.inst_after(user) else { continue };
@@ -126,8 +127,9 @@ impl Search<'_> {
                     || ours.len() > REACH
                     || ours.iter().zip(theirs).any(|pair| pair == (&Operand::Inst(old), &Operand::Inst(new)))
             };
-            agreed |= is_found;
-            dissent |= !(is_found && is_in_place());
+            let is_exact = is_found && is_in_place();
+            agreed |= is_exact || is_found && is_like;
+            dissent |= !is_exact;
         }
         i32::from(agreed) * (SOME_USERS + NO_DISSENT * i32::from(!dissent))
     }

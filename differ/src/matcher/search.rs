@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::score::{CERTAIN, FAIR, LIKELY, LIMIT, PLAUSIBLE};
 use super::side::Side;
 use crate::function::Precision;
-use crate::matching::{Matching, Pairing};
+use crate::matching::Matching;
 use crate::uses::insts_in;
 
 /// Two sets of users or operands are compared each with each up to this many pairs.
@@ -72,10 +72,7 @@ pub(super) struct Search<'a> {
 impl<'a> Search<'a> {
     fn new(old: &'a Side, new: &'a Side) -> Self {
         let (before, after) = (old.function, new.function);
-        let mut matching = Matching::empty(before, after);
-        if before.argument_count() == after.argument_count() {
-            matching.arguments = Pairing::identity(before.argument_count());
-        }
+        let matching = Matching::start(before, after);
         Self {
             old,
             new,

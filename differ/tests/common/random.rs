@@ -145,6 +145,10 @@ impl Model {
                     && inst.has_result() == new.has_result()
                     && inst.values.len() == new.values.len() =>
             {
+                // Where the two private globals are alike, exchanging them may be only a renaming.
+                if inst.form.contains("PRIVATE") && new.form.contains("PRIVATE") {
+                    return None;
+                }
                 inst.form = new.form;
                 "another form"
             }

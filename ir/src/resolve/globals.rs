@@ -23,6 +23,7 @@ pub(super) struct Globals<'a> {
     definitions: [FxHashMap<u64, DefinitionId>; 3],
     contents: GraphHasher,
     entities: Vec<Option<Box<[Entity]>>>,
+    has_identity: Vec<bool>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -44,6 +45,7 @@ impl<'a> Globals<'a> {
             definitions: Default::default(),
             contents: GraphHasher::new(scanned.definitions.len()),
             entities: vec![None; scanned.definitions.len()],
+            has_identity: vec![false; scanned.definitions.len()],
         };
         for (symbol, id) in scanned.symbols.iter().zip(0..) {
             let namespace = match symbol.kind {
@@ -65,7 +67,35 @@ impl<'a> Globals<'a> {
         for definition in &scanned.definitions {
             definition.line.mentions.clone().try_for_each(|index| globals.link(index as usize).map(drop))?;
         }
+        globals.find_identities();
         Ok(globals)
+    }
+
+    /// Marks the nodes that reach an entity, so that no others are searched.
+    fn find_identities(&mut self) {
+        let scanned = self.scanned;
+        let is_plain =
+            |node: &RawDefinition| node.kind == DefinitionKind::Metadata && node.class == NodeClass::Plain;
+        let (mut pending, mut edges) = (Vec::new(), Vec::new());
+        for (parent, node) in scanned.definitions.iter().enumerate().filter(|(_, node)| is_plain(node)) {
+            pending.extend(is_distinct(scanned, node).then_some(parent));
+            for link in &self.links[mentions(&node.line)] {
+                match link.target {
+                    Target::Known(Reference::Definition(child)) => edges.push((child.0 as usize, parent)),
+                    Target::Known(Reference::Symbol(id)) if scanned.symbols[id.0 as usize].is_private => {
+                        pending.push(parent)
+                    }
+                    _ => {}
+                }
+            }
+        }
+        edges.sort_unstable();
+        while let Some(node) = pending.pop() {
+            if !std::mem::replace(&mut self.has_identity[node], true) {
+                let from_node = edges[edges.partition_point(|&(child, _)| child < node)..].iter();
+                pending.extend(from_node.take_while(|&&(child, _)| child == node).map(|&(_, parent)| parent));
+            }
+        }
     }
 
     /// Resolves a mention that is not of a function's own value or block.
@@ -124,7 +154,7 @@ impl<'a> Globals<'a> {
     /// The distinct nodes and private globals that a metadata node reaches, in order.
     #[inline]
     pub fn entities(&mut self, id: DefinitionId) -> &[Entity] {
-        if self.entities[id.0 as usize].is_none() {
+        if self.has_identity[id.0 as usize] && self.entities[id.0 as usize].is_none() {
             self.entities[id.0 as usize] = Some(self.search_entities(id));
         }
         self.entities[id.0 as usize].as_deref().unwrap_or_default()
@@ -147,7 +177,7 @@ impl<'a> Globals<'a> {
                 body: raw.line.span,
                 content,
                 is_distinct: is_used_node && is_distinct(scanned, raw),
-                has_identity: is_used_node && !self.entities(DefinitionId(id)).is_empty(),
+                has_identity: self.has_identity[id as usize],
                 compile_unit: (raw.class == NodeClass::CompileUnit).then_some(raw.line.ordered),
             }
         };
@@ -201,7 +231,7 @@ impl<'a> Globals<'a> {
                 }
                 Reference::Definition(id) => {
                     let node = &self.scanned.definitions[id.0 as usize];
-                    if node.kind != DefinitionKind::Metadata || node.class != NodeClass::Plain {
+                    if !self.has_identity[id.0 as usize] {
                         continue;
                     }
                     if is_distinct(self.scanned, node) {

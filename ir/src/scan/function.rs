@@ -80,7 +80,11 @@ impl Scanner<'_> {
             }
             let is_variadic = self.at_word("...");
             let mut line = self.line(Context::Parameter, self.token)?.line;
-            let is_name = |last: &&mut Mention| last.span.end == line.span.end && last.role == Role::Value;
+            let is_name = |last: &&mut Mention| {
+                last.span.end == line.span.end
+                    && last.span.start > line.span.start
+                    && matches!(last.role, Role::Value | Role::Type)
+            };
             let name = match self.out.mentions.last_mut().filter(is_name) {
                 Some(last) => {
                     last.role = Role::Parameter(index);

@@ -96,11 +96,7 @@ impl Scanner<'_> {
                     }
                 }
                 Kind::Open => self.open(opcode, previous, &mut state)?,
-                Kind::Close => {
-                    if self.close(opcode, previous, &mut state)? {
-                        key = 0;
-                    }
-                }
+                Kind::Close => key = if self.close(opcode, previous, &mut state)? { 0 } else { key },
                 Kind::Global => {
                     if depth == 0 && state.first_global.is_none() {
                         state.first_global = Some(span(token));
@@ -224,7 +220,8 @@ impl Scanner<'_> {
     #[inline(always)]
     fn word(&mut self, class: Word, depth: usize, owner: Token, key: &mut u64, state: &mut State) {
         match class {
-            Word::Type | Word::BeforeValue => state.typed = true,
+            // Within a line, `target` starts a type.
+            Word::Type | Word::BeforeValue | Word::TopLevel => state.typed = true,
             Word::BeforeType => state.typed = false,
             Word::Unknown if !state.typed => {
                 state.typed = is_integer_type(&self.text.as_bytes()[span(self.token).range()])
