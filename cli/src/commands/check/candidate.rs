@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail, ensure};
 use passmap_graph::MapFolder;
 use passmap_graph::check::{Settings, same_corpus};
-use passmap_graph::model::{Map, Program, Provenance, ToolchainRecord};
+use passmap_graph::model::{Map, Program, ToolchainRecord};
 use passmap_llvm::{Cache, Opt, Pipeline};
 
 use super::Saved;
@@ -50,7 +50,7 @@ pub fn make(
     only: &[String],
 ) -> anyhow::Result<(Saved, Run)> {
     let progress = Meter::new();
-    let mut plan = args.experiment(&baseline.map.provenance, settings)?.plan(&progress)?;
+    let mut plan = args.experiment(&baseline.map, settings)?.plan(&progress)?;
     plan.experiment.focus = focus(only, &plan, &baseline.map, settings)?;
     if args.source.is_empty() {
         plan.experiment.sources.retain(|source| still_fits(source, &plan.opt));
@@ -67,7 +67,8 @@ pub fn make(
 }
 
 impl Args {
-    fn experiment(&self, baseline: &Provenance, settings: &Settings) -> anyhow::Result<Experiment> {
+    fn experiment(&self, baseline: &Map, settings: &Settings) -> anyhow::Result<Experiment> {
+        let (trace, baseline) = (!baseline.traces.modules.is_empty(), &baseline.provenance);
         let record = baseline.toolchain.as_ref().filter(|_| baseline.stages.interact).context(
             "the baseline holds declarations alone; run `passmap extract` again into another folder, and \
              give that as the second map",
@@ -91,7 +92,7 @@ impl Args {
         let no_measure = self.no_measure || !baseline.stages.measure;
         let passes = baseline.passes.as_deref().map(|list| surviving(list, &toolchain.opt()?, settings));
         Ok(Experiment {
-            trace: true,
+            trace,
             inputs: InputArgs { inputs, strip_optnone: baseline.strip_optnone },
             sources: given_or(&self.source, &baseline.sources),
             passes: passes.transpose()?,
