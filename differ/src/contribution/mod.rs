@@ -174,6 +174,10 @@ impl Judge<'_> {
         let result = square.after_both.fingerprint();
         if result == square.after_second.fingerprint() {
             counts.subsumed += std::mem::take(&mut counts.blocked);
+            // With no edit that plainly reverts, the two diffs only tell one change in two ways.
+            if counts.undone == 0 && result != square.base.fingerprint() {
+                counts.same += std::mem::take(&mut counts.enabled);
+            }
         }
         if result == square.after_second.fingerprint() || result == square.base.fingerprint() {
             counts.undone += std::mem::take(&mut counts.enabled);
