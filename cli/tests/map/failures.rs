@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use crate::common::{Run, Scratch, fixture};
-use crate::{case, edges, items, make, name, pass, saved};
+use crate::{assert_same, case, edges, items, make, name, pass, saved};
 
 #[test]
 fn a_plugins_failures_each_cost_one_result_and_a_rebuild_is_seen() {
@@ -96,8 +96,8 @@ fn a_killed_run_resumes_to_the_same_map() {
         run.kill().unwrap();
         run.wait().unwrap();
         if scratch.path("out/map.json").exists() {
-            assert_eq!(saved(&scratch, "out"), expected);
+            assert_same(&saved(&scratch, "out"), &expected);
         }
     }
-    assert_eq!(make(&scratch, "out", &arguments), expected);
+    assert_same(&make(&scratch, "out", &arguments), &expected);
 }

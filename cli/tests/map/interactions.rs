@@ -1,7 +1,7 @@
 use std::process::Command;
 
 use crate::common::{Run, Scratch};
-use crate::{case, edges, items, make, pass};
+use crate::{assert_same, case, edges, items, make, pass};
 
 const UNSWITCH: &str = "simple-loop-unswitch<nontrivial>";
 
@@ -116,9 +116,9 @@ fn back_ends_and_job_counts_give_one_map() {
     };
     let expected = with("two", &["-j", "2"]);
     assert!(edges(&expected).len() > 5 && items(&expected, "failures").is_empty());
-    assert_eq!(with("one", &["-j", "1"]), expected);
-    assert_eq!(with("opt", &["--backend", "opt"]), expected);
-    assert_eq!(with("two", &[]), expected);
+    assert_same(&with("one", &["-j", "1"]), &expected);
+    assert_same(&with("opt", &["--backend", "opt"]), &expected);
+    assert_same(&with("two", &[]), &expected);
 }
 
 #[test]

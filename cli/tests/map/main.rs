@@ -46,3 +46,14 @@ fn edges(map: &Value) -> BTreeSet<String> {
 fn pass<'a>(map: &'a Value, name: &str) -> &'a Value {
     items(map, "passes").iter().find(|pass| pass["name"] == name && !pass["pipeline"].is_null()).unwrap()
 }
+
+/// Shows only the first entry that differs, as whole maps are too long to read.
+#[track_caller]
+fn assert_same(found: &Value, expected: &Value) {
+    for (key, field) in expected.as_object().unwrap() {
+        for (index, item) in field.as_array().into_iter().flatten().enumerate() {
+            assert_eq!(&found[key][index], item, "{key}[{index}]");
+        }
+        assert!(found[key] == *field, "`{key}` differs");
+    }
+}

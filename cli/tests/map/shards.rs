@@ -1,7 +1,7 @@
 use passmap_graph::MapFolder;
 
 use crate::common::{Scratch, fixture};
-use crate::{case, edges, make, saved};
+use crate::{assert_same, case, edges, make, saved};
 
 const PASSES: &str = "licm,simplifycfg,correlated-propagation,gvn,early-cse,break-crit-edges,dse,dce";
 
@@ -22,7 +22,7 @@ fn four_shards_merge_into_the_single_runs_map() {
         assert!((1..=2).contains(&map["programs"].as_array().unwrap().len()));
     }
     scratch.passmap(&["merge", "3", "1", "4", "2", "-o", "merged"]).exits(0);
-    assert_eq!(saved(&scratch, "merged"), expected);
+    assert_same(&saved(&scratch, "merged"), &expected);
     let files = |folder| MapFolder::files(&scratch.path(folder)).unwrap();
     assert!(!files("single").is_empty());
     assert_eq!(files("merged"), files("single"));

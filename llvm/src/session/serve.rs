@@ -162,9 +162,9 @@ impl Server {
                         module.verify_function(function)?;
                     }
                 }
-                (Reply::Changes { untouched }, module.print(&omitted))
+                (Reply::Changes { untouched }, module.print_without(&omitted))
             }
-            Request::Text => module.verify().map(|()| (Reply::Done, module.print(&HashSet::new())))?,
+            Request::Text => module.verify().map(|()| (Reply::Done, module.print()))?,
             Request::Bitcode => module.verify().map(|()| (Reply::Done, module.bitcode()))?,
             Request::Sizes => {
                 module.verify()?;

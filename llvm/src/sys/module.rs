@@ -140,9 +140,9 @@ impl Module {
         if broken == 0 { Ok(()) } else { Err(BROKEN.to_owned()) }
     }
 
-    /// The module as text, with the functions in `omit` as declarations. Unless `omit` is empty, call
-    /// [`Self::restore`] before anything else.
-    pub fn print(&mut self, omit: &HashSet<Function>) -> Vec<u8> {
+    /// The module as text, with the functions in `omit` as declarations. Call [`Self::restore`] before
+    /// anything else.
+    pub fn print_without(&mut self, omit: &HashSet<Function>) -> Vec<u8> {
         for function in self.definitions() {
             let blocks = self.blocks(function);
             self.name_addressed_blocks(&blocks);
@@ -154,6 +154,11 @@ impl Module {
                 self.hidden.push((function.0, blocks));
             }
         }
+        self.print()
+    }
+
+    /// Just what `opt -S` would print.
+    pub fn print(&self) -> Vec<u8> {
         // SAFETY: LLVM returns a C string, which is copied before it is freed.
         unsafe {
             let text = (self.api.LLVMPrintModuleToString)(self.raw);
@@ -163,7 +168,7 @@ impl Module {
         }
     }
 
-    /// Puts back the bodies that [`Self::print`] left out.
+    /// Puts back the bodies that [`Self::print_without`] left out.
     pub fn restore(&mut self) {
         for (function, blocks) in self.hidden.drain(..) {
             for block in blocks {
