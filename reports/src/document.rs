@@ -7,8 +7,8 @@ use passmap_graph::findings::NEGLIGIBLE;
 use passmap_graph::model::View;
 
 use crate::chart::Chart;
-use crate::html::{self, Diff, DiffRow};
-use crate::text;
+use crate::diff::Diff;
+use crate::{html, text};
 
 /// One stand-alone HTML page, written from top to bottom.
 ///
@@ -136,7 +136,7 @@ impl Document {
 
     /// A side-by-side diff.
     pub fn view(&mut self, view: &View) -> &mut Self {
-        let diff = Diff::of(view, DiffRow::of);
+        let diff = Diff::of(view, |row| row);
         self.push(html! { script.diff type="application/json" { (html::script_json(&diff)) } })
     }
 

@@ -1,17 +1,12 @@
 //! The frame of every page, and the pieces that pages share. All text goes through `maud`, which
 //! escapes it.
 
-use std::collections::BTreeMap;
-use std::ops::Range;
-
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use passmap_differ::changed_tokens;
-use passmap_graph::model::{View, ViewRow};
 use serde::Serialize;
 
 use crate::chart::Chart;
 use crate::document::Cell;
-use crate::text::{count, grouped};
+use crate::text::grouped;
 
 /// The script of a [`crate::Document`]; the report adds its own modules.
 pub const SHARED_SCRIPT: [&str; 2] =
@@ -134,57 +129,6 @@ pub fn facts(facts: &[(&str, String)]) -> Markup {
     html! { dl.facts { @for (name, value) in facts { dt { (name) } dd { code { (value) } } } } }
 }
 
-/// `3 hoisted out of a loop, 1 removed as dead`, the most frequent first.
-pub fn edit_kinds(kinds: &BTreeMap<String, u64>) -> String {
-    let kinds = by_count(kinds).into_iter().map(|(kind, edits)| format!("{} {kind}", grouped(edits)));
-    kinds.collect::<Vec<_>>().join(", ")
-}
-
-pub fn by_count(counts: &BTreeMap<String, u64>) -> Vec<(&str, u64)> {
-    let mut counts: Vec<_> = counts.iter().map(|(name, &count)| (&**name, count)).collect();
-    counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-    counts
-}
-
-/// A row of a side-by-side diff: its mark, and each side as stretches that are in turn unchanged and
-/// changed. An empty right side of an unchanged row repeats the left.
-#[derive(Clone, PartialEq, Eq, Hash, Serialize)]
-pub struct DiffRow(char, Vec<String>, Vec<String>);
-
-/// A side-by-side diff as the page's script draws it. The report shares rows between diffs, so there
-/// `R` is an index.
-#[derive(Clone, PartialEq, Eq, Hash, Serialize)]
-pub struct Diff<R> {
-    title: String,
-    summary: String,
-    rows: Vec<R>,
-    omitted: u64,
-}
-
-impl DiffRow {
-    pub fn of(ViewRow(mark, left, right): &ViewRow) -> Self {
-        let [removed, added] = if *mark == '~' { changed_tokens(left, right) } else { Default::default() };
-        Self(*mark, stretches(left, &removed), stretches(right, &added))
-    }
-}
-
-impl<R> Diff<R> {
-    pub fn of<'a>(view: &'a View, row: impl FnMut(&'a ViewRow) -> R) -> Self {
-        let edits = count(view.distance, "edit");
-        let summary = if view.edit_kinds.is_empty() {
-            edits
-        } else {
-            format!("{edits}: {}", edit_kinds(&view.edit_kinds))
-        };
-        Self {
-            title: view.title.clone(),
-            summary,
-            rows: view.rows.iter().map(row).collect(),
-            omitted: view.omitted,
-        }
-    }
-}
-
 /// HTML that the browser does not parse until the script asks for it. Escaped text holds no `<`, so
 /// nothing in it can end the element.
 pub fn deferred(name: &str, title: &str, content: Markup) -> Markup {
@@ -195,16 +139,6 @@ pub fn deferred(name: &str, title: &str, content: Markup) -> Markup {
 pub fn script_json(value: &impl Serialize) -> Markup {
     let json = serde_json::to_string(value).expect("the page's data has only strings for keys");
     PreEscaped(json.replace('<', "\\u003c"))
-}
-
-/// The line cut at both ends of each change.
-fn stretches(line: &str, changes: &[Range<usize>]) -> Vec<String> {
-    let inner = changes.iter().flat_map(|change| [change.start, change.end]);
-    let mut cuts: Vec<_> = [0].into_iter().chain(inner).collect();
-    if cuts.last() != Some(&line.len()) {
-        cuts.push(line.len());
-    }
-    cuts.windows(2).map(|pair| line[pair[0]..pair[1]].to_owned()).collect()
 }
 
 /// Joins modules into one. A page that opens from disk cannot import, so they share one scope; each

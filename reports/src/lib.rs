@@ -6,6 +6,7 @@
 
 mod chart;
 mod diagram;
+mod diff;
 mod document;
 mod html;
 mod pages;

@@ -46,6 +46,7 @@ fn a_reader_explores_a_real_map() {
     browser.expect("h2", HOSTILE);
     browser.expect(".diff td.inserted", "br i1");
     browser.expect(".commands pre", "-passes=");
+    browser.expect(".commands pre", "'simple-loop-unswitch<nontrivial>' INPUT");
     let (link, witness) = (browser.eval("location.hash"), browser.texts(".diff td"));
 
     browser.open(&page, link.as_str().unwrap());

@@ -49,7 +49,10 @@ pub fn page(index: &Index<'_>) -> Markup {
         (Stage::Extract.notice(map))
         (Stage::Observe.notice(map))
         @if map.provenance.stages.observe {
-            @for (kind, title, meaning) in KINDS { (findings(index, kind, title, meaning)) }
+            @for (kind, title, meaning) in KINDS {
+                @let needs_sources = matches!(kind, AuditKind::SeenNotDeclared | AuditKind::DeclaredNotSeen);
+                @if map.provenance.stages.extract || !needs_sources { (findings(index, kind, title, meaning)) }
+            }
         }
         @if !map.unresolved.is_empty() {
             h2 { "Unresolved source " small { (map.unresolved.len()) } }

@@ -43,13 +43,21 @@ pub fn block(name: &str, value: &impl Serialize) -> Markup {
     html! { script type="application/json" id={ "data-" (name) } { (script_json(value)) } }
 }
 
+/// The pass as its pipeline names it, inside the adaptors.
+fn with_parameters<'a>(name: &'a str, pipeline: &'a str) -> &'a str {
+    let is_the_pass = |step: &&str| {
+        step.strip_prefix(name).is_some_and(|rest| rest.starts_with('<') && rest.ends_with('>'))
+    };
+    pipeline.split(['(', ')', ',']).find(is_the_pass).unwrap_or(name)
+}
+
 #[derive(Serialize)]
 struct PassData<'a> {
     id: &'a str,
     name: &'a str,
     /// The name as it fits a node.
     label: String,
-    /// The name as a word of a shell command, if the pass was run.
+    /// The name and parameters as a word of a shell command, if the pass was run.
     word: Option<String>,
     level: &'a str,
     analysis: bool,
@@ -89,7 +97,10 @@ impl<'a> PassData<'a> {
             id: &pass.id,
             name: &pass.name,
             label: text::label(&pass.name, LABEL_COLUMNS),
-            word: pass.pipeline.as_ref().map(|_| text::shell_word(&pass.name)),
+            word: pass
+                .pipeline
+                .as_ref()
+                .map(|pipeline| text::shell_word(with_parameters(&pass.name, pipeline))),
             level: &pass.level,
             analysis: pass.analysis,
             about: pass.class.iter().chain(&pass.description).cloned().collect::<Vec<_>>().join(": "),

@@ -29,7 +29,7 @@ pub fn page(index: &Index<'_>, pipeline: Option<&Pipeline>) -> Markup {
     let most = units.iter().filter_map(|unit| edits(&steps[unit.steps.clone()])).max();
     let lines = Lines { index, steps, most };
     html! {
-        h1 { "Pipeline " code { (pipeline.name) } }
+        h1 { "Pipeline " (pipeline.name) }
         nav.tabs aria-label="Pipelines" {
             @for other in &map.pipelines {
                 a href={ "#/pipeline/" (link_segment(&other.name)) } aria-current=[(other.name == pipeline.name).then_some("true")] {

@@ -5,10 +5,10 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
 
-use passmap_graph::model::{Map, View, ViewRow};
+use passmap_graph::model::{Map, View};
 use serde::Serialize;
 
-use crate::html::{Diff, DiffRow};
+use crate::diff::{Diff, DiffRow};
 
 #[derive(Serialize)]
 pub struct Witnesses<'a> {
@@ -48,25 +48,24 @@ impl<'a> Witnesses<'a> {
             let passmap_graph::model::Witness { file, program, function, size, commands, .. } = witness;
             witnesses.insert(&*witness.id, Witness { file, program, function, size: *size, commands, diffs });
         }
-        let rows = in_order(packer.rows)
-            .map(|(mark, left, right)| DiffRow::of(&ViewRow(mark, left.into(), right.into())));
-        Self { witnesses, diffs: in_order(packer.diffs).collect(), rows: rows.collect() }
+        Self { witnesses, diffs: in_order(packer.diffs).collect(), rows: in_order(packer.rows).collect() }
     }
 }
 
 #[derive(Default)]
-struct Packer<'a> {
-    rows: HashMap<(char, &'a str, &'a str), usize>,
+struct Packer {
+    rows: HashMap<DiffRow, usize>,
     diffs: HashMap<Diff<usize>, usize>,
     /// About what all the JSON will take.
     bytes: usize,
 }
 
-impl<'a> Packer<'a> {
-    fn add(&mut self, view: &'a View) -> usize {
-        let diff = Diff::of(view, |ViewRow(mark, left, right)| {
-            let (number, new) = number(&mut self.rows, (*mark, left, right));
-            self.bytes += if new { left.len() + right.len() + 24 } else { 0 };
+impl Packer {
+    fn add(&mut self, view: &View) -> usize {
+        let diff = Diff::of(view, |row| {
+            let bytes = row.bytes();
+            let (number, new) = number(&mut self.rows, row);
+            self.bytes += if new { bytes } else { 0 };
             number
         });
         let (number, new) = number(&mut self.diffs, diff);
@@ -90,7 +89,7 @@ fn in_order<T>(numbers: HashMap<T, usize>) -> impl Iterator<Item = T> {
 
 #[cfg(test)]
 mod tests {
-    use passmap_graph::model::{self, Interaction, Relation};
+    use passmap_graph::model::{self, Interaction, Relation, ViewRow};
 
     use super::*;
 

@@ -11,7 +11,7 @@ use crate::site::relation::Kind;
 use crate::site::stage::Stage;
 use crate::text::link_segment;
 
-/// A table of more edges than this gathers like ones in a row.
+/// A table of more edges than this gathers like ones in a row, whatever their sources.
 const MAX_ROWS: usize = 20;
 
 const ROLES: [(&str, DependencyKind, bool); 6] = [
@@ -85,12 +85,14 @@ fn far_end(edge: &Dependency, outward: bool) -> &str {
     if outward { &edge.to } else { &edge.from }
 }
 
-/// A row for each edge, or in a long table for each set of edges that are known in the same way.
+/// A row for each set of edges that are known in the same way and, in a short table, from one place.
 fn evidence_table(index: &Index<'_>, edges: &[&Dependency], outward: bool) -> Markup {
     let known = |edge: &&Dependency| (Reverse(edge.observed), Reverse(edge.declared), qualifiers(edge));
     let mut edges = edges.to_vec();
     edges.sort_by_cached_key(known);
-    let sets = edges.chunk_by(|a, b| edges.len() > MAX_ROWS && known(a) == known(b));
+    let sets = edges.chunk_by(|a, b| {
+        known(a) == known(b) && (edges.len() > MAX_ROWS || (&a.file, a.line) == (&b.file, b.line))
+    });
     let rows = html! { @for set in sets { (evidence_row(index, set, outward)) } };
     html::table(&[if outward { "analysis" } else { "pass" }, "declared", "observed", "how", "source"], rows)
 }

@@ -12,6 +12,7 @@ use super::index::{Index, place};
 use super::stage::Stage;
 use super::{Figures, audit, program};
 use crate::chart::{Chart, Speedup};
+use crate::diff::edit_kinds;
 use crate::html::{self, prose};
 use crate::text::{self, grouped, link_segment};
 
@@ -28,9 +29,11 @@ pub fn list(index: &Index<'_>) -> Markup {
         h1 { "Passes" }
         (Stage::Interact.notice(index.map))
         @if !studied.is_empty() {
-            p.muted {
-                "Speedup is that of the pass alone, and ablation is -O3 without it over -O3, both in executed \
-                 instructions. Above 1 the pass helps."
+            @if index.map.provenance.stages.measure {
+                p.muted {
+                    "Speedup is that of the pass alone, and ablation is -O3 without it over -O3, both in \
+                     executed instructions. Above 1 the pass helps."
+                }
             }
             (studied_table(index, &studied))
         }
@@ -138,7 +141,7 @@ fn totals(pass: &Pass) -> Vec<(String, &'static str)> {
 }
 
 fn edits(index: &Index<'_>, pass: &Pass) -> Markup {
-    let kinds = html::by_count(&pass.edit_kinds);
+    let kinds = edit_kinds(&pass.edit_kinds);
     let effects = index.effects_of_pass.get(&pass.id).iter();
     let mut functions: Vec<_> = effects
         .flat_map(|effect| effect.functions.iter().map(|(name, &edits)| (edits, name, &effect.program)))
