@@ -82,8 +82,12 @@ impl Evidence {
         add_worth(&mut map, &self.worth)?;
         let traced = self.modules.iter().flat_map(|(program, modules)| {
             modules.iter().filter_map(|module| {
- Some(Traced { program: program.clone(), module: module.name.clone(), outline: module.outline.clone()? })
-})
+                Some(Traced {
+                    program: program.clone(),
+                    module: module.name.clone(),
+                    outline: module.outline.clone()?,
+                })
+            })
         });
         add_traces(&mut map, traced);
         map.provenance.stages.extract = extraction.is_some();
