@@ -5,7 +5,7 @@ use passmap_graph::model::Map;
 use serde_json::{Value, json};
 
 fn map(mut fields: Value) -> Map {
-    for pass in fields["passes"].as_array_mut().into_iter().flatten() {
+    for pass in fields.get_mut("passes").and_then(Value::as_array_mut).into_iter().flatten() {
         pass["name"] = pass["id"].clone();
     }
     serde_json::from_value(fields).unwrap()

@@ -73,7 +73,8 @@ impl DiffRow {
             match added.iter().position(|new| is_renaming(&removed[at], new)) {
                 // Operands that swapped places are a change, though each is also renamed.
                 Some(place) if place == at || removed.len() != added.len() => {
-                    drop((removed.remove(at), added.remove(place)))
+                    removed.remove(at);
+                    added.remove(place);
                 }
                 _ => at += 1,
             }
