@@ -148,6 +148,7 @@ impl PropertyGraph {
                 "speedup": effect.speedup,
                 "ablation": effect.ablation,
                 "spread": effect.spread,
+                "payback": effect.payback,
             };
             self.add_link("affects", &effect.pass, &program_id(&effect.program), properties);
         }

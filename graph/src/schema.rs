@@ -57,7 +57,7 @@ pub const EDGES: &[Kind] = &[
     edge("Pass", "independent_of", "Pass", "they change the same functions and never interact; one edge for each pair",
         &["functions", "of"]),
     edge("Pass", "affects", "Program", "what a does to b",
-        &["distance", "functions", "size_change", "speedup", "ablation", "spread"]),
+        &["distance", "functions", "size_change", "speedup", "ablation", "spread", "payback"]),
     edge("Pipeline", "runs", "Pass", "one step, counted from 0",
         &["position", "text", "adaptors", "functions_changed", "distance"]),
     edge("Finding|Failure", "about", "Pass|Program", "what a concerns", &[]),

@@ -46,7 +46,10 @@ fn repeat(scratch: &Scratch, finding: &Value) -> Run {
     let evidence = &finding["evidence"];
     let commands: Vec<_> = evidence["commands"].as_array().unwrap().iter().flat_map(Value::as_str).collect();
     let folder = scratch.path(evidence["folder"].as_str().unwrap());
-    Run::of(Command::new("bash").args(["-ec", &commands.join("\n")]).current_dir(folder))
+    let script = format!("passmap() {{ \"$0\" \"$@\"; }}
+{}", commands.join("
+"));
+    Run::of(Command::new("bash").args(["-c", &script, env!("CARGO_BIN_EXE_passmap")]).current_dir(folder))
 }
 
 #[test]
@@ -93,12 +96,14 @@ fn a_rebuilt_plugin_is_named_for_each_way_of_going_wrong() {
     rebuild(1);
     let weaker = blames(&check(&scratch, &["--only=strength"], 1), "strength", "edits");
     assert!(weaker["details"][0].as_str().unwrap().contains("`blend`"), "{weaker:#}");
-    assert_no_finding(&check(&scratch, &["--only=instcombine", "--no-measure"], 0));
+    let partner = check(&scratch, &["--only=instcombine", "--no-measure"], 0);
+    assert_eq!(partner["improvements"][0]["summary"], "`instcombine` no longer conflicts with `strength`");
+    assert_eq!(partner["improvements"][0]["pass"], "strength");
     rebuild(2);
     blames(&check(&scratch, &["--no-measure"], 1), "strength", "audit");
     rebuild(3);
     let crash = blames(&check(&scratch, &["--no-measure"], 1), "strength", "failure");
-    assert_ne!(repeat(&scratch, &crash).code, 0);
+    assert!(repeat(&scratch, &crash).stderr.contains("Stack dump"));
     rebuild(4);
     blames(&check(&scratch, &["--only=strength"], 1), "strength", "miscompile");
 }
@@ -124,7 +129,9 @@ fn expectations_limits_formats_and_accepting() {
     let weak = "--opt-flag=-unswitch-threshold=0";
     let report = check(&scratch, &[weak, "--save=r.md", "--save=r.xml", "--save=r.html", "--save=r.txt"], 1);
     assert_eq!(report["expectations_failed"], json!(["licm still enables unswitching"]));
-    repeat(&scratch, &report["regressions"][1]).exits(0);
+    let lost = report["regressions"].as_array().unwrap().iter().find(|it| it["category"] == "interaction");
+    // The commands end in a diff of what the second pass did.
+    assert_eq!(repeat(&scratch, lost.unwrap()).exits(1).stderr, "");
     for file in ["r.md", "r.xml", "r.txt"] {
         assert!(scratch.read(file).contains("`licm` no longer enables `simple-loop-unswitch`"), "{file}");
     }

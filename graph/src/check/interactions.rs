@@ -97,11 +97,11 @@ fn shifts<'a>(ledger: &Ledger<'a>, old: &Edges<'a>, new: &Edges<'a>) -> Vec<Shif
         .collect()
 }
 
-/// For each end: whether the report covers it, whether its own edits moved, and its changed edges.
+/// For each end: whether its own edits moved, whether the report covers it, and its changed edges.
 fn suspicion<'a>(ledger: &Ledger<'a>, shifts: &[Shift<'a>]) -> BTreeMap<&'a str, (bool, bool, usize)> {
     let mut suspicion = BTreeMap::new();
     for id in shifts.iter().flat_map(|shift| [shift.from, shift.to]) {
-        let first = || (ledger.covers(ledger.name(id)), edits::moved(ledger, ledger.new.passes[id]) > 0, 0);
+        let first = || (edits::moved(ledger, ledger.new.passes[id]) > 0, ledger.covers(ledger.name(id)), 0);
         suspicion.entry(id).or_insert_with(first).2 += 1;
     }
     suspicion

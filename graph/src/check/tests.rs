@@ -246,7 +246,7 @@ fn only_keeps_to_one_pass() {
         map.interactions.clear();
     };
     let report = report_with(json!({}), Traces(vec![]), &["b".into()], change).unwrap();
-    assert_eq!(lines(&report), ["-b: a no longer enables b"]);
+    assert_eq!(lines(&report), ["-a: a no longer enables b"]);
 }
 
 #[test]
