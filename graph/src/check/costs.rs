@@ -36,7 +36,11 @@ struct Shift<'a> {
 }
 
 pub fn compare(ledger: &mut Ledger, tracer: &dyn Tracer) {
-    ledger.both_ran(|stages| stages.measure, "executed instructions");
+    let is_traced = [ledger.old.map, ledger.new.map].iter().all(|map| !map.traces.modules.is_empty());
+    if ledger.both_ran(|stages| stages.measure, "executed instructions") && !is_traced {
+        ledger
+            .note("A map has no traces of -O3, so changes in -O3 as a whole are laid to no pass.".to_owned());
+    }
     let mut shifts = Vec::new();
     let mut parted = BTreeMap::<_, Vec<Detail>>::new();
     for (old, new) in ledger.programs() {

@@ -84,14 +84,17 @@ impl<'a> Ledger<'a> {
     /// Whether a stage ran for both maps. If it ran for one, the report says what was left out.
     pub fn both_ran(&mut self, stage: fn(&Stages) -> bool, results: &str) -> bool {
         let (old, new) = (stage(&self.old.map.provenance.stages), stage(&self.new.map.provenance.stages));
-        let note = format!(
-            "Only the {} has {results}, so they were not compared.",
-            if old { "baseline" } else { "candidate" }
-        );
-        if old != new && !self.report.notes.contains(&note) {
-            self.report.notes.push(note);
+        if old != new {
+            let side = if old { "baseline" } else { "candidate" };
+            self.note(format!("Only the {side} has {results}, so they were not compared."));
         }
         old && new
+    }
+
+    pub fn note(&mut self, note: String) {
+        if !self.report.notes.contains(&note) {
+            self.report.notes.push(note);
+        }
     }
 
     /// Whether the report covers the pass with this name.

@@ -10,12 +10,15 @@ use crate::model::{Map, Pass};
 /// Each renamed pass, as the baseline and the candidate have it.
 pub struct Pairing(Vec<(Pass, Pass)>);
 
+/// Whether two passes are the same one.
+type Rule<'a> = &'a dyn Fn(&Pass, &Pass) -> bool;
+
 impl Pairing {
     /// `renamed` holds the renames that the user states, by name.
     pub fn of(baseline: &Map, candidate: &Map, renamed: &BTreeMap<String, String>) -> Self {
         let (mut gone, mut fresh) = (only_in(baseline, candidate), only_in(candidate, baseline));
         let letters = |pass: &Pass| pass.name.replace(['-', '_'], "");
-        let rules: [&dyn Fn(&Pass, &Pass) -> bool; 4] = [
+        let rules: [Rule; 4] = [
             &|old, new| renamed.get(&old.name) == Some(&new.name),
             &|old, new| letters(old) == letters(new),
             &|old, new| old.class.is_some() && old.class == new.class,
