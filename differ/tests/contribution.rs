@@ -95,3 +95,21 @@ fn an_edit_is_the_same_where_its_block_was_merged() {
         }";
     assert_eq!(relate(text, "simplifycfg", "instcombine").0, "same");
 }
+
+#[test]
+fn folding_two_addresses_into_one_is_the_same_edit_whichever_the_diff_keeps() {
+    let text = "%pair = type { i32, i64 }
+        %record = type { i64, i64, %pair }
+        declare i32 @fill(ptr)
+        define i32 @f(ptr %p) {
+          %inner = getelementptr inbounds %record, ptr %p, i32 0, i32 2
+          %wide = getelementptr inbounds %pair, ptr %inner, i32 0, i32 1
+          %value = call i32 @fill(ptr %wide)
+          %again = getelementptr inbounds %record, ptr %p, i32 0, i32 2
+          %narrow = getelementptr inbounds %pair, ptr %again, i32 0, i32 0
+          store i32 %value, ptr %narrow, align 8
+          ret i32 %value
+        }";
+    let classes = relate(text, "gvn", "instcombine<no-verify-fixpoint>").0;
+    assert!(classes.contains("same") && !classes.contains("blocked"), "{classes}");
+}

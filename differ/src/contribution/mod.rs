@@ -1,15 +1,17 @@
 //! What one change to a function contributes to another.
 //!
 //! A second pass `b` edits the base, and also the base after a first pass `a`. Its edits on the base are
-//! carried through `a`'s matching and held against its edits after `a`, in four steps:
+//! carried through `a`'s matching and held against its edits after `a`, in five steps:
 //!
 //! 1. Edits of existing code meet at their sites (`sites`). Two modifications are compared by what they
 //!    add and remove, so it does not matter what else `a` did to the instruction.
 //! 2. New blocks and instructions have no site, and meet by content (`additions`).
 //! 3. Edits that are left meet if they are alike and `a` rebuilt the code under them.
-//! 4. An edit that only follows from another, such as a user's new operand, shares that one's verdict.
+//! 4. Edits that are still left meet if counting instructions shows the same outcome in both (`census`).
+//! 5. An edit that only follows from another, such as a user's new operand, shares that one's verdict.
 
 mod additions;
+mod census;
 mod sites;
 mod world;
 
@@ -40,6 +42,7 @@ pub fn contribution(square: &Square) -> Contribution {
     judge.meet_additions();
     judge.meet_rebuilt();
     judge.find_undone();
+    judge.meet_by_census();
     judge.follow_causes();
     judge.count(square)
 }
