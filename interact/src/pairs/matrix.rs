@@ -3,19 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Mutex, PoisonError};
 
-use passmap_llvm::{Cache, Changes, Digest, Fault, FaultKind, Level, Opt, Pass, Session, Step};
+use passmap_llvm::{Cache, Changes, Digest, Fault, FaultKind, Level, Pass};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::judge::{Corners, Judge, Version, share};
-use super::overlay::{Overlay, State, is_same};
-use super::scope::Scope;
+use super::overlay::{State, is_same};
+use super::row::{Cell, Printed, Row, in_session_order};
 use super::spill::{Kept, Spill};
 use super::tally::{Relation, Tally};
-use super::world::{Single, World, adaptor, names};
-
-/// A cell of a module with more instructions than this waits for its mirror on disk.
-const SPILL_FROM: usize = 4000;
+use super::world::{Single, World, names};
 
 /// Two passes by their places in the list. The first has the smaller text, so that a cached result
 /// fits whatever list they are in.
@@ -79,36 +76,6 @@ pub fn run(
     results
 }
 
-/// The fingerprints of the functions after `passes[first]` and then each pass, by the matrix's own
-/// shortcuts: for holding them against `opt`. `None` where a run failed.
-pub fn outputs_after(
-    opt: &Opt,
-    passes: &[Pass],
-    base: &[u8],
-    first: usize,
-) -> Result<Vec<Option<BTreeMap<String, u128>>>, Fault> {
-    let world = World::new(opt, passes, base.into(), |_| true, true)?;
-    let start = State::new(&world.start);
-    let mut outputs = vec![None; passes.len()];
-    let Some(single) = world.single(first) else { return Ok(outputs) };
-    let mut row = Row::new(&world, first, single);
-    for second in in_session_order(passes, 0..passes.len()) {
-        let Some(alone) = world.single(second) else { continue };
-        let Ok(cell) = single.is_active().then(|| row.run(second)).transpose() else { continue };
-        let get = |name: &str| match &cell {
-            Some((cell, _)) if cell.covers(name) => {
-                cell.before.then(&cell.edits).get(name).map(|f| f.fingerprint())
-            }
-            _ => start.then(&alone.changed).get(name).map(|f| f.fingerprint()),
-        };
-        let mut all = start.then(&single.changed).then(&alone.changed).names();
-        all.extend(names(cell.iter().map(|(cell, _)| &cell.edits)));
-        outputs[second] =
-            Some(all.into_iter().filter_map(|name| Some((name.to_owned(), get(name)?))).collect());
-    }
-    Ok(outputs)
-}
-
 impl PairResult {
     pub fn is_lasting(&self) -> bool {
         self.faults.iter().all(|(_, fault)| fault.kind != FaultKind::Interrupted)
@@ -116,93 +83,6 @@ impl PairResult {
 
     fn tally(&mut self, relation: Relation, reversed: bool) -> &mut Tally {
         self.tallies.entry((relation, reversed)).or_default()
-    }
-}
-
-/// One pass after another.
-struct Cell<'a> {
-    /// The only functions that can turn out otherwise than without the first pass; `None` for all.
-    scope: Option<&'a Scope>,
-    /// After the first pass, and after the adaptor if the second is a loop pass.
-    before: State<'a>,
-    /// The second pass's own edits.
-    edits: Overlay,
-    /// What a last run of the adaptor changes, in a pair with a loop pass.
-    settled: Overlay,
-}
-
-/// What LLVM printed for a cell's `edits` and `settled`.
-type Printed = [Option<Changes>; 2];
-
-impl Cell<'_> {
-    fn covers(&self, function: &str) -> bool {
-        self.scope.is_none_or(|scope| scope.contains(function))
-    }
-}
-
-struct Row<'a> {
-    world: &'a World<'a>,
-    first: usize,
-    single: &'a Single,
-    /// With the steps that lead to the first pass's result; opened on first use.
-    session: Option<(Session, Vec<Step>)>,
-}
-
-impl<'a> Row<'a> {
-    fn new(world: &'a World, first: usize, single: &'a Single) -> Self {
-        Self { world, first, single, session: None }
-    }
-
-    /// Also returns what was printed, if the module is large.
-    fn run(&mut self, second: usize) -> Result<(Cell<'a>, Option<Printed>), Fault> {
-        let (passes, scope) = (self.world.passes, self.scope(second));
-        let has_loop_pass = [self.first, second].iter().any(|&pass| passes[pass].level == Level::Loop);
-        if scope.is_some_and(Scope::is_empty) {
-            return Ok((self.cell(second, [None, None])?, None));
-        }
-        let (session, start) = self.open()?;
-        let mut steps = start.clone();
-        steps.extend(scope.map(|scope| Step::Focus(scope.iter().cloned().collect())));
-        steps.extend(passes[second].adaptor().map(|_| adaptor()));
-        steps.push(Step::Run(passes[second].pipeline.clone()));
-        let edits = session.changes(&steps)?;
-        steps.push(adaptor());
-        let settled = if has_loop_pass && edits.is_some() { session.changes(&steps)? } else { None };
-        let printed = [edits, settled];
-        let copy = (self.world.start.instruction_count() > SPILL_FROM).then(|| printed.clone());
-        Ok((self.cell(second, printed)?, copy))
-    }
-
-    fn cell(&self, second: usize, [edits, settled]: Printed) -> Result<Cell<'a>, Fault> {
-        let (passes, scope) = (self.world.passes, self.scope(second));
-        let mut before = State::new(&self.world.start).then(&self.single.changed);
-        let mut unsettled = Overlay::new();
-        if passes[second].level == Level::Loop {
-            before = before.then(&self.single.settled);
-        } else if passes[self.first].level == Level::Loop && edits.is_none() {
-            unsettled.clone_from(&self.single.settled);
-        }
-        let edits = before.overlay_of(edits, scope)?;
-        let mut settled = before.then(&edits).overlay_of(settled, scope)?;
-        settled.append(&mut unsettled);
-        Ok(Cell { scope, before, edits, settled })
-    }
-
-    fn scope(&self, second: usize) -> Option<&'a Scope> {
-        self.single.scope.as_ref().filter(|_| self.world.passes[second].level >= Level::Function)
-    }
-
-    fn open(&mut self) -> Result<&mut (Session, Vec<Step>), Fault> {
-        let (opt, pipeline) = (self.world.opt, &self.world.passes[self.first].pipeline);
-        let opened = match self.session.take() {
-            Some(opened) => opened,
-            // Only `opt` can run a plugin's pass, but workers can go on from its result.
-            None if opt.needs_plugins(pipeline) => {
-                (opt.session(opt.bitcode(&self.world.bitcode, pipeline)?), vec![])
-            }
-            None => (self.world.session(), vec![Step::Run(pipeline.clone())]),
-        };
-        Ok(self.session.insert(opened))
     }
 }
 
@@ -387,13 +267,6 @@ impl<'a> Matrix<'a> {
         }
         Some(())
     }
-}
-
-/// Passes of one level follow the same steps, which a session then runs only once.
-fn in_session_order(passes: &[Pass], columns: impl Iterator<Item = usize>) -> Vec<usize> {
-    let mut columns: Vec<usize> = columns.collect();
-    columns.sort_by_key(|&column| passes[column].level);
-    columns
 }
 
 /// The instructions of the first version that exists.

@@ -1,7 +1,7 @@
 //! How every pair of passes bears on one another.
 //!
 //! For each module, every pass first runs alone (`world`). Then each pass that changed something gets a
-//! row of the matrix: it runs once, and every other pass runs after it (`matrix`). Each function's four
+//! row of the matrix: it runs once, and every other pass runs after it (`row`, `matrix`). Each function's four
 //! versions are classified by the differ (`judge`), and the counts are summed over modules (`tally`).
 //! Last, the smallest function behind each edge is cut out and made to show it again (`witness`).
 //!
@@ -23,6 +23,7 @@ mod module;
 mod overlay;
 mod reduce;
 mod replay;
+mod row;
 mod scope;
 mod spill;
 mod study;
@@ -30,9 +31,9 @@ mod tally;
 mod witness;
 mod world;
 
-#[doc(hidden)]
-pub use matrix::outputs_after;
 pub use reduce::{ReduceError, Reduced, reduce};
+#[doc(hidden)]
+pub use row::outputs_after;
 pub use study::{Experiment, Failure, FailureKind, ModuleStudy, ProgramStudy, Study, base_of};
 pub use tally::{Edge, Effect, Example, Relation, Tally};
 pub use witness::{View, Witness};

@@ -1,4 +1,4 @@
-//! Tells which functions a pass touched, some thirty times faster than printing them would.
+//! Tells which functions a pass touched, at a small part of the cost of printing them.
 //!
 //! A snapshot hashes the module as it lies in memory. Types, constants, attributes and metadata are
 //! unique in their context, so their addresses stand for their content; snapshots can therefore be

@@ -26,6 +26,15 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 /// A busy controller drops a request now and then.
 const FAILURES_IN_A_ROW: u32 = 5;
 
+/// Gives a job a scratch folder on its node, which goes when it ends or is cancelled, and its share of the cores.
+const PROLOGUE: &str = r#"#!/bin/sh
+TMPDIR=$(mktemp -d "${SLURM_TMPDIR:-${TMPDIR:-/tmp}}/passmap.XXXXXX") || exit 2
+RAYON_NUM_THREADS=${SLURM_CPUS_PER_TASK:-${SLURM_CPUS_ON_NODE:-1}}
+export TMPDIR RAYON_NUM_THREADS
+trap 'rm -rf "$TMPDIR"' EXIT
+trap 'exit 143' TERM
+"#;
+
 #[derive(clap::Args)]
 #[group(id = "cluster")]
 #[command(next_help_heading = "Clusters")]
@@ -125,25 +134,16 @@ impl Cluster<'_> {
 
     /// Returns the job's id. `part` is shell text.
     fn sbatch(&self, options: &[String], part: &str) -> anyhow::Result<String> {
+        let words: Vec<_> = env::args_os().skip(1).collect();
+        let (flags, operands) =
+            words.split_at(words.iter().position(|word| word == "--").unwrap_or(words.len()));
+        let passmap = shell_text(Command::new(env::current_exe()?).args(flags));
+        let operands: Vec<String> = operands.iter().map(|word| quote(&word.to_string_lossy())).collect();
         let script = format!(
-            "#!/bin/sh\n\
-             cd {folder} || exit 2\n\
-             TMPDIR=$(mktemp -d \"${{SLURM_TMPDIR:-${{TMPDIR:-/tmp}}}}/passmap.XXXXXX\") || exit 2\n\
-             RAYON_NUM_THREADS=${{SLURM_CPUS_PER_TASK:-${{SLURM_CPUS_ON_NODE:-1}}}}\n\
-             export TMPDIR RAYON_NUM_THREADS\n\
-             trap 'rm -rf \"$TMPDIR\"' EXIT\n\
-             trap 'exit 143' TERM\n\
-             {before} {part} --slurm-experiment={experiment} {after}\n",
-            folder = quote(&env::current_dir()?.to_string_lossy()),
-            before = shell_text(
-                Command::new(env::current_exe()?)
-                    .args(env::args_os().skip(1).take_while(|word| word != "--"))
-            ),
-            after = env::args_os()
-                .skip_while(|word| word != "--")
-                .map(|word| quote(&word.to_string_lossy()) + " ")
-                .collect::<String>(),
-            experiment = self.experiment,
+            "{PROLOGUE}cd {} || exit 2\n{passmap} {part} --slurm-experiment={} {}\n",
+            quote(&env::current_dir()?.to_string_lossy()),
+            self.experiment,
+            operands.join(" ")
         );
         let mut command = Command::new("sbatch");
         command
