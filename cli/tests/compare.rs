@@ -122,7 +122,7 @@ fn a_plugin_that_breaks_programs_is_caught() {
 
     let arguments = "map corpus/idioms.c --llvm 19 --plugin wrong.so --passes wrong,inline";
     let run = scratch.passmap(&arguments.split(' ').collect::<Vec<_>>());
-    assert!(run.stdout.contains("wrong changed what the program does"), "{run:?}");
+    assert!(run.stdout.contains("wrong caused a miscompile"), "{run:?}");
     let map: serde_json::Value = serde_json::from_str(&scratch.read("passmap-out/map.json")).unwrap();
     assert_eq!([&map["failures"][0]["kind"], &map["failures"][0]["pass"]], ["miscompile", "function:wrong"]);
     let pass = |id: &str| map["passes"].as_array().unwrap().iter().find(|pass| pass["id"] == id).unwrap();

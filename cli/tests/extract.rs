@@ -84,6 +84,8 @@ fn a_map_without_sources_has_observed_edges_in_every_version() {
         }
         assert_eq!(edge(&map, "function:bdce", Requires, "domtree"), None, "demanded-bits asks for it");
         assert!(map.audit.iter().all(|finding| finding.kind != AuditKind::FalsePreserve), "{:?}", map.audit);
+        let summary = map.passes.iter().find(|pass| pass.class.as_deref() == Some("ProfileSummaryAnalysis"));
+        assert_eq!(summary.unwrap().id, "module-analysis:profile-summary", "LLVM {version}");
         let o3 = map.pipelines.iter().find(|pipeline| pipeline.name == "O3").unwrap();
         assert!(o3.steps.iter().any(|step| step.pass == "loop:licm"));
     }

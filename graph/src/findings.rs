@@ -101,7 +101,7 @@ pub fn failure_verb(kind: FailureKind) -> &'static str {
         FailureKind::OutOfMemory => "ran out of memory",
         FailureKind::InvalidIr => "left invalid IR",
         FailureKind::Nondeterministic => "gave two outputs for one input",
-        FailureKind::Miscompile => "changed what the program does",
+        FailureKind::Miscompile => "caused a miscompile",
         FailureKind::BadInput => "could not be used",
     }
 }

@@ -86,7 +86,7 @@ fn headlines_begin_with_the_worst_news() {
         "audit": [{"kind": "false_preserve", "pass": "liar", "detail": ""}],
     }));
     let expected = [
-        "b changed what the program does, on 2 programs.",
+        "b caused a miscompile, on 2 programs.",
         "a blocks b: 200 edits lost in 2 of 1,200 functions.",
         "liar claimed to preserve analyses of code that had changed.",
     ];

@@ -46,14 +46,7 @@ fn repeat(scratch: &Scratch, finding: &Value) -> Run {
     let evidence = &finding["evidence"];
     let commands: Vec<_> = evidence["commands"].as_array().unwrap().iter().flat_map(Value::as_str).collect();
     let folder = scratch.path(evidence["folder"].as_str().unwrap());
-    let script = format!(
-        "passmap() {{ \"$0\" \"$@\"; }}
-{}",
-        commands.join(
-            "
-"
-        )
-    );
+    let script = format!("passmap() {{ \"$0\" \"$@\"; }}\n{}", commands.join("\n"));
     Run::of(Command::new("bash").args(["-c", &script, env!("CARGO_BIN_EXE_passmap")]).current_dir(folder))
 }
 

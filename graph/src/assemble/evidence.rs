@@ -79,6 +79,7 @@ impl Evidence {
         let observation = self.survey.as_ref().map(|survey| Observation { survey, modules: &modules });
         metadata::fill(&mut map, extraction, observation);
         pairs::add(&mut map, &self.study);
+        metadata::withdraw_refuted(&mut map);
         add_worth(&mut map, &self.worth)?;
         let traced = self.modules.iter().flat_map(|(program, modules)| {
             modules.iter().filter_map(|module| {

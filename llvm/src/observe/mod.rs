@@ -126,7 +126,16 @@ pub fn survey(opt: &Opt) -> Survey {
         .filter(|entry| entry.analysis)
         .map(|entry| require(&entry.name, entry.level))
         .collect();
-    let mut seen = Chain::cold(opt, SPECIMEN.as_bytes()).run(&probes).into_iter();
+    let chain = Chain::cold(opt, SPECIMEN.as_bytes());
+    let mut seen = chain.run(&probes);
+    // Some results, such as the profile summary, outlive `invalidate<all>`, so an earlier probe may
+    // have left them cached.
+    let (silent, again): (Vec<usize>, Vec<Pass>) =
+        probes.into_iter().enumerate().filter(|&(index, _)| seen[index].requests.is_empty()).unzip();
+    for (index, watched) in silent.into_iter().zip(chain.run(&again)) {
+        seen[index] = watched;
+    }
+    let mut seen = seen.into_iter();
     let passes = entries.iter().map(|entry| Listed {
         name: entry.name.clone(),
         level: entry.level.name().to_owned(),

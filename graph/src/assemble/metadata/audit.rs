@@ -3,12 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+use passmap_differ::Change;
 use passmap_llvm::observe::{CFG_ANALYSES, ModuleObservation, Watched};
 
 use super::Edges;
 use super::nodes::Nodes;
 use crate::findings::count;
-use crate::model::{AuditFinding, AuditKind, Dependency, DependencyKind, Pass};
+use crate::model::{AuditFinding, AuditKind, Dependency, DependencyKind, Map, Pass};
 
 /// By kind, the gravest first; candidates to preserve by what they cost.
 pub(super) fn findings(
@@ -99,6 +100,29 @@ fn could_preserve(pass: &Watched, modules: &[ModuleObservation], nodes: &Nodes) 
     })
 }
 
+/// Only a sample of each module is watched, while the diffs cover all of it. Where they show a pass
+/// changing the CFG, it is no candidate to preserve.
+pub(in crate::assemble) fn withdraw_refuted(map: &mut Map) {
+    use Change::*;
+    const OF_THE_CFG: [Change; 10] = [
+        Inlined,
+        Vectorised,
+        Unrolled,
+        Unswitched,
+        Rotated,
+        BranchFolded,
+        BlockMerged,
+        BlockSplit,
+        BlockAdded,
+        BlockRemoved,
+    ];
+    let edits_cfg =
+        |pass: &&Pass| OF_THE_CFG.iter().any(|change| pass.edit_kinds.contains_key(change.name()));
+    let refuted: BTreeSet<&str> = map.passes.iter().filter(edits_cfg).map(|pass| pass.id.as_str()).collect();
+    map.audit
+        .retain(|found| found.kind != AuditKind::CouldPreserve || !refuted.contains(found.pass.as_str()));
+}
+
 fn about(pass: &Watched, kind: AuditKind, detail: String) -> AuditFinding {
     AuditFinding {
         kind,
@@ -106,5 +130,38 @@ fn about(pass: &Watched, kind: AuditKind, detail: String) -> AuditFinding {
         analysis: None,
         recomputations: None,
         detail,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pass_whose_diffs_change_the_cfg_is_no_candidate_to_preserve() {
+        let pass = |id: &str, change: Change| Pass {
+            id: id.to_owned(),
+            edit_kinds: [(change.name().to_owned(), 1)].into(),
+            ..Pass::default()
+        };
+        let finding = |kind, pass: &str| AuditFinding {
+            kind,
+            pass: pass.to_owned(),
+            analysis: None,
+            recomputations: None,
+            detail: String::new(),
+        };
+        let mut map = Map {
+            passes: vec![pass("folds", Change::BranchFolded), pass("hoists", Change::Hoisted)],
+            audit: vec![
+                finding(AuditKind::FalsePreserve, "folds"),
+                finding(AuditKind::CouldPreserve, "folds"),
+                finding(AuditKind::CouldPreserve, "hoists"),
+            ],
+            ..Map::default()
+        };
+        withdraw_refuted(&mut map);
+        let left: Vec<_> = map.audit.iter().map(|found| (found.kind, found.pass.as_str())).collect();
+        assert_eq!(left, [(AuditKind::FalsePreserve, "folds"), (AuditKind::CouldPreserve, "hoists")]);
     }
 }

@@ -11,6 +11,7 @@ use passmap_extractor::Extraction;
 use passmap_llvm::observe::{ModuleObservation, Survey};
 
 use crate::model::{Dependency, DependencyKind, Map, Pipeline, Step, Unresolved};
+pub(super) use audit::withdraw_refuted;
 use nodes::Nodes;
 
 /// All that the toolchain showed.
