@@ -71,7 +71,8 @@ fn used_once(module: &Module) -> BTreeSet<&str> {
             *uses.entry(used.name()).or_default() += 1;
         }
     }
-    uses.into_iter().filter(|&(_, count)| count == 1).map(|(name, _)| name).collect()
+    // The function's own header is one of the references.
+    uses.into_iter().filter(|&(_, count)| count == 2).map(|(name, _)| name).collect()
 }
 
 #[cfg(test)]

@@ -130,10 +130,10 @@ pub fn survey(opt: &Opt) -> Survey {
     let mut seen = chain.run(&probes);
     // Some results, such as the profile summary, outlive `invalidate<all>`, so an earlier probe may
     // have left them cached.
-    let (silent, again): (Vec<usize>, Vec<Pass>) =
-        probes.into_iter().enumerate().filter(|&(index, _)| seen[index].requests.is_empty()).unzip();
-    for (index, watched) in silent.into_iter().zip(chain.run(&again)) {
-        seen[index] = watched;
+    for (probe, seen) in probes.iter().zip(&mut seen) {
+        if seen.requests.iter().all(Vec::is_empty) {
+            *seen = chain.run(std::slice::from_ref(probe)).remove(0);
+        }
     }
     let mut seen = seen.into_iter();
     let passes = entries.iter().map(|entry| Listed {
