@@ -16,7 +16,12 @@ pub enum Format {
 
 /// Prints a result. Colours are dropped where they are unwanted, and a closed pipe is no error.
 pub fn print(text: &str) -> anyhow::Result<()> {
-    let mut out = anstream::stdout().lock();
+    let mut out: Box<dyn Write> = if text.contains('\x1b') {
+        Box::new(anstream::stdout().lock())
+    } else {
+        // Filtering costs a write for every line.
+        Box::new(std::io::stdout().lock())
+    };
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         result => result.context("cannot write to standard output"),

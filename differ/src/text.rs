@@ -5,7 +5,7 @@ use std::ops::Range;
 use passmap_ir::Function;
 
 use crate::function::FunctionDiff;
-use crate::view::{Mark, Row, rows};
+use crate::view::{Form, Mark, Row, rows_for};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Style {
@@ -22,12 +22,13 @@ impl Default for Style {
 }
 
 pub fn render_function(before: &Function, after: &Function, diff: &FunctionDiff, style: Style) -> String {
-    render_rows(&rows(before, after, diff, style.context), style.colour)
+    let form = if style.colour { Form::Full } else { Form::Plain };
+    render_rows(&rows_for(form, before, after, diff, style.context), style.colour)
 }
 
 /// One line for each row, after its mark. A modified row is two lines, marked `~-` and `~+`.
 pub fn render_rows(rows: &[Row], colour: bool) -> String {
-    let mut out = String::new();
+    let mut out = String::with_capacity(rows.len() * 64);
     for row in rows {
         let mut line = |mark, code, text: &str, changes| {
             write_line(&mut out, mark, colour.then_some(code), text, changes)

@@ -12,6 +12,24 @@ use crate::module::SymbolDiff;
 /// The rows of a diff, in the order of the second function. Unchanged rows further than `context` from a
 /// change are folded, but for the header and the label of each block with a change.
 pub fn rows(before: &Function, after: &Function, diff: &FunctionDiff, context: usize) -> Vec<Row> {
+    rows_for(Form::Full, before, after, diff, context)
+}
+
+/// How much of each row is filled in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Form {
+    Full,
+    /// Only what one column without colours shows: no left side for an unchanged line, and no changed tokens.
+    Plain,
+}
+
+pub(crate) fn rows_for(
+    form: Form,
+    before: &Function,
+    after: &Function,
+    diff: &FunctionDiff,
+    context: usize,
+) -> Vec<Row> {
     let lines = Layout::new(before, after, diff).lines();
     let mut is_shown = vec![false; lines.len()];
     is_shown[0] = true;
@@ -31,7 +49,9 @@ pub fn rows(before: &Function, after: &Function, diff: &FunctionDiff, context: u
     let mut start = 0;
     for stretch in is_shown.chunk_by(|a, b| a == b) {
         if stretch[0] || stretch.len() == 1 {
-            rows.extend(lines[start..start + stretch.len()].iter().map(|line| line.row(before, after, diff)));
+            rows.extend(
+                lines[start..start + stretch.len()].iter().map(|line| line.row(form, before, after, diff)),
+            );
         } else {
             rows.push(Row::new(Mark::Skipped, format!("{} unchanged lines", stretch.len()), String::new()));
         }
@@ -230,17 +250,21 @@ impl<'a> Layout<'a> {
 }
 
 impl Line {
-    fn row(&self, before: &Function, after: &Function, diff: &FunctionDiff) -> Row {
+    fn row(&self, form: Form, before: &Function, after: &Function, diff: &FunctionDiff) -> Row {
         let (Mark::Modified, Some(old), Some(new)) = (self.mark, self.old, self.new) else {
             let text = |function, part: Option<Part>| part.map(|part| part.text(function, &mut |_| None));
+            let old = self.old.filter(|_| form == Form::Full || self.mark != Mark::Same);
             return Row::new(
                 self.mark,
-                text(before, self.old).unwrap_or_default(),
+                text(before, old).unwrap_or_default(),
                 text(after, self.new).unwrap_or_default(),
             );
         };
         let [left, right] = Detail::pair([(before, old), (after, new)]);
         let (left_text, mut right_text) = (left.text(&right), right.text(&left));
+        if form == Form::Plain && left_text != right_text {
+            return Row::new(Mark::Modified, left_text, right_text);
+        }
         let changes = changed_tokens_under(&left_text, &right_text, &left.renaming(&right, diff));
         // With numbered values, two different operands may be spelled alike.
         if left_text == right_text {
@@ -261,7 +285,7 @@ impl Part {
         match self {
             Self::Header => function.header_text(rename),
             Self::Label(block) => format!("{}:", function.block_name(block)),
-            Self::Inst(inst) => format!("  {}", function.inst_text(inst, rename)),
+            Self::Inst(inst) => ["  ", &function.inst_text(inst, rename)].concat(),
         }
     }
 }

@@ -22,12 +22,14 @@ impl Symbol {
     /// The instruction on one line, with `%name = ` if it has a result.
     pub fn inst_text(&self, id: InstId, rename: Rename) -> String {
         let text = self.rewrite(self.inst(id).span, rename);
-        match self.inst_name(id) {
-            Some(name) => {
-                format!("{} = {text}", rename(Reference::Inst(id)).unwrap_or_else(|| format!("%{name}")))
-            }
-            None => text,
-        }
+        let Some(name) = self.inst_name(id) else { return text };
+        let mut line = String::with_capacity(text.len() + 32);
+        let _ = match rename(Reference::Inst(id)) {
+            Some(name) => line.write_str(&name),
+            None => write!(line, "%{name}"),
+        };
+        line.extend([" = ", &text]);
+        line
     }
 
     /// The header and the body, with a label on every block.

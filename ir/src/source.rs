@@ -134,7 +134,11 @@ pub(crate) struct Source {
     /// For each symbol, its header and, if it is private, the hash of its content.
     pub symbols: Vec<(Span, Option<u64>)>,
     pub line_starts: OnceLock<Vec<u32>>,
+    /// For each page of the text, how many links start before it. A search of all links misses the cache.
+    pub links_before_page: OnceLock<Vec<u32>>,
 }
+
+const PAGE: u32 = 256;
 
 impl Source {
     pub fn slice(&self, span: Span) -> &str {
@@ -142,8 +146,20 @@ impl Source {
     }
 
     pub fn links(&self, span: Span) -> &[Link] {
-        let rest = &self.links[self.links.partition_point(|link| link.span.start < span.start)..];
+        let rest = &self.links[self.links_before_page()[(span.start / PAGE) as usize] as usize..];
+        let rest = &rest[rest.iter().take_while(|link| link.span.start < span.start).count()..];
         &rest[..rest.iter().take_while(|link| link.span.end <= span.end).count()]
+    }
+
+    fn links_before_page(&self) -> &[u32] {
+        self.links_before_page.get_or_init(|| {
+            let mut counts = Vec::new();
+            for (index, link) in self.links.iter().enumerate() {
+                counts.resize((link.span.start / PAGE) as usize + 1, index as u32);
+            }
+            counts.resize(self.text.len() / PAGE as usize + 1, self.links.len() as u32);
+            counts
+        })
     }
 
     pub fn references(&self, span: Span) -> impl Iterator<Item = Reference> {

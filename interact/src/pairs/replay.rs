@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use passmap_differ::{Mark, diff_functions, explain, rows};
-use passmap_ir::Module;
+use passmap_ir::{Module, Symbol, SymbolKind};
 use passmap_llvm::process::quote;
 use passmap_llvm::{Opt, Pass, Session};
 use serde::{Deserialize, Serialize};
@@ -139,7 +139,7 @@ impl Replay {
         let titles = claim.comparisons().into_iter().map(|(title, ..)| title);
         titles
             .zip(self.modules(claim).unwrap_or_default())
-            .map(|(title, ends)| view(title, versions(&ends, claim)))
+            .map(|(title, ends)| view(title, shown(&ends, claim)))
             .collect()
     }
 
@@ -176,6 +176,13 @@ impl Replay {
 
 fn versions<'a>(ends: &'a [Arc<Module>; 2], claim: &Claim) -> [Version<'a>; 2] {
     ends.each_ref().map(|module| module.function(&claim.function).map(Arc::as_ref))
+}
+
+/// As `passmap diff --function` sees them, to which a function that has lost its body is still there.
+fn shown<'a>(ends: &'a [Arc<Module>; 2], claim: &Claim) -> [Version<'a>; 2] {
+    let is_named =
+        |symbol: &&Symbol| symbol.kind() == SymbolKind::Function && symbol.name() == claim.function;
+    ends.each_ref().map(|module| module.symbols().iter().map(Arc::as_ref).find(is_named))
 }
 
 fn view(title: String, versions: [Version; 2]) -> View {

@@ -40,8 +40,14 @@ pub(crate) fn resolve(
     let first_undefined = globals.first_undefined.map(|span| text[span.range()].to_owned());
     let (links, definitions) = globals.finish();
     let headers = scanned.symbols.iter().map(|symbol| symbol.header.span).zip(contents).collect();
-    let source =
-        Arc::new(Source { text, links, definitions, symbols: headers, line_starts: OnceLock::new() });
+    let source = Arc::new(Source {
+        text,
+        links,
+        definitions,
+        symbols: headers,
+        line_starts: OnceLock::new(),
+        links_before_page: OnceLock::new(),
+    });
     let mut digest = Digest::default();
     let symbols = scanned.symbols.iter().zip(bodies).zip(0..).map(|((raw, body), id)| {
         Arc::new(Symbol {

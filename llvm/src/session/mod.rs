@@ -92,16 +92,24 @@ impl Session {
                 Some(Changes { text: into_text(bytes), untouched })
             }
             Some(_) => None,
-            None => {
-                let pipeline = pipelines(steps).collect::<Vec<_>>().join(",");
-                Some(Changes { text: self.opt.text(&self.module, &pipeline)?, untouched: Vec::new() })
-            }
+            None => Some(Changes { text: self.text_by_opt(steps)?, untouched: Vec::new() }),
         })
+    }
+
+    /// Drops the analyses between steps, as a worker does. With a plugin's pass there is no worker to agree
+    /// with, and they are kept, so that the harm of a false claim to preserve them shows.
+    fn text_by_opt(&self, steps: &[Step]) -> Result<String, Fault> {
+        let between = if self.needs_plugins(steps) { "," } else { ",invalidate<all>," };
+        self.opt.text(&self.module, &pipelines(steps).collect::<Vec<_>>().join(between))
+    }
+
+    fn needs_plugins(&self, steps: &[Step]) -> bool {
+        pipelines(steps).any(|pipeline| self.opt.needs_plugins(pipeline))
     }
 
     /// The answer to `request` after `steps`, or `None` if this is work for `opt`.
     fn resident(&mut self, steps: &[Step], request: &Request) -> Result<Option<(Reply, Vec<u8>)>, Fault> {
-        if self.needs_opt || pipelines(steps).any(|pipeline| self.opt.needs_plugins(pipeline)) {
+        if self.needs_opt || self.needs_plugins(steps) {
             return Ok(None);
         }
         let Some(mut worker) = self.worker.take().or_else(|| self.opt.pool().take()) else {

@@ -1,7 +1,7 @@
 //! The whole module after several steps, for searches whose candidates begin alike.
 
 use super::protocol::{Reply, Request};
-use super::{Session, Step, pipelines};
+use super::{Session, Step};
 use crate::Fault;
 use crate::opt::into_text;
 
@@ -10,7 +10,7 @@ impl Session {
     pub fn text_after(&mut self, steps: &[Step]) -> Result<String, Fault> {
         match self.resident(steps, &Request::Text)? {
             Some((_, bytes)) => Ok(into_text(bytes)),
-            None => self.opt.text(&self.module, &pipelines(steps).collect::<Vec<_>>().join(",")),
+            None => self.text_by_opt(steps),
         }
     }
 

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use anstyle::Style;
-use passmap_differ::{Explanation, SCRIPT_VERSION, Script, SymbolDiff, SymbolScript, render_rows};
+use passmap_differ::{
+    Explanation, SCRIPT_VERSION, Script, SymbolDiff, SymbolScript, render_function, render_rows,
+};
 use passmap_graph::findings::count;
 use passmap_reports::FileDiff;
 use serde::Serialize;
@@ -12,16 +14,15 @@ use serde::Serialize;
 use super::{Args, Compared, Pair};
 use crate::output;
 
-const BOLD: Style = Style::new().bold();
-
 /// Like diff(1), it is empty where nothing differs, unless a summary was asked for.
 pub fn text(files: &[Compared], args: &Args) -> String {
     let colour = anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
+    let bold = bold(colour);
     let mut out = String::new();
     for file in files.iter().filter(|file| !file.diff.is_empty() || file.pair.files.contains(&None)) {
         let [before, after] = file.pair.labels(args.git);
         if !args.stat || file.pair.name.is_some() {
-            let _ = writeln!(out, "{BOLD}--- {before}{BOLD:#}\n{BOLD}+++ {after}{BOLD:#}");
+            let _ = writeln!(out, "{bold}--- {before}{bold:#}\n{bold}+++ {after}{bold:#}");
         }
         if args.stat {
             stat(&file.diff.symbols, &mut out);
@@ -45,7 +46,7 @@ pub fn text(files: &[Compared], args: &Args) -> String {
         let places = if places.is_empty() { String::new() } else { format!(" in {}", places.join(" and ")) };
         let _ = writeln!(
             out,
-            "{BOLD}distance {}{BOLD:#}{places}",
+            "{bold}distance {}{bold:#}{places}",
             symbols().map(SymbolDiff::distance).sum::<usize>()
         );
     }
@@ -87,16 +88,27 @@ fn explanation(files: &[Compared]) -> Explanation {
 }
 
 fn symbol_text(symbol: &SymbolDiff, args: &Args, colour: bool, out: &mut String) {
+    let bold = bold(colour);
     let lines = match symbol {
         SymbolDiff::Changed { before, after, .. } => format!("-{} +{}", before.line(), after.line()),
         SymbolDiff::Removed(symbol) => format!("-{}", symbol.line()),
         SymbolDiff::Added(symbol) => format!("+{}", symbol.line()),
     };
-    let _ = writeln!(out, "\n{BOLD}@@ {lines} @@ {}: {}{BOLD:#}", title(symbol), symbol.summary());
+    let _ = writeln!(out, "\n{bold}@@ {lines} @@ {}: {}{bold:#}", title(symbol), symbol.summary());
     if args.explain && matches!(symbol, SymbolDiff::Changed { .. }) {
         let _ = writeln!(out, "   ; {}", symbol.explain());
     }
-    out.push_str(&render_rows(&symbol.rows(args.context), colour));
+    out.push_str(&match symbol {
+        SymbolDiff::Changed { before, after, diff } => {
+            render_function(before, after, diff, passmap_differ::Style { context: args.context, colour })
+        }
+        _ => render_rows(&symbol.rows(args.context), colour),
+    });
+}
+
+/// Text with no escape at all is printed faster.
+fn bold(colour: bool) -> Style {
+    if colour { Style::new().bold() } else { Style::new() }
 }
 
 fn stat(symbols: &[SymbolDiff], out: &mut String) {

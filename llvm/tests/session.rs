@@ -1,0 +1,32 @@
+//! Sessions that go through `opt`, as all do in a program that serves no workers.
+
+use passmap_llvm::{Opt, OptSettings, Step, Toolchain};
+
+/// A second licm hoists the load only with a fresh MemorySSA.
+const NEST: &str = "
+define void @copy(ptr %handle) {
+entry:
+  %base = load ptr, ptr %handle
+  br label %outer
+outer:
+  br label %inner
+inner:
+  br i1 true, label %body, label %latch
+body:
+  %field = getelementptr i8, ptr %base, i64 64
+  %value = load ptr, ptr %field
+  store ptr %value, ptr %base
+  br label %inner
+latch:
+  br label %outer
+}";
+
+#[test]
+fn each_step_gets_fresh_analyses() {
+    let opt = Opt::new(Toolchain::find(Some("19"), None).unwrap(), OptSettings::default()).unwrap();
+    let licm = "function(loop-mssa(licm))";
+    let load_is_hoisted = |text: String| text.find("%value = load").unwrap() < text.find("outer:").unwrap();
+    assert!(!load_is_hoisted(opt.text(NEST.as_bytes(), &format!("{licm},{licm}")).unwrap()));
+    let steps = [Step::Run(licm.into()), Step::Run(licm.into())];
+    assert!(load_is_hoisted(opt.session(NEST.as_bytes()).text_after(&steps).unwrap()));
+}
