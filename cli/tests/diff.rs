@@ -220,3 +220,34 @@ fn git_can_call_it() {
     assert!(driven.contains("--- a/a.ll") && driven.contains("@sum: 1 edit"), "{driven}");
     assert!(tool(&scratch, "git", &["difftool", "-y", "-x", &passmap]).stdout.contains("@sum: 1 edit"));
 }
+
+#[test]
+fn a_patch_keeps_equal_subprograms_apart() {
+    let module = |clones: &[(&str, u32)]| {
+        let mut text = r#"source_filename = "twins.c"
+            !llvm.dbg.cu = !{!0}
+            !llvm.module.flags = !{!2}
+            !0 = distinct !DICompileUnit(language: DW_LANG_C11, file: !1, emissionKind: FullDebug)
+            !1 = !DIFile(filename: "twins.c", directory: "")
+            !2 = !{i32 2, !"Debug Info Version", i32 3}
+        "#
+        .to_owned();
+        for (scope, (name, value)) in (10..).step_by(2).zip(clones) {
+            let place = scope + 1;
+            text += &format!(
+                "define i32 @{name}() !dbg !{scope} {{ ret i32 {value}, !dbg !{place} }}
+                !{scope} = distinct !DISubprogram(name: \"f\", spFlags: DISPFlagDefinition, unit: !0)
+                !{place} = !DILocation(line: 1, scope: !{scope})\n"
+            );
+        }
+        text
+    };
+    let scratch = Scratch::new();
+    scratch.write("a.ll", module(&[("f", 1), ("edited", 1)]));
+    scratch.write("b.ll", module(&[("f", 1), ("edited", 2), ("added", 3)]));
+    let script = scratch.passmap(&["diff", "--debug-info", "--format=json", "a.ll", "b.ll"]).exits(1).stdout;
+    scratch.write("edits.json", script);
+    scratch.passmap(&["patch", "a.ll", "edits.json", "-o", "c.ll"]).exits(0);
+    let verified = Run::of(Command::new("opt-19").arg("-disable-output").arg(scratch.path("c.ll"))).exits(0);
+    assert_eq!(verified.stderr, "");
+}

@@ -314,3 +314,14 @@ fn mistakes_are_named() {
     }
     assert!(!scratch.path("passmap-tuned").exists());
 }
+
+#[test]
+fn a_winner_whose_score_varies_is_turned_down() {
+    let scratch = scratch();
+    let plugin = scratch.plugin(&fixture("map/plugin/Unruly.cpp"), "unruly.so", &[]);
+    scratch.write("dead.ll", "define void @f() {\n  %unused = alloca i8\n  ret void\n}\n");
+    let flags = "--passes shirks --strategy exhaustive --max-length 1";
+    let found = winner(&scratch, &format!("dead.ll --plugin {plugin} {flags}"));
+    assert_eq!(number(&found["best"]), 2);
+    assert!(found["notes"][0].as_str().unwrap().contains("1 in one run and 2 in another"), "{found}");
+}

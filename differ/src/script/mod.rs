@@ -5,6 +5,7 @@
 
 mod names;
 mod replay;
+mod twins;
 mod write;
 
 use std::collections::BTreeMap;

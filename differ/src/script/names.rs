@@ -7,6 +7,7 @@ use passmap_ir::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::twins::Twins;
 use crate::matcher::align;
 use crate::matching::Matching;
 use crate::module::{Diff, SymbolDiff};
@@ -25,6 +26,7 @@ pub(super) struct Names<'a> {
     available: FxHashMap<(DefinitionKind, u64), Vec<DefinitionId>>,
     /// For each symbol, the node of the first module that each distinct node stands for.
     nodes: FxHashMap<SymbolId, FxHashMap<DefinitionId, DefinitionId>>,
+    twins: Twins,
     scopes: [Scope; 3],
     /// Definitions that have a name and still need a line.
     pending: Vec<(SymbolId, DefinitionId)>,
@@ -45,6 +47,7 @@ impl<'a> Names<'a> {
             definitions: FxHashMap::default(),
             available: FxHashMap::default(),
             nodes: FxHashMap::default(),
+            twins: Twins::default(),
             scopes: Default::default(),
             pending: Vec::new(),
             renamed: BTreeMap::new(),
@@ -72,6 +75,8 @@ impl<'a> Names<'a> {
                 names.available.entry((definition.kind(), key)).or_default().push(definition.id());
             }
         }
+        let partners = after.functions().filter_map(|new| Some((names.partner(new.id())?, &**new)));
+        names.twins = Twins::of(before, after, partners);
         names.name_private_symbols();
         names
     }
@@ -143,6 +148,8 @@ impl<'a> Names<'a> {
         }
         let old = if definition.has_identity() {
             self.same_node(within, id)
+        } else if self.twins.doubtful.contains(&id) {
+            self.twins.attached.get(&id).copied()
         } else {
             self.same_content(definition)
         };

@@ -25,6 +25,9 @@ const PHASES: [(f64, f64); 3] = [(0.4, 0.0), (0.7, 1.0), (1.0, 0.5)];
 /// How many of its own best trade-offs a program puts forward for the front.
 const MAX_TRADE_OFFS: usize = 12;
 
+/// Some passes depend on addresses, and a search is drawn to their lucky runs.
+const REPLAYS: usize = 3;
+
 pub struct Found {
     pub tuned: Tuned,
     /// With two objectives: pipelines that no other candidate beat in both.
@@ -148,9 +151,15 @@ fn stripped(trials: &mut Trials, sequence: Sequence, objectives: usize) -> Seque
 fn prove(subject: &Subject, sequence: &[MoveId], searched: u64) -> Result<Winner, Rejection> {
     let mut rejection = Rejection::new();
     for pipeline in subject.lab.space.spellings(sequence) {
-        let replayed = subject.replay(&pipeline).and_then(|build| Ok((subject.scores(&build)?[0], build)));
-        match replayed {
+        let replay = || subject.replay(&pipeline).and_then(|build| Ok((subject.scores(&build)?[0], build)));
+        match replay() {
             Ok((score, build)) if score <= searched => {
+                for _ in 1..REPLAYS {
+                    let (again, _) = replay()?;
+                    if again != score {
+                        return Err(format!("`opt` scores it {score} in one run and {again} in another"));
+                    }
+                }
                 subject.verify(&build)?;
                 let text_size = subject.score(Objective::TextSize, &build).ok();
                 return Ok(Winner {

@@ -6,6 +6,7 @@
 #include "llvm/Passes/PassPlugin.h"
 
 #include <cstdlib>
+#include <fstream>
 #include <unistd.h>
 
 using namespace llvm;
@@ -34,6 +35,13 @@ void addSlots(Function &F) {
     addSlot(F, 1);
 }
 
+// Deletes an unused first instruction, except in every third run in this folder.
+void shirk(Function &F) {
+  std::ofstream Runs("runs", std::ios::app | std::ios::ate);
+  if ((Runs << '.').tellp() % 3 != 0 && F.front().front().use_empty())
+    F.front().front().eraseFromParent();
+}
+
 const std::pair<const char *, Action> Actions[] = {
     {"adds-slots", addSlots},
     {"crashes", [](Function &) { report_fatal_error("it was bound to happen"); }},
@@ -41,6 +49,7 @@ const std::pair<const char *, Action> Actions[] = {
     {"hoards", [](Function &) { for (;;) *static_cast<volatile char *>(safe_malloc(1 << 28)) = 1; }},
     {"corrupts", [](Function &F) { F.getEntryBlock().getTerminator()->eraseFromParent(); }},
     {"wavers", [](Function &F) { addSlot(F, getpid()); }},
+    {"shirks", shirk},
     {"needs-twins", [](Function &F) { if (F.getInstructionCount() < 4) abort(); }},
 };
 
