@@ -91,6 +91,8 @@ impl Settings {
     ) -> anyhow::Result<Command> {
         let hosts = |host: &&Command| section.is_none_or(|section| host.get_name() == section);
         let all: Vec<&Command> = command.get_subcommands().filter(hosts).chain([&command]).collect();
+        let appends = |arg: &Arg| matches!(arg.get_action(), clap::ArgAction::Append);
+        let is_list = all.iter().filter_map(|host| flag(host, key)).all(appends);
         let mut refusal = None;
         let mut defaults = Vec::new();
         for host in &all {
@@ -111,7 +113,8 @@ impl Settings {
             });
             bail!("{}: `{key}`: {reason}", self.place(key));
         }
-        for (host, id, words) in defaults {
+        // An empty value clears a list, and leaves any other default as it is.
+        for (host, id, words) in defaults.into_iter().filter(|(.., words)| !words.is_empty() || is_list) {
             let set =
                 |host: Command| host.mut_arg(id.as_str(), |arg| arg.default_values(words).required(false));
             command =

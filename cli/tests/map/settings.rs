@@ -20,6 +20,14 @@ fn settings_of_version_1_are_defaults_that_flags_override() {
 }
 
 #[test]
+fn a_setting_without_a_value_keeps_the_default() {
+    let scratch = Scratch::new();
+    scratch.write("passmap.yaml", "diff:\n  format:\n  stat:\n");
+    let file = case("repeated-sum.ll");
+    assert_eq!(scratch.passmap(&["diff", &file, &file]).exits(0).stdout, "");
+}
+
+#[test]
 fn bad_settings_name_their_line() {
     for (text, words) in [
         ("llvm: 19\nplugn: a.so\n", &["passmap.yaml:2", "did you mean `plugin`?"][..]),

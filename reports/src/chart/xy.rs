@@ -84,9 +84,14 @@ impl Chart {
             let steps = front.windows(2).flat_map(|pair| [pair[0], (pair[1].0, pair[0].1), pair[1]]);
             plot.draw_series(LineSeries::new(steps, BLUE.stroke_width(2)))?;
             plot.draw_series(front.iter().map(|&at| Circle::new(at, 4, BLUE.filled())))?;
+            let mut taken: Vec<(i32, i32)> = Vec::new();
             for (point, label) in points.iter().filter_map(|point| Some((point, point.label.as_ref()?))) {
                 plot.draw_series([Circle::new(place(point), 6, INK)])?;
-                let (x, y) = plot.backend_coord(&place(point));
+                let (x, mut y) = plot.backend_coord(&place(point));
+                while taken.iter().any(|other| (other.0 - x).abs() < 48 && (other.1 - y).abs() < 12) {
+                    y -= 1;
+                }
+                taken.push((x, y));
                 let (align, shift) = if x > SIZE.0 as i32 / 2 { (HPos::Right, -9) } else { (HPos::Left, 9) };
                 area.draw_text(&text::label(label, 30), &small(SANS, INK, align), (x + shift, y - 9))?;
             }
