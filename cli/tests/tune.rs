@@ -316,7 +316,7 @@ fn mistakes_are_named() {
 }
 
 #[test]
-fn a_winner_whose_score_varies_is_turned_down() {
+fn a_winner_is_turned_down_if_it_varies_or_passes_through_invalid_ir() {
     let scratch = scratch();
     let plugin = scratch.plugin(&fixture("map/plugin/Unruly.cpp"), "unruly.so", &[]);
     scratch.write("dead.ll", "define void @f() {\n  %unused = alloca i8\n  ret void\n}\n");
@@ -324,4 +324,12 @@ fn a_winner_whose_score_varies_is_turned_down() {
     let found = winner(&scratch, &format!("dead.ll --plugin {plugin} {flags}"));
     assert_eq!(number(&found["best"]), 2);
     assert!(found["notes"][0].as_str().unwrap().contains("1 in one run and 2 in another"), "{found}");
+
+    let flags = "--passes corrupts,seals --strategy random --budget 20 --max-length 2";
+    let found = winner(&scratch, &format!("dead.ll --plugin {plugin} {flags}"));
+    assert_eq!(number(&found["best"]), 2);
+    assert!(
+        found["notes"][0].as_str().unwrap().starts_with("`function(corrupts,seals)` was turned down"),
+        "{found}"
+    );
 }

@@ -4,6 +4,10 @@
 //! it. Left out is all that changes behaviour or the module's interface (`internalize`, `lower-invoke`,
 //! `lower-atomic`, `strip`, sanitizers, profiling), assumes the whole program (`lto<..>`,
 //! `wholeprogramdevirt`), or belongs to a back end. What a toolchain lacks is dropped when a search starts.
+//!
+//! A search is drawn to miscompiles, as they often shrink code, so passes that break real programs stay out
+//! too. In LLVM 19, `attributor` and `attributor-cgscc` break Lua's parser. `unify-loop-exits` leaves
+//! invalid IR in Lua; like `fix-irreducible`, it is written for GPU back ends.
 
 use crate::Objective;
 
@@ -17,16 +21,16 @@ pub const PIPELINES: &str = "
 
 /// Transformations that are meant to keep behaviour when run alone, with their useful parameters.
 pub const PASSES: &str = "
-    always-inline attributor attributor-light called-value-propagation constmerge deadargelim
+    always-inline attributor-light called-value-propagation constmerge deadargelim
     elim-avail-extern globaldce globalopt hotcoldsplit inferattrs ipsccp ipsccp<no-func-spec> iroutliner
     loop-extract mergefunc module-inline partial-inliner rel-lookup-table-converter rpo-function-attrs
     strip-dead-prototypes
 
-    argpromotion attributor-cgscc function-attrs inline
+    argpromotion function-attrs inline
 
     adce aggressive-instcombine alignment-from-assumptions assume-simplify bdce break-crit-edges
     callsite-splitting chr consthoist constraint-elimination correlated-propagation dce dfa-jump-threading
-    div-rem-pairs dse early-cse early-cse<memssa> expand-memcmp fix-irreducible flatten-cfg flattencfg
+    div-rem-pairs dse early-cse early-cse<memssa> expand-memcmp flatten-cfg flattencfg
     float2int gvn gvn<no-pre> gvn<no-pre;no-load-pre> gvn<split-backedge-load-pre> gvn-hoist gvn-sink
     infer-alignment instcombine instcombine<max-iterations=4> instsimplify irce jump-table-to-switch
     jump-threading lcssa libcalls-shrinkwrap load-store-vectorizer loop-distribute loop-fusion
@@ -35,7 +39,7 @@ pub const PASSES: &str = "
     mldst-motion<split-footer-bb> move-auto-init nary-reassociate newgvn partially-inline-libcalls
     reassociate reg2mem scalarizer sccp separate-const-offset-from-gep
     separate-const-offset-from-gep<lower-gep> sink slp-vectorizer slsr speculative-execution sroa
-    sroa<preserve-cfg> tailcallelim unify-loop-exits vector-combine
+    sroa<preserve-cfg> tailcallelim vector-combine
 
     simplifycfg
     simplifycfg<hoist-common-insts>
@@ -120,14 +124,12 @@ const FOR_SPEED: Habits = Habits {
         "default<O3> default<O3>",
         "default<O3> loop-unroll<O3;runtime;partial;upperbound>",
         "thinlto-pre-link<O3> loop-unroll<O3;runtime;partial;upperbound> default<O3>",
-        "thinlto-pre-link<O3> attributor default<O3>",
         "thinlto-pre-link<O3> dfa-jump-threading default<O3>",
         "default<Oz> default<O3>",
         "module-inline default<O3>",
     ],
     favourites: &[
         "default<O3>",
-        "attributor default<O3>",
         "loop-unroll<O3;runtime;partial;upperbound>",
         "loop-unroll<O3;no-runtime;partial>",
         "loop-rotate loop-vectorize instcombine",

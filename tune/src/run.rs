@@ -33,6 +33,8 @@ pub(crate) struct Lab<'a> {
     pub space: Space,
     /// Runs the candidates.
     pub search_opt: Opt,
+    /// Verifies after every pass. A later pass can turn invalid IR into IR that is valid and wrong.
+    pub strict_opt: Opt,
     pub codegen: CodeGen,
 }
 
@@ -103,6 +105,7 @@ impl<'a> Lab<'a> {
             baseline: baseline.to_string(),
             space,
             search_opt: within_budget(opt, settings.budget)?,
+            strict_opt: verifying_each(opt)?,
             codegen: CodeGen::new(opt, tools.front.cache())?,
         })
     }
@@ -127,6 +130,14 @@ fn within_budget(opt: &Opt, budget: Budget) -> Result<Opt, Error> {
     let Budget::Time(time) = budget else { return Ok(opt.clone()) };
     let mut settings = opt.settings().clone();
     settings.limits.time = settings.limits.time.min((time / 2).max(Duration::from_secs(5)));
+    Ok(Opt::new(opt.toolchain().clone(), settings)?)
+}
+
+fn verifying_each(opt: &Opt) -> Result<Opt, Error> {
+    let mut settings = opt.settings().clone();
+    // LLVM 14 refuses it twice.
+    settings.flags.retain(|flag| flag.trim_start_matches('-') != "verify-each");
+    settings.flags.push("-verify-each".to_owned());
     Ok(Opt::new(opt.toolchain().clone(), settings)?)
 }
 

@@ -91,9 +91,9 @@ fn table(
             return None;
         }
         let scores = match verified {
-            true => {
-                subject.replay(pipeline).and_then(|build| subject.verify(&build).and(subject.scores(&build)))
-            }
+            true => subject
+                .replay(&subject.lab.strict_opt, pipeline)
+                .and_then(|build| subject.verify(&build).and(subject.scores(&build))),
             false => subject.rate(pipeline),
         };
         lab.tools.progress.advance(1);

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use fastrand::Rng;
-use passmap_llvm::{Session, Step};
+use passmap_llvm::{Opt, Session, Step};
 
 use super::subject::function_sizes;
 use super::{Build, Rejection, Subject, Winner};
@@ -42,7 +42,7 @@ pub fn improve(
         return Ok(None);
     }
     let genome = workshop.stripped(best.genome);
-    let build = workshop.build(&genome)?;
+    let build = workshop.build(&subject.lab.strict_opt, &genome)?;
     let score = subject.scores(&build)?[0];
     subject.verify(&build)?;
     let modules = subject.program.modules.iter().enumerate();
@@ -159,7 +159,7 @@ impl<'a, 'b> Workshop<'a, 'b> {
             return (self.common_score + after?).checked_sub(before);
         }
         if !self.scores.contains_key(genome) {
-            let scores = self.build(genome).and_then(|build| self.subject.scores(&build));
+            let scores = self.build(self.subject.opt(), genome).and_then(|build| self.subject.scores(&build));
             self.scores.insert(genome.clone(), scores.ok().map(|scores| scores[0]));
         }
         self.scores[genome]
@@ -172,11 +172,11 @@ impl<'a, 'b> Workshop<'a, 'b> {
     }
 
     /// What `tune --apply` will make.
-    fn build(&self, genome: &Genome) -> Result<Build, Rejection> {
+    fn build(&self, opt: &Opt, genome: &Genome) -> Result<Build, Rejection> {
         let modules = self.modules.iter().enumerate();
-        Build::of(modules.map(|(index, module)| {
-            run_on_functions(self.subject.opt(), module, &self.pipelines(genome, index))
-        }))
+        Build::of(
+            modules.map(|(index, module)| run_on_functions(opt, module, &self.pipelines(genome, index))),
+        )
     }
 
     /// Strips each sequence for all the functions that share it.

@@ -25,9 +25,6 @@ const PHASES: [(f64, f64); 3] = [(0.4, 0.0), (0.7, 1.0), (1.0, 0.5)];
 /// How many of its own best trade-offs a program puts forward for the front.
 const MAX_TRADE_OFFS: usize = 12;
 
-/// Some passes depend on addresses, and a search is drawn to their lucky runs.
-const REPLAYS: usize = 3;
-
 pub struct Found {
     pub tuned: Tuned,
     /// With two objectives: pipelines that no other candidate beat in both.
@@ -151,11 +148,13 @@ fn stripped(trials: &mut Trials, sequence: Sequence, objectives: usize) -> Seque
 fn prove(subject: &Subject, sequence: &[MoveId], searched: u64) -> Result<Winner, Rejection> {
     let mut rejection = Rejection::new();
     for pipeline in subject.lab.space.spellings(sequence) {
-        let replay = || subject.replay(&pipeline).and_then(|build| Ok((subject.scores(&build)?[0], build)));
-        match replay() {
+        let replay =
+            |opt| subject.replay(opt, &pipeline).and_then(|build| Ok((subject.scores(&build)?[0], build)));
+        match replay(subject.opt()) {
             Ok((score, build)) if score <= searched => {
-                for _ in 1..REPLAYS {
-                    let (again, _) = replay()?;
+                // Some passes depend on addresses, and a search is drawn to their lucky runs.
+                for opt in [subject.opt(), &subject.lab.strict_opt] {
+                    let (again, _) = replay(opt)?;
                     if again != score {
                         return Err(format!("`opt` scores it {score} in one run and {again} in another"));
                     }

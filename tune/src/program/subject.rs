@@ -50,8 +50,8 @@ impl<'a> Subject<'a> {
     }
 
     /// The build that plain `opt` makes.
-    pub fn replay(&self, pipeline: &str) -> Result<Build, Rejection> {
-        Build::of(self.modules.iter().map(|module| self.opt().text(module, pipeline)))
+    pub fn replay(&self, opt: &Opt, pipeline: &str) -> Result<Build, Rejection> {
+        Build::of(self.modules.iter().map(|module| opt.text(module, pipeline)))
     }
 
     /// The scores of a whole pipeline, the quick way.
@@ -129,7 +129,7 @@ impl<'a> Subject<'a> {
     }
 
     fn measure_baseline(&mut self) -> Result<(), Rejection> {
-        let build = self.replay(&self.lab.baseline)?;
+        let build = self.replay(self.opt(), &self.lab.baseline)?;
         self.baseline = self.scores(&build)?;
         self.text_size = self.score(Objective::TextSize, &build).ok();
         self.interface = Interface::of(&build)?;

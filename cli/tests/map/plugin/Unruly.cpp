@@ -42,6 +42,14 @@ void shirk(Function &F) {
     F.front().front().eraseFromParent();
 }
 
+// Makes valid, and wrong, what `corrupts` leaves.
+void seal(Function &F) {
+  if (!F.front().getTerminator()) {
+    F.front().erase(F.front().begin(), F.front().end());
+    ReturnInst::Create(F.getContext(), &F.front());
+  }
+}
+
 const std::pair<const char *, Action> Actions[] = {
     {"adds-slots", addSlots},
     {"crashes", [](Function &) { report_fatal_error("it was bound to happen"); }},
@@ -49,6 +57,7 @@ const std::pair<const char *, Action> Actions[] = {
     {"hoards", [](Function &) { for (;;) *static_cast<volatile char *>(safe_malloc(1 << 28)) = 1; }},
     {"corrupts", [](Function &F) { F.getEntryBlock().getTerminator()->eraseFromParent(); }},
     {"wavers", [](Function &F) { addSlot(F, getpid()); }},
+    {"seals", seal},
     {"shirks", shirk},
     {"needs-twins", [](Function &F) { if (F.getInstructionCount() < 4) abort(); }},
 };
