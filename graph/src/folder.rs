@@ -22,7 +22,7 @@ const SIZE_LIMIT: u64 = 2 << 30;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum FolderError {
-    #[error("there is no map in {}; make one with `passmap map`, or name its folder with --map", .0.display())]
+    #[error("there is no map in {}; make one with `passmap map`, or name the folder that has one", .0.display())]
     NoMap(PathBuf),
     #[error("{} is not a passmap map: {reason}; make the map again with `passmap map`", path.display())]
     Damaged { path: PathBuf, reason: String },

@@ -1,5 +1,5 @@
 // The pass `strength`, which turns a multiplication by a power of two into a shift.
-// `Version` comes from the link, so that one slow compilation serves for every rebuild.
+// The link may override `Version`, so that one slow compilation serves for every rebuild.
 
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -8,7 +8,9 @@
 using namespace llvm;
 
 enum Kind { Good, Weaker, FalsePreserve, Crash, Miscompile };
-extern "C" const int Version;
+extern "C" {
+__attribute__((weak)) int Version = Good;
+}
 
 struct StrengthPass : PassInfoMixin<StrengthPass> {
   PreservedAnalyses run(Function &F, FunctionAnalysisManager &) {
