@@ -11,8 +11,8 @@ const UNSWITCH: &str = "loop-mssa(simple-loop-unswitch<nontrivial>)";
 /// The classes that hold any of the second pass's edits, and the size of the two passes' conflict.
 fn relate(text: &str, first: &str, second: &str) -> (String, usize) {
     let base = opt("function(sroa,loop-simplify,lcssa)", text);
-    let texts =
-        [opt(first, &base), opt(second, &base), opt(&format!("function({first},{second})"), &base), base];
+    let both = format!("{first},{second}");
+    let texts = [opt(first, &base), opt(second, &base), opt(&both, &base), base];
     let modules = texts.map(|text| parse(&text));
     let [after_first, after_second, after_both, base] =
         modules.each_ref().map(|m| &**m.functions().next().unwrap());
@@ -112,4 +112,28 @@ fn folding_two_addresses_into_one_is_the_same_edit_whichever_the_diff_keeps() {
         }";
     let classes = relate(text, "gvn", "instcombine<no-verify-fixpoint>").0;
     assert!(classes.contains("same") && !classes.contains("blocked"), "{classes}");
+}
+
+#[test]
+fn an_edit_of_the_header_does_not_sway_the_matching_of_the_body() {
+    for name in 'a'..='h' {
+        let text = format!(
+            "define internal i32 @{name}(i32 %x, i32 %y) {{
+               %less = icmp slt i32 %x, %y
+               br i1 %less, label %yes, label %no
+             yes:
+               br label %end
+             no:
+               br label %end
+             end:
+               %result = phi i32 [ -1, %yes ], [ %x, %no ]
+               ret i32 %result
+             }}
+             define i32 @user(i32 %x, i32 %y) {{
+               %result = call i32 @{name}(i32 %x, i32 %y)
+               ret i32 %result
+             }}"
+        );
+        assert_eq!(relate(&text, "globalopt", "function(simplifycfg)").0, "same", "@{name}");
+    }
 }

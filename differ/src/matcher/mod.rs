@@ -56,11 +56,24 @@ pub(crate) struct Alignment {
 }
 
 pub(crate) fn align(before: &Function, after: &Function) -> Alignment {
-    match before.fingerprint().cmp(&after.fingerprint()) {
-        std::cmp::Ordering::Equal => Alignment::new(Matching::identity(before), before, Precision::Full),
-        std::cmp::Ordering::Less => align_in_order(before, after),
-        std::cmp::Ordering::Greater => align_in_order(after, before).inverted(before),
+    if before.fingerprint() == after.fingerprint() {
+        Alignment::new(Matching::identity(before), before, Precision::Full)
+    } else if goes_first(before, after) {
+        align_in_order(before, after)
+    } else {
+        align_in_order(after, before).inverted(before)
     }
+}
+
+/// The order decides ties, so it must not turn on a small change to both functions: one pass's edits would
+/// then look different after another pass. The smaller goes first, and the fingerprint is the last resort.
+fn goes_first(one: &Function, other: &Function) -> bool {
+    fn shapes(function: &Function) -> impl Iterator<Item = u64> {
+        function.insts().map(|inst| function.inst(inst).shape)
+    }
+    let size = |function: &Function| (function.instruction_count(), function.block_count());
+    let order = size(one).cmp(&size(other)).then_with(|| shapes(one).cmp(shapes(other)));
+    order.then(one.fingerprint().cmp(&other.fingerprint())).is_lt()
 }
 
 fn align_in_order(before: &Function, after: &Function) -> Alignment {
