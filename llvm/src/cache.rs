@@ -9,6 +9,9 @@ use serde::de::DeserializeOwned;
 
 use crate::Digest;
 
+/// Part of every key. Raise the last number when a stored type, or the way that a result is computed, changes.
+const REVISION: &str = concat!(env!("CARGO_PKG_VERSION"), "+1");
+
 /// Each entry carries a checksum, so one that a kill or a full disk cut short reads as absent. For
 /// the same reason a failed write is no error: it only costs the time to compute the result again.
 ///
@@ -70,7 +73,7 @@ impl Cache {
     }
 
     fn path(&self, key: Digest) -> Option<PathBuf> {
-        let name = key.to_string();
+        let name = key.and(REVISION).to_string();
         Some(self.folder.as_ref()?.join(&name[..1]).join(name))
     }
 }
