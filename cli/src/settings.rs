@@ -91,7 +91,6 @@ impl Settings {
     ) -> anyhow::Result<Command> {
         let hosts = |host: &&Command| section.is_none_or(|section| host.get_name() == section);
         let all: Vec<&Command> = command.get_subcommands().filter(hosts).chain([&command]).collect();
-        let appends = |arg: &Arg| matches!(arg.get_action(), clap::ArgAction::Append);
         let is_list = all.iter().filter_map(|host| flag(host, key)).all(appends);
         let mut refusal = None;
         let mut defaults = Vec::new();
@@ -135,7 +134,7 @@ impl Settings {
             .map(scalar)
             .collect::<Option<_>>()
             .context("expected a value or a list of values")?;
-        if !matches!(arg.get_action(), clap::ArgAction::Append) && words.len() > 1 {
+        if !appends(arg) && words.len() > 1 {
             words = vec![words.join(",")];
         }
         let parser = arg.get_value_parser();
@@ -189,6 +188,10 @@ fn flag<'a>(command: &'a Command, key: &str) -> Option<&'a Arg> {
         None => key == "inputs" && arg.get_id() == key,
     };
     command.get_arguments().find(named)
+}
+
+fn appends(arg: &Arg) -> bool {
+    matches!(arg.get_action(), clap::ArgAction::Append)
 }
 
 fn normal(key: &str) -> String {

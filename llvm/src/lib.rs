@@ -31,6 +31,6 @@ pub use ir_file::{IrFileError, ir_text};
 pub use opt::{Backend, Opt, OptSettings};
 pub use pipeline::{Element, Leaf, Pipeline};
 pub use progress::{Progress, Silent};
-pub use session::{Changes, Session, Step, serve_if_worker};
+pub use session::{BARRIER, Changes, Session, Step, serve_if_worker};
 pub use suggest::suggest;
 pub use toolchain::Toolchain;

@@ -37,7 +37,7 @@ impl CodeGen {
     pub fn new(opt: &Opt, cache: &Cache) -> Result<Self, Error> {
         let llc = opt.toolchain().tool("llc")?;
         Ok(Self {
-            identity: stamp(&llc).with(opt.build()).and(env!("CARGO_PKG_VERSION")),
+            identity: stamp(&llc).with(opt.build()),
             llc,
             limits: opt.settings().limits,
             cache: cache.clone(),

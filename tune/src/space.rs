@@ -2,17 +2,12 @@
 
 use std::collections::HashMap;
 
-use passmap_llvm::{Element, Opt, Pass, Pipeline, Progress};
+use passmap_llvm::{BARRIER, Element, Opt, Pass, Pipeline, Progress};
 
 use crate::guide::Guide;
 use crate::moves::{Habits, PASSES, PIPELINES, TIDY};
 use crate::settings::MAX_EXHAUSTIVE_PASSES;
 use crate::{Error, Settings, Strategy};
-
-/// Drops every analysis. With this between all steps, it makes no difference whether they run in one
-/// pass manager or in several, so a search can resume from any step and still agree with `opt`.
-/// `globals-aa` outlives `invalidate<all>`.
-const BARRIER: &str = ",invalidate<all>,invalidate<globals-aa>,";
 
 /// About how many single passes a standard pipeline costs.
 const PIPELINE_COST: u32 = 40;

@@ -15,6 +15,11 @@ use self::worker::Worker;
 use crate::opt::into_text;
 use crate::{Fault, FaultKind, Opt};
 
+/// Drops every analysis. With this between all steps, it makes no difference whether they run in one
+/// pass manager or in several, so a session can resume from any step and still agree with `opt`.
+/// `globals-aa` outlives `invalidate<all>`.
+pub const BARRIER: &str = ",invalidate<all>,invalidate<globals-aa>,";
+
 /// A module, and a worker that holds it parsed.
 ///
 /// Every call starts from the module as it was given. Steps that a call shares with the one before
@@ -99,7 +104,7 @@ impl Session {
     /// Drops the analyses between steps, as a worker does. With a plugin's pass there is no worker to agree
     /// with, and they are kept, so that the harm of a false claim to preserve them shows.
     fn text_by_opt(&self, steps: &[Step]) -> Result<String, Fault> {
-        let between = if self.needs_plugins(steps) { "," } else { ",invalidate<all>," };
+        let between = if self.needs_plugins(steps) { "," } else { BARRIER };
         self.opt.text(&self.module, &pipelines(steps).collect::<Vec<_>>().join(between))
     }
 
