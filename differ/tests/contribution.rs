@@ -137,3 +137,25 @@ fn an_edit_of_the_header_does_not_sway_the_matching_of_the_body() {
         assert_eq!(relate(&text, "globalopt", "function(simplifycfg)").0, "same", "@{name}");
     }
 }
+
+#[test]
+fn a_rotation_is_the_same_whichever_blocks_the_two_diffs_keep() {
+    let text = "%link = type { ptr, i32 }
+        define ptr @last(ptr %start) {
+        entry:
+          br label %test
+        test:
+          %here = phi ptr [ %start, %entry ], [ %field, %step ]
+          %ahead = load ptr, ptr %here
+          %goes_on = icmp ne ptr %ahead, null
+          br i1 %goes_on, label %step, label %done
+        step:
+          %next = load ptr, ptr %here
+          %field = getelementptr inbounds %link, ptr %next, i32 0, i32 0
+          br label %test, !llvm.loop !0
+        done:
+          ret ptr %here
+        }
+        !0 = distinct !{!0}";
+    assert_eq!(relate(text, "instsimplify,lcssa", "loop(loop-rotate)").0, "same");
+}

@@ -51,6 +51,43 @@ fn an_inverted_branch_leaves_its_arms_alone() {
 }
 
 #[test]
+fn arms_with_the_same_opcodes_are_told_apart_by_their_calls() {
+    let function = |test: &str, branch: &str, flag: &str| {
+        format!(
+            "declare void @one(ptr) declare void @two(ptr) declare void @three(ptr)
+            define void @f(ptr %p, i8 %x) {{
+              top: %q = getelementptr {test} br i1 %c, {branch}
+              short: call void @one(ptr %q) br label %end
+              long: call void @two(ptr %p) {flag} call void @three(ptr %q) {flag} br label %end
+              end: ret void
+            }}"
+        )
+    };
+    check(
+        &function("i32, ptr %p, i64 1 %c = icmp ne i8 %x, 0", "label %short, label %long", ""),
+        &function("i8, ptr %p, i64 4 %c = icmp eq i8 %x, 0", "label %long, label %short", "nounwind"),
+        expect![[r#"
+               define void @f(ptr %p, i8 %x)
+               top:
+            ~-   %q = getelementptr i32, ptr %p, i64 1
+            ~+   %q = getelementptr i8, ptr %p, i64 4
+            ~-   %c = icmp ne i8 %x, 0
+            ~+   %c = icmp eq i8 %x, 0
+            ~-   br i1 %c, label %short, label %long
+            ~+   br i1 %c, label %long, label %short
+                 ... 3 unchanged lines
+               long:
+            ~-   call void @two(ptr %p)
+            ~+   call void @two(ptr %p) nounwind
+            ~-   call void @three(ptr %q)
+            ~+   call void @three(ptr %q) nounwind
+                 ... 3 unchanged lines
+            2 functions or calls with attributes inferred, 3 instructions modified
+        "#]],
+    );
+}
+
+#[test]
 fn a_private_initialiser_is_one_edit_whatever_its_name() {
     let users =
         "define void @f(ptr %p) { store ptr @NAME, ptr %p store volatile ptr @NAME, ptr %p ret void }";

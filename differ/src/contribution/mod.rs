@@ -9,9 +9,13 @@
 //! 3. Edits that are left meet if they are alike and `a` rebuilt the code under them.
 //! 4. Edits that are still left meet if counting instructions shows the same outcome in both (`census`).
 //! 5. An edit that only follows from another, such as a user's new operand, shares that one's verdict.
+//!
+//! If any edit differs, the steps are repeated with each of `b`'s diffs read as the other suggests (`detour`).
+//! A difference counts only if no such reading does away with it.
 
 mod additions;
 mod census;
+mod detour;
 mod sites;
 mod world;
 
@@ -20,6 +24,7 @@ use std::ops::AddAssign;
 use passmap_ir::{BlockId, Function, InstId};
 
 use crate::function::{Edit, FunctionDiff};
+use detour::Detours;
 use world::World;
 
 /// Classifies the edits of a second pass by what a first pass does to them.
@@ -31,20 +36,19 @@ pub fn contribution(square: &Square) -> Contribution {
     if square.second.is_empty() && square.second_after_first.is_empty() {
         return Contribution::default();
     }
-    let mut judge = Judge {
-        first: World::new(square.base, square.after_first, square.first),
-        alone: World::new(square.base, square.after_second, square.second),
-        after: World::new(square.after_first, square.after_both, square.second_after_first),
-        alone_verdicts: vec![Verdict::Blocked; square.second.distance()],
-        after_verdicts: vec![Verdict::Enabled; square.second_after_first.distance()],
-    };
-    judge.meet_at_sites();
-    judge.meet_additions();
-    judge.meet_rebuilt();
-    judge.find_undone();
-    judge.meet_by_census();
-    judge.follow_causes();
-    judge.count(square)
+    let mut best = classify(square);
+    if best.differences() == [0; 4] || square.second.is_empty() || square.second_after_first.is_empty() {
+        return best;
+    }
+    let detours = Detours::of(square);
+    let (second, second_after_first) = (&detours.second(), &detours.second_after_first());
+    for reading in [Square { second_after_first, ..*square }, Square { second, ..*square }] {
+        let other = classify(&reading);
+        if other.differences().iter().zip(best.differences()).all(|(&other, best)| other <= best) {
+            best = other;
+        }
+    }
+    Contribution { same: square.second_after_first.distance() - best.enabled - best.undone, ..best }
 }
 
 /// Carries edits to the function that `onto` leads to. Both diffs start from one function.
@@ -90,6 +94,12 @@ pub struct Contribution {
     pub same: usize,
 }
 
+impl Contribution {
+    fn differences(self) -> [usize; 4] {
+        [self.enabled, self.undone, self.subsumed, self.blocked]
+    }
+}
+
 impl AddAssign for Contribution {
     fn add_assign(&mut self, other: Self) {
         self.enabled += other.enabled;
@@ -116,6 +126,23 @@ pub enum Site {
     New,
     /// What it edits is no longer there.
     Gone,
+}
+
+fn classify(square: &Square) -> Contribution {
+    let mut judge = Judge {
+        first: World::new(square.base, square.after_first, square.first),
+        alone: World::new(square.base, square.after_second, square.second),
+        after: World::new(square.after_first, square.after_both, square.second_after_first),
+        alone_verdicts: vec![Verdict::Blocked; square.second.distance()],
+        after_verdicts: vec![Verdict::Enabled; square.second_after_first.distance()],
+    };
+    judge.meet_at_sites();
+    judge.meet_additions();
+    judge.meet_rebuilt();
+    judge.find_undone();
+    judge.meet_by_census();
+    judge.follow_causes();
+    judge.count(square)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -65,6 +65,15 @@ pub(crate) fn align(before: &Function, after: &Function) -> Alignment {
     }
 }
 
+/// The alignment of a given matching of instructions and blocks.
+pub(crate) fn align_by(before: &Function, after: &Function, insts: Pairing, blocks: Pairing) -> Alignment {
+    let matching = Matching { insts, blocks, ..Matching::start(before, after) };
+    let mut alignment = Alignment::new(matching, before, Precision::Full);
+    settle::pair_arguments_and_entities(before, after, &mut alignment.matching);
+    place::place(before, after, &mut alignment);
+    alignment
+}
+
 /// The order decides ties, so it must not turn on a small change to both functions: one pass's edits would
 /// then look different after another pass. The smaller goes first, and the fingerprint is the last resort.
 fn goes_first(one: &Function, other: &Function) -> bool {
@@ -101,14 +110,7 @@ fn align_in_order(before: &Function, after: &Function) -> Alignment {
 
 fn one_edit(old: &Side, new: &Side) -> Option<Alignment> {
     let (before, after) = (old.function, new.function);
-    let complete = |insts| {
-        let blocks = Pairing::identity(before.block_count());
-        let matching = Matching { insts, blocks, ..Matching::start(before, after) };
-        let mut alignment = Alignment::new(matching, before, Precision::Full);
-        settle::pair_arguments_and_entities(before, after, &mut alignment.matching);
-        place::place(before, after, &mut alignment);
-        alignment
-    };
+    let complete = |insts| align_by(before, after, insts, Pairing::identity(before.block_count()));
     single::readings(old, new).into_iter().map(complete).find(|alignment| alignment.cost(before, after) <= 1)
 }
 

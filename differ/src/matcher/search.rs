@@ -282,9 +282,11 @@ impl<'a> Search<'a> {
             // Passes often invert a condition, so a two-way branch is also read crosswise.
             let crossed = match (before.operands(old), after.operands(new)) {
                 (&[_, Operand::Block(a), Operand::Block(b)], &[_, Operand::Block(x), Operand::Block(y)]) => {
-                    let is_crossed = self.resemblance(a, y) + self.resemblance(b, x)
-                        > self.resemblance(a, x) + self.resemblance(b, y);
-                    is_crossed.then_some([y, x])
+                    let lead = |measure: fn(&Self, BlockId, BlockId) -> i32| {
+                        (measure(self, a, y) + measure(self, b, x))
+                            .cmp(&(measure(self, a, x) + measure(self, b, y)))
+                    };
+                    lead(Self::resemblance).then_with(|| lead(Self::shared_shapes)).is_gt().then_some([y, x])
                 }
                 _ => None,
             };
@@ -321,6 +323,15 @@ impl<'a> Search<'a> {
         let has_same_edges = edges(self.old, old) == edges(self.new, new);
         2 * (ours & theirs).count_ones() as i32 - (ours ^ theirs).count_ones() as i32
             + 3 * i32::from(has_same_edges)
+    }
+
+    /// Tells apart blocks with the same opcodes, such as two arms that each make a call.
+    fn shared_shapes(&self, old: BlockId, new: BlockId) -> i32 {
+        let shapes = |side: &'a Side, block| {
+            side.function.block_insts(block).take(8).map(|inst| side.function.inst(inst).shape)
+        };
+        shapes(self.old, old).filter(|&shape| shapes(self.new, new).any(|other| other == shape)).count()
+            as i32
     }
 
     fn propose_users(&mut self, old: Operand, new: Operand) {
