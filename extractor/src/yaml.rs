@@ -42,7 +42,7 @@ pub(crate) fn read(path: &Path) -> Result<Extraction, Error> {
         return Err(invalid(format!("line {line} is not UTF-8; save the file as UTF-8")));
     }
     // The version is read first, since a newer file may fail to parse in any other way.
-    if let Ok(Header { format_version: Some(version) }) = serde_yaml::from_str(&text)
+    if let Ok(Header { format_version: Some(Version(version)) }) = serde_yaml::from_str(&text)
         && version > FORMAT_VERSION
     {
         return Err(invalid(format!(
@@ -58,7 +58,20 @@ pub(crate) fn read(path: &Path) -> Result<Extraction, Error> {
 
 #[derive(Deserialize)]
 struct Header {
-    format_version: Option<u32>,
+    format_version: Option<Version>,
+}
+
+/// A number, with or without quotes.
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct Version(u32);
+
+impl TryFrom<String> for Version {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse().map(Self).map_err(|_| format!("`{text}` is no version; write {FORMAT_VERSION}"))
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -236,7 +249,7 @@ impl<'de> Visitor<'de> for Loaded {
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
         while let Some(key) = map.next_key::<String>()? {
             match key.as_str() {
-                "format_version" => _ = map.next_value::<u32>()?,
+                "format_version" => _ = map.next_value::<Version>()?,
                 "llvm_version" => self.0.llvm_version = map.next_value()?,
                 "pipelines" => self.0.pipelines = map.next_value()?,
                 "unresolved" => self.0.unresolved = map.next_value()?,

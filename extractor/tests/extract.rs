@@ -387,6 +387,19 @@ fn the_first_version_of_passes_yaml_reads_and_writes_back() {
 }
 
 #[test]
+fn the_version_of_passes_yaml_may_be_in_quotes() {
+    let read_with = |version: &str| {
+        let sample = include_str!("samples/passes-1.yaml");
+        let text = sample.replace("format_version: 1", &format!("format_version: {version}"));
+        read(&[("passes.yaml", &text)], &["passes.yaml"], None)
+            .map(|extraction| extraction.to_yaml() == sample)
+    };
+    assert!(read_with("'1'").unwrap());
+    assert!(read_with("'2'").unwrap_err().to_string().contains("upgrade passmap"));
+    assert!(read_with("one").unwrap_err().to_string().contains("`one` is no version"));
+}
+
+#[test]
 fn broken_sources_never_panic() {
     let whole: String = LLVM.iter().skip(1).map(|(_, text)| format!("{text}\n")).collect();
     let deep = |open: &str, close: &str| {

@@ -160,8 +160,15 @@ fn bad_modules_are_reported_and_the_rest_go_on() {
 }
 
 #[test]
+fn a_manifest_s_version_may_be_in_quotes() {
+    let manifest = "version: \"1\"\nprograms:\n  - {name: one, sources: a.ll}\n";
+    let programs = Project::with(&[("a.ll", IR), ("corpus.yaml", manifest)]).find(&[""]).unwrap();
+    assert_eq!(names(&programs), ["one"]);
+}
+
+#[test]
 fn mistakes_in_a_manifest_come_with_their_line() {
-    let cases: [(&str, &[&str]); 10] = [
+    let cases: [(&str, &[&str]); 12] = [
         ("    cflag: -g", &["yaml:4:", "unknown key `cflag`", "`cflags`?"]),
         ("    data: [gone.txt]", &["yaml:4:", "matches gone.txt"]),
         ("    stdin: 1 2 3", &["yaml:4:", "stdin_text"]),
@@ -172,6 +179,8 @@ fn mistakes_in_a_manifest_come_with_their_line() {
         ("    output_files: ../x", &["yaml:4:", "must lie in"]),
         ("  - {name: one, sources: a.ll}", &["yaml:4:", "two programs"]),
         ("novelty: 1\nversion: 2", &["version 2", "upgrade"]),
+        ("version: '2'", &["version 2", "upgrade"]),
+        ("version: one", &["`one`", "`version: 1`"]),
     ];
     for (line, words) in cases {
         let manifest = format!("programs:\n  - name: one\n    sources: [a.ll]\n{line}\n");

@@ -55,7 +55,7 @@ pub struct Tuned {
     pub failures: u64,
     /// Whether the strategy ran out of candidates before its budget.
     pub exhausted: bool,
-    /// The time of the search and the stripping.
+    /// The time of the search, and of stripping and checking the winner.
     pub seconds: f64,
     /// Each new best, as the evaluations so far and the score.
     pub curve: Vec<(u64, u64)>,

@@ -21,7 +21,8 @@ const MAX_SECONDS: f64 = 86_400.0;
 #[derive(Deserialize)]
 #[serde(expecting = "a `programs:` list")]
 struct Header {
-    version: Option<u32>,
+    /// Text, as it may be in quotes.
+    version: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -72,12 +73,15 @@ pub(super) fn read(path: &Path) -> Result<Vec<Program>, Error> {
     let bad = |line, reason| Error::BadList { path: path.to_owned(), line, reason };
     let unreadable =
         |error: serde_yaml::Error| bad(error.location().map(|place| place.line()), explain(&error));
-    if let Some(version) =
-        serde_yaml::from_str::<Header>(&text).map_err(unreadable)?.version.filter(|&v| v > VERSION)
-    {
-        let reason =
-            format!("it has version {version}, and this passmap reads up to {VERSION}; upgrade passmap");
-        return Err(bad(None, reason));
+    if let Some(version) = serde_yaml::from_str::<Header>(&text).map_err(unreadable)?.version {
+        let reason = match version.parse::<u32>() {
+            Ok(..=VERSION) => None,
+            Ok(_) => Some(format!(
+                "it has version {version}, and this passmap reads up to {VERSION}; upgrade passmap"
+            )),
+            Err(_) => Some(format!("`{version}` is no version of this format; write `version: {VERSION}`")),
+        };
+        reason.map_or(Ok(()), |reason| Err(bad(None, reason)))?;
     }
     let entries = serde_yaml::from_str::<Manifest>(&text).map_err(unreadable)?.programs;
     if entries.is_empty() {

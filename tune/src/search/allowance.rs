@@ -39,14 +39,16 @@ impl<'a> Allowance<'a> {
     }
 
     /// Counts one evaluation. A budget of time holds back enough for `still_due` more, which go into
-    /// stripping the winner.
+    /// stripping the winner, and for its proof.
     pub fn spend(&mut self, still_due: usize) -> Result<(), Spent> {
-        const MOST_HELD_BACK: f64 = 0.3;
+        const MOST_HELD_BACK: f64 = 0.6;
+        /// In evaluations: three whole runs of `opt`, and code generation.
+        const PROOF: usize = 12;
         let (used, held_back) = match self.budget {
             Budget::Evaluations(most) => (self.evaluations as f64 / most as f64, 0.0),
             Budget::Time(most) => {
                 let used = self.elapsed().div_duration_f64(most);
-                (used, used / self.evaluations.max(1) as f64 * still_due as f64)
+                (used, used / self.evaluations.max(1) as f64 * (still_due + PROOF) as f64)
             }
         };
         self.report((used * Self::TICKS as f64) as u64);
