@@ -6,10 +6,10 @@
 use std::sync::Arc;
 
 use passmap_ir::{Identity, Module, Symbol, SymbolId, SymbolKind, mix};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::function::FunctionDiff;
-use crate::matcher::{Alignment, align, entity_votes, unique};
+use crate::matcher::{Alignment, align, align_knowing, entity_votes, unique};
 use crate::matching::Pairing;
 
 pub fn diff(before: &Module, after: &Module, options: &Options) -> Diff {
@@ -256,9 +256,8 @@ impl Partners {
             if is_same || !is_wanted(old, new) {
                 continue;
             }
-            let mut alignment = self.alignments.remove(&old.id()).unwrap_or_else(|| align(old, new));
-            pin_entities(&mut alignment.matching.entities, &pins, new);
-            let diff = FunctionDiff::new(old, new, alignment);
+            let alignment = self.alignments.remove(&old.id()).unwrap_or_else(|| align(old, new));
+            let diff = pinned_diff(old, new, alignment, &pins);
             if !diff.is_empty() {
                 changes.push((old.id(), diff));
             }
@@ -267,8 +266,33 @@ impl Partners {
     }
 }
 
+/// For each entity of a function: `None` if the modules leave it to the function, else its partner if it has one.
+type Pins<'a> = &'a [Option<Option<Identity>>];
+
+/// A function that may have taken one private symbol for another with the same content is matched again.
+fn pinned_diff(old: &Symbol, new: &Symbol, alignment: Alignment, pins: Pins) -> FunctionDiff {
+    let finish = |mut alignment: Alignment| {
+        pin_entities(&mut alignment.matching.entities, pins, new);
+        FunctionDiff::new(old, new, alignment)
+    };
+    let has_twins = |symbol: &Symbol| {
+        let mut seen = FxHashSet::default();
+        let mut privates =
+            symbol.entities().iter().filter(|entity| matches!(entity.identity, Identity::Private(_)));
+        privates.any(|entity| !seen.insert(entity.content))
+    };
+    let diff = finish(alignment);
+    if diff.distance() < 2 || !(has_twins(old) || has_twins(new)) {
+        return diff;
+    }
+    let mut known = Pairing::new(old.entities().len(), new.entities().len());
+    pin_entities(&mut known, pins, new);
+    let again = finish(align_knowing(old, new, &known));
+    if again.distance() < diff.distance() { again } else { diff }
+}
+
 /// Overrules a function's own pairing of those entities that the modules have paired.
-fn pin_entities(pairing: &mut Pairing, pins: &[Option<Option<Identity>>], new: &Symbol) {
+fn pin_entities(pairing: &mut Pairing, pins: Pins, new: &Symbol) {
     let indices: FxHashMap<Identity, u32> =
         new.entities().iter().map(|entity| entity.identity).zip(0..).collect();
     let pinned = || (0..).zip(pins).filter_map(|(index, pin)| Some((index, (*pin)?)));

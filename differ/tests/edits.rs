@@ -4,7 +4,9 @@ mod common;
 
 use common::{case, diff, opt, parse, replay};
 use expect_test::{Expect, expect};
-use passmap_differ::{Change, Options, Precision, SymbolDiff, changed_tokens, module_conflicts, render_rows};
+use passmap_differ::{
+    Change, Mark, Options, Precision, SymbolDiff, changed_tokens, module_conflicts, render_rows,
+};
 
 fn check(before: &str, after: &str, expected: Expect) {
     let (before, after) = (parse(before), parse(after));
@@ -88,6 +90,88 @@ fn arms_with_the_same_opcodes_are_told_apart_by_their_calls() {
 }
 
 #[test]
+fn a_call_is_known_by_its_callee_when_its_attributes_change() {
+    let function = |test: &str, branch: &str, flag: &str| {
+        format!(
+            "declare ptr @name(i8) declare void @warn(ptr) declare void @fail(ptr)
+            define void @f(i8 %x) {{
+              top: %c = icmp {test} i8 %x, 0 br i1 %c, {branch}
+              mild: %m = call ptr @name(i8 %x) call void @warn(ptr %m) {flag} br label %end
+              grave: %g = call ptr @name(i8 %x) call void @fail(ptr %g) {flag} br label %end
+              end: ret void
+            }}"
+        )
+    };
+    check(
+        &function("ne", "label %mild, label %grave", ""),
+        &function("eq", "label %grave, label %mild", "nounwind"),
+        expect![[r#"
+               define void @f(i8 %x)
+               top:
+            ~-   %c = icmp ne i8 %x, 0
+            ~+   %c = icmp eq i8 %x, 0
+            ~-   br i1 %c, label %mild, label %grave
+            ~+   br i1 %c, label %grave, label %mild
+               mild:
+                 %m = call ptr @name(i8 %x)
+            ~-   call void @warn(ptr %m)
+            ~+   call void @warn(ptr %m) nounwind
+                 br label %end
+               grave:
+                 %g = call ptr @name(i8 %x)
+            ~-   call void @fail(ptr %g)
+            ~+   call void @fail(ptr %g) nounwind
+                 ... 3 unchanged lines
+            2 functions or calls with attributes inferred, 2 instructions modified
+        "#]],
+    );
+}
+
+#[test]
+fn a_load_whose_address_is_folded_away_stays_that_load() {
+    check(
+        "define i8 @f(ptr %p) {
+          %a = getelementptr {ptr, i8}, ptr %p, i32 0, i32 0 %q = load ptr, ptr %a
+          %b = getelementptr {i8, i8}, ptr %q, i32 0, i32 0 %v = load i8, ptr %b ret i8 %v }",
+        "define i8 @f(ptr %p) { %q = load ptr, ptr %p %v = load i8, ptr %q ret i8 %v }",
+        expect![[r#"
+               define i8 @f(ptr %p)
+               0:
+            -    %a = getelementptr {ptr, i8}, ptr %p, i32 0, i32 0
+            ~-   %q = load ptr, ptr %a
+            ~+   %q = load ptr, ptr %p
+            -    %b = getelementptr {i8, i8}, ptr %q, i32 0, i32 0
+            ~-   %v = load i8, ptr %b
+            ~+   %v = load i8, ptr %q
+                 ret i8 %v
+            2 values replaced by an existing value
+        "#]],
+    );
+}
+
+#[test]
+fn a_rotated_loop_s_body_does_not_move() {
+    let before = "declare i32 @step(i32) declare void @use(i32)
+        define void @f(i32 %x) {
+          top: br label %test
+          test: %i = phi i32 [ %x, %top ], [ %next, %latch ] %c = icmp ne i32 %i, -1 br i1 %c, label %body, label %end
+          body: %a = mul i32 %i, 3 %b = xor i32 %a, 5 %d = sub i32 %b, %x call void @use(i32 %d) br label %latch
+          latch: %next = call i32 @step(i32 %i) br label %test, !llvm.loop !0
+          end: ret void
+        }
+        !0 = distinct !{!0}";
+    let [before, after] = ["verify", "loop-rotate"].map(|passes| parse(&opt(passes, before)));
+    let found = diff(&before, &after);
+    let rows = found.symbols[0].rows(0);
+    let moved: Vec<&str> =
+        rows.iter().filter(|row| row.mark == Mark::MovedFrom).map(|row| &*row.left).collect();
+    assert!(
+        !found.is_empty() && moved.iter().all(|line| line.contains("%c") || line.contains("%test")),
+        "{moved:?}"
+    );
+}
+
+#[test]
 fn a_private_initialiser_is_one_edit_whatever_its_name() {
     let users =
         "define void @f(ptr %p) { store ptr @NAME, ptr %p store volatile ptr @NAME, ptr %p ret void }";
@@ -132,6 +216,21 @@ fn a_dropped_parameter_does_not_edit_the_users_of_the_others() {
             1 header changed
         "#]],
     );
+}
+
+#[test]
+fn private_symbols_with_the_same_content_are_told_apart_by_their_other_users() {
+    let module = |loads: &str| {
+        format!(
+            "@a = private global i8 0 @b = private global i8 0
+            define void @f() {{ {loads} ret void }}
+            define void @g() {{ store i8 1, ptr @a store i8 2, ptr @b store i8 3, ptr @a store i8 4, ptr @b ret void }}"
+        )
+    };
+    let whole = parse(&module("%x = load i8, ptr @a %y = load i8, ptr @b %z = load i8, ptr @a"));
+    for rest in ["%y = load i8, ptr @b %z = load i8, ptr @a", "%x = load i8, ptr @a %y = load i8, ptr @b"] {
+        assert_eq!(diff(&whole, &parse(&module(rest))).distance(), 1, "{rest}");
+    }
 }
 
 #[test]

@@ -7,7 +7,9 @@ use std::sync::Arc;
 
 use crate::hash::{Digest, mix};
 use crate::lexer::{Kind, Lexer};
-use crate::source::{Definition, DefinitionId, DefinitionKind, Reference, Source, Span, SymbolId, Target};
+use crate::source::{
+    Definition, DefinitionId, DefinitionKind, Link, Reference, Source, Span, SymbolId, Target,
+};
 use crate::words::Opcode;
 
 /// A symbol that has blocks.
@@ -301,13 +303,27 @@ impl Symbol {
 
     /// The function that a direct call names, as it is written.
     pub fn callee(&self, id: InstId) -> Option<&str> {
+        self.callee_link(id).map(|link| self.source.slice(link.span))
+    }
+
+    /// Equal for direct calls of one function, in any two modules. All private functions have one key.
+    pub fn callee_key(&self, id: InstId) -> Option<u64> {
+        let link = self.callee_link(id)?;
+        let private = match link.target {
+            Target::Known(Reference::Symbol(id)) => self.source.symbols[id.0 as usize].1,
+            _ => None,
+        };
+        private.or_else(|| Some(Lexer::starting_at(&self.source.text, link.span.start).next()?.key))
+    }
+
+    fn callee_link(&self, id: InstId) -> Option<&Link> {
         let inst = self.inst(id);
         let is_called = |span: &Span| {
             self.source.slice(*span).starts_with('@')
                 && self.source.text[span.end as usize..].starts_with('(')
         };
         let links = inst.opcode.is_call().then(|| self.source.links(inst.span))?;
-        links.iter().map(|link| link.span).find(is_called).map(|span| self.source.slice(span))
+        links.iter().find(|link| is_called(&link.span))
     }
 
     /// What the header names, in the order of the text.

@@ -9,7 +9,7 @@
 //! 2. **Anchors** (`search`). If the control flow is unchanged, it pairs blocks (`skeleton`). Blocks, then
 //!    instructions, whose context is unique on both sides are matched. After most passes this settles
 //!    nearly everything.
-//! 3. **Growth** (`search`, `score`). Each match proposes its neighbours, operands and users, and the blocks
+//! 3. **Growth** (`search`, `score`, `successors`). Each match proposes its neighbours, operands and users, and the blocks
 //!    that it branches to. The proposal with the most evidence is taken first, and proposes more. Because
 //!    growth follows data flow as well as control flow, it passes round a changed branch, through phis, and
 //!    on to instructions in other blocks. The bar is lowered in stages, with weaker seeds at each.
@@ -30,8 +30,9 @@ mod settle;
 mod side;
 mod single;
 mod skeleton;
+mod successors;
 
-use passmap_ir::{BlockId, Function};
+use passmap_ir::{BlockId, Function, InstId, mix};
 use rustc_hash::FxHashMap;
 
 use crate::function::{Precision, Run};
@@ -58,10 +59,24 @@ pub(crate) struct Alignment {
 pub(crate) fn align(before: &Function, after: &Function) -> Alignment {
     if before.fingerprint() == after.fingerprint() {
         Alignment::new(Matching::identity(before), before, Precision::Full)
-    } else if goes_first(before, after) {
-        align_in_order(before, after)
     } else {
-        align_in_order(after, before).inverted(before)
+        align_knowing(before, after, &Pairing::new(before.entities().len(), after.entities().len()))
+    }
+}
+
+/// Takes the paired entities to stand for each other and for no other, even one with the same content.
+pub(crate) fn align_knowing(before: &Function, after: &Function, entities: &Pairing) -> Alignment {
+    let contents = |function: &Function| function.entities().iter().map(|entity| entity.content).collect();
+    let (mut old_keys, mut new_keys): (Vec<u64>, Vec<u64>) = (contents(before), contents(after));
+    for (old, new) in entities.pairs() {
+        let key = mix(old.into(), new.into());
+        (old_keys[old as usize], new_keys[new as usize]) = (key, key);
+    }
+    let (old, new) = (Side::new(before, after, old_keys), Side::new(after, before, new_keys));
+    if goes_first(before, after) {
+        align_in_order(&old, &new)
+    } else {
+        align_in_order(&new, &old).inverted(before)
     }
 }
 
@@ -85,27 +100,26 @@ fn goes_first(one: &Function, other: &Function) -> bool {
     order.then(one.fingerprint().cmp(&other.fingerprint())).is_lt()
 }
 
-fn align_in_order(before: &Function, after: &Function) -> Alignment {
-    let (old, new) = (Side::new(before, after), Side::new(after, before));
+fn align_in_order(old: &Side, new: &Side) -> Alignment {
+    let (before, after) = (old.function, new.function);
     let skeleton = skeleton::by_place(before, after);
-    let (mut best, is_disputed) = attempt(&old, &new, &skeleton);
+    let (mut best, is_disputed) = attempt(old, new, &skeleton);
     // Where control flow and content disagree on which block is which, both readings are tried.
     let is_renumbered = before.blocks().any(|block| best.matching.block_after(block) != Some(block));
     let numbered = is_renumbered.then(|| skeleton::by_number(before, after)).flatten();
     for skeleton in is_disputed.then(Vec::new).into_iter().chain(numbered) {
-        let cost = best.cost(before, after);
-        if !SECOND_TRY.contains(&cost) {
+        if !SECOND_TRY.contains(&best.cost(before, after)) {
             break;
         }
-        let (other, _) = attempt(&old, &new, &skeleton);
-        if other.cost(before, after) < cost {
+        let (other, _) = attempt(old, new, &skeleton);
+        if other.awkwardness(before, after) < best.awkwardness(before, after) {
             best = other;
         }
     }
     let could_be_one_edit = before.instruction_count().abs_diff(after.instruction_count()) <= 1
         && SECOND_TRY.contains(&best.cost(before, after))
         && skeleton::by_number(before, after).is_some();
-    could_be_one_edit.then(|| one_edit(&old, &new)).flatten().unwrap_or(best)
+    could_be_one_edit.then(|| one_edit(old, new)).flatten().unwrap_or(best)
 }
 
 fn one_edit(old: &Side, new: &Side) -> Option<Alignment> {
@@ -143,6 +157,14 @@ impl Alignment {
         size(before) + size(after) - 2 * matched
             + modified.count()
             + self.moved.iter().filter(|&&moved| moved).count()
+    }
+
+    /// The cost, in which a call that turns into a call of another function counts twice: it is seldom one call.
+    fn awkwardness(&self, before: &Function, after: &Function) -> usize {
+        let is_redirected = |&(old, new): &(InstId, InstId)| {
+            before.inst(old).shape != after.inst(new).shape && before.callee_key(old) != after.callee_key(new)
+        };
+        self.cost(before, after) + self.matching.inst_pairs().filter(is_redirected).count()
     }
 
     /// The same alignment from the second function, which is given, to the first.

@@ -15,8 +15,10 @@ pub(super) const FAIR: i32 = 11;
 pub(super) const PLAUSIBLE: i32 = 8;
 
 const SAME_SHAPE: i32 = 8;
+const SAME_CALLEE: i32 = 7;
 const SAME_OPCODE: i32 = 3;
 const SAME_SOURCES: i32 = 3;
+const SOLE_TWIN: i32 = 4;
 const SAME_SINKS: i32 = 3;
 const LINKED_BLOCKS: i32 = 3;
 const NEIGHBOUR: i32 = 3;
@@ -51,20 +53,24 @@ impl Search<'_> {
                     + SAME_SOURCES * i32::from(self.old.sources[old.index()] == self.new.sources[new.index()])
             }
             () if a.shape == b.shape => SAME_OPCODE + 2,
+            () if a.opcode.is_call() && self.old.gist(old) == self.new.gist(new) => SAME_CALLEE,
             () if is_like || are_terminators => SAME_OPCODE,
             () => 0,
         };
         let has_same_sinks =
             a.has_result() && is_like && self.old.sinks[old.index()] == self.new.sinks[new.index()];
         let score = likeness
+            + SOLE_TWIN * i32::from(are_linked && self.sole_twins[old.index()] == Some(new))
             + SAME_SINKS * i32::from(has_same_sinks)
             + LINKED_BLOCKS * i32::from(are_linked)
             + NEIGHBOUR * neighbours
             + self.operand_evidence(old, new)
             + self.user_evidence(old, new, is_like)
             + OUT_OF_ORDER * i32::from(are_linked && neighbours == 0 && self.crosses(old, new));
-        // Unlike instructions wait until all like ones have had their chance.
-        if is_like || are_terminators || score < PLAUSIBLE {
+        // Unlike instructions wait until those of one shape have had their chance.
+        if score >= PLAUSIBLE && a.shape == b.shape && are_linked && !are_terminators {
+            score.max(FAIR)
+        } else if is_like || are_terminators || score < PLAUSIBLE {
             score
         } else {
             (PLAUSIBLE + (score - PLAUSIBLE) / 3).min(FAIR - 1)
@@ -93,7 +99,7 @@ impl Search<'_> {
             let is_counterpart = |&other: &Operand| match (operand, other) {
                 (Operand::Block(a), Operand::Block(b)) => self.are_linked(a, b),
                 (Operand::Entity(a), Operand::Entity(b)) => {
-                    before.entities()[a as usize].content == after.entities()[b as usize].content
+                    self.old.entity_keys[a as usize] == self.new.entity_keys[b as usize]
                 }
                 _ => image == Some(other),
             };

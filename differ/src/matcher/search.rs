@@ -12,7 +12,7 @@ use crate::matching::Matching;
 use crate::uses::insts_in;
 
 /// Two sets of users or operands are compared each with each up to this many pairs.
-const FEW_PAIRS: usize = 36;
+pub(super) const FEW_PAIRS: usize = 36;
 /// Likewise for the unmatched instructions with one opcode in two blocks.
 const BLOCK_PAIRS: usize = 1024;
 /// The steps allowed for comparing blocks: this many for each instruction, and some to start with.
@@ -49,7 +49,7 @@ pub(super) struct Search<'a> {
     first_links: Vec<Option<BlockId>>,
     more_links: FxHashSet<(BlockId, BlockId)>,
     pub linked_old: Vec<bool>,
-    linked_new: Vec<bool>,
+    pub linked_new: Vec<bool>,
     link_order: Vec<(BlockId, BlockId)>,
     /// How many of `link_order` have had their ends, and their insides, proposed.
     links_opened: usize,
@@ -59,6 +59,8 @@ pub(super) struct Search<'a> {
     /// For each old instruction, the last proposal and the `progress` then. A neighbour is often also an
     /// operand or a user, and need not be scored twice.
     last_proposed: Vec<(InstId, u32)>,
+    /// For each old instruction, the new one with its shape, if no other unmatched one on either side had it.
+    pub sole_twins: Vec<Option<InstId>>,
     /// A bit for each score that has proposals.
     occupied: u64,
     /// How many more matches there can be.
@@ -86,6 +88,7 @@ impl<'a> Search<'a> {
             links_compared: 0,
             queue: std::array::from_fn(|_| VecDeque::new()),
             last_proposed: vec![(InstId(0), 0); before.instruction_count()],
+            sole_twins: vec![None; before.instruction_count()],
             occupied: 0,
             room: before.instruction_count().min(after.instruction_count()),
             budget: BUDGET.0 * (before.instruction_count() + after.instruction_count()) + BUDGET.1,
@@ -107,9 +110,14 @@ impl<'a> Search<'a> {
         }
         self.spread_from_anchors();
         self.grow(CERTAIN);
-        self.seed(|side, inst| side.sources[inst.index()]);
+        for (old, new) in self.unique_pairs(|side, inst| side.sources[inst.index()]) {
+            self.propose(old, new);
+        }
         self.grow(LIKELY);
-        self.seed(|side, inst| side.function.inst(inst).shape);
+        for (old, new) in self.unique_pairs(|side, inst| side.function.inst(inst).shape) {
+            self.sole_twins[old.index()] = Some(new);
+            self.enqueue(old, new, self.score(old, new));
+        }
         for bar in [LIKELY, FAIR, PLAUSIBLE] {
             self.grow_through_blocks(bar);
         }
@@ -190,12 +198,6 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn seed(&mut self, key: impl Fn(&Side<'a>, InstId) -> u64) {
-        for (old, new) in self.unique_pairs(key) {
-            self.propose(old, new);
-        }
-    }
-
     fn grow_through_blocks(&mut self, bar: i32) {
         self.grow(bar);
         while self.room > 0 && self.links_compared < self.link_order.len() {
@@ -249,7 +251,7 @@ impl<'a> Search<'a> {
         })
     }
 
-    fn link(&mut self, old: BlockId, new: BlockId) {
+    pub fn link(&mut self, old: BlockId, new: BlockId) {
         let is_new = match self.first_links[old.index()] {
             None => self.first_links[old.index()].replace(new).is_none(),
             Some(first) => first != new && self.more_links.insert((old, new)),
@@ -272,66 +274,6 @@ impl<'a> Search<'a> {
         if before.inst(old).opcode.is_terminator() && after.inst(new).opcode.is_terminator() {
             self.link_successors(old, new);
         }
-    }
-
-    fn link_successors(&mut self, old: InstId, new: InstId) {
-        let (before, after) = (self.old.function, self.new.function);
-        let ours = || before.successors(before.inst(old).block);
-        let theirs = || after.successors(after.inst(new).block);
-        if ours().count() == theirs().count() {
-            // Passes often invert a condition, so a two-way branch is also read crosswise.
-            let crossed = match (before.operands(old), after.operands(new)) {
-                (&[_, Operand::Block(a), Operand::Block(b)], &[_, Operand::Block(x), Operand::Block(y)]) => {
-                    let lead = |measure: fn(&Self, BlockId, BlockId) -> i32| {
-                        (measure(self, a, y) + measure(self, b, x))
-                            .cmp(&(measure(self, a, x) + measure(self, b, y)))
-                    };
-                    lead(Self::resemblance).then_with(|| lead(Self::shared_shapes)).is_gt().then_some([y, x])
-                }
-                _ => None,
-            };
-            for (place, (a, b)) in ours().zip(theirs()).enumerate() {
-                let b = crossed.map_or(b, |blocks| blocks[place]);
-                if !self.linked_old[a.index()] || !self.linked_new[b.index()] {
-                    self.link(a, b);
-                }
-            }
-            return;
-        }
-        let ours: Vec<_> = ours().filter(|block| !self.linked_old[block.index()]).collect();
-        let theirs: Vec<_> = theirs().filter(|block| !self.linked_new[block.index()]).collect();
-        if ours.len() * theirs.len() <= FEW_PAIRS {
-            ours.iter().for_each(|&a| theirs.iter().for_each(|&b| self.link(a, b)));
-        } else {
-            ours.into_iter().zip(theirs).for_each(|(a, b)| self.link(a, b));
-        }
-    }
-
-    /// A rough measure of how alike two blocks are, before their insides are matched.
-    fn resemblance(&self, old: BlockId, new: BlockId) -> i32 {
-        if self.linked_old[old.index()] || self.linked_new[new.index()] {
-            return if self.are_linked(old, new) { 100 } else { -10 };
-        }
-        let opcodes = |side: &Side, block| {
-            let insts = side.function.block_insts(block).take(32);
-            insts.fold(0u128, |set, inst| set | 1 << side.function.inst(inst).opcode as u32)
-        };
-        let edges = |side: &Side, block| {
-            (side.uses.of(Operand::Block(block)).len(), side.function.successors(block).count())
-        };
-        let (ours, theirs) = (opcodes(self.old, old), opcodes(self.new, new));
-        let has_same_edges = edges(self.old, old) == edges(self.new, new);
-        2 * (ours & theirs).count_ones() as i32 - (ours ^ theirs).count_ones() as i32
-            + 3 * i32::from(has_same_edges)
-    }
-
-    /// Tells apart blocks with the same opcodes, such as two arms that each make a call.
-    fn shared_shapes(&self, old: BlockId, new: BlockId) -> i32 {
-        let shapes = |side: &'a Side, block| {
-            side.function.block_insts(block).take(8).map(|inst| side.function.inst(inst).shape)
-        };
-        shapes(self.old, old).filter(|&shape| shapes(self.new, new).any(|other| other == shape)).count()
-            as i32
     }
 
     fn propose_users(&mut self, old: Operand, new: Operand) {

@@ -9,7 +9,7 @@ use crate::matching::Matching;
 use crate::uses::phi_inputs;
 
 /// What speaks for pairing two blocks.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 struct Support {
     insts: u32,
     /// Branches and phi inputs that would be unchanged.
@@ -73,6 +73,34 @@ pub(super) fn pair_blocks(
     for (old, new) in links {
         matching.blocks.pair(old.0, new.0);
     }
+    free_stranded(&support, matching);
+}
+
+/// Two blocks that share no instruction are parted if it costs less to merge or split them than to move what
+/// they hold, as with a rotated loop's old body and its new preheader.
+fn free_stranded(support: &FxHashMap<(BlockId, BlockId), Support>, matching: &mut Matching) {
+    let (mut leaving, mut arriving) = (FxHashMap::default(), FxHashMap::default());
+    for (&(old, new), support) in support.iter().filter(|(_, support)| support.insts > 0) {
+        if matching.block_after(old).is_some_and(|partner| partner != new)
+            && matching.block_before(new).is_some()
+        {
+            for (most, block) in [(&mut leaving, old), (&mut arriving, new)] {
+                let most: &mut u32 = most.entry(block).or_default();
+                *most = support.insts.max(*most);
+            }
+        }
+    }
+    if leaving.is_empty() {
+        return;
+    }
+    let is_stranded = |&(old, new): &(u32, u32)| {
+        let (old, new) = (BlockId(old), BlockId(new));
+        let Support { insts, references } = support.get(&(old, new)).copied().unwrap_or_default();
+        let moves = leaving.get(&old).unwrap_or(&0) + arriving.get(&new).unwrap_or(&0);
+        old != BlockId(0) && insts == 0 && moves >= 2 + references
+    };
+    let stranded: Vec<_> = matching.blocks.pairs().filter(is_stranded).collect();
+    stranded.into_iter().for_each(|(old, _)| matching.blocks.unpair(old));
 }
 
 pub(super) fn pair_arguments_and_entities(before: &Function, after: &Function, matching: &mut Matching) {

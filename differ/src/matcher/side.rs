@@ -11,16 +11,18 @@ pub(super) struct Side<'a> {
     pub sources: Vec<u64>,
     /// For each instruction, a hash of its users and of where they use it.
     pub sinks: Vec<u64>,
+    /// For each entity, a key that it shares with those that can stand for it.
+    pub entity_keys: Vec<u64>,
 }
 
 impl<'a> Side<'a> {
-    pub fn new(function: &'a Function, other: &Function) -> Self {
+    pub fn new(function: &'a Function, other: &Function, entity_keys: Vec<u64>) -> Self {
         // Where a parameter came or went, the numbers of the others mean nothing.
         let has_fixed_arguments = function.argument_count() == other.argument_count();
         let deepen = |below: &[u64]| -> Vec<u64> {
             let part = |operand: Operand| match operand {
                 Operand::Inst(inst) => below[inst.index()],
-                Operand::Entity(index) => function.entities()[index as usize].content,
+                Operand::Entity(index) => entity_keys[index as usize],
                 Operand::Argument(_) if has_fixed_arguments => operand.code(),
                 Operand::Constant(hash) => hash,
                 _ => 0,
@@ -49,7 +51,8 @@ impl<'a> Side<'a> {
                 }
             }
         }
-        Self { function, uses: Uses::new(function), sources: deepen(&shallow), sinks }
+        let sources = deepen(&shallow);
+        Self { function, uses: Uses::new(function), sources, sinks, entity_keys }
     }
 
     #[inline]
@@ -59,6 +62,11 @@ impl<'a> Side<'a> {
 
     pub fn block_context(&self, block: BlockId) -> u64 {
         self.function.block_insts(block).fold(0, |hash, inst| mix(hash, self.context(inst)))
+    }
+
+    /// The shape, or for a direct call the callee: passes often change a call's attributes, and seldom its target.
+    pub fn gist(&self, inst: InstId) -> u64 {
+        self.function.callee_key(inst).unwrap_or(self.function.inst(inst).shape)
     }
 
     /// An unconditional branch, which looks like every other.
