@@ -94,10 +94,12 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
             &compared.iter_mut().flat_map(|file| std::mem::take(&mut file.functions)).collect::<Vec<_>>(),
         )?;
     }
+    // The process ends with the output, and freeing large modules takes a while.
+    let compared = &*compared.leak();
     match args.format {
-        Format::Text => output::print(&show::text(&compared, &args))?,
-        Format::Json => show::json(&compared, &args, are_folders)?,
-        Format::Html => output::print(&show::html(&compared, args.context))?,
+        Format::Text => show::text(compared, &args)?,
+        Format::Json => show::json(compared, &args, are_folders)?,
+        Format::Html => output::print(&show::html(compared, args.context))?,
     }
     if unreadable > 0 {
         bail!("{unreadable} of {} files could not be compared", unreadable + compared.len());

@@ -15,7 +15,8 @@ use super::{Args, Compared, Pair};
 use crate::output;
 
 /// Like diff(1), it is empty where nothing differs, unless a summary was asked for.
-pub fn text(files: &[Compared], args: &Args) -> String {
+pub fn text(files: &[Compared], args: &Args) -> anyhow::Result<()> {
+    const PIECE: usize = 1 << 16;
     let colour = anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
     let bold = bold(colour);
     let mut out = String::new();
@@ -27,7 +28,13 @@ pub fn text(files: &[Compared], args: &Args) -> String {
         if args.stat {
             stat(&file.diff.symbols, &mut out);
         } else {
-            file.diff.symbols.iter().for_each(|symbol| symbol_text(symbol, args, colour, &mut out));
+            for symbol in &file.diff.symbols {
+                if out.len() > PIECE {
+                    output::print(&out)?;
+                    out.clear();
+                }
+                symbol_text(symbol, args, colour, &mut out);
+            }
         }
         out.push('\n');
     }
@@ -50,7 +57,7 @@ pub fn text(files: &[Compared], args: &Args) -> String {
             symbols().map(SymbolDiff::distance).sum::<usize>()
         );
     }
-    out
+    output::print(&out)
 }
 
 pub fn json(files: &[Compared], args: &Args, are_folders: bool) -> anyhow::Result<()> {
