@@ -149,6 +149,19 @@ fn a_witness_repeats_by_its_own_commands() {
 }
 
 #[test]
+fn an_edge_that_needs_fresh_analyses_has_a_witness_that_drops_them() {
+    let scratch = Scratch::new();
+    scratch.write("clear.c", "void clear(unsigned *v, long n) { long i = 0; do v[i] = 0; while (++i < n); }");
+    let arguments =
+        ["pair", "indvars", "loop-idiom", "clear.c", "--llvm", "19", "--format", "json", "--reduce"];
+    let pair = scratch.passmap(&arguments).exits(0).json();
+    let is_wanted = |edge: &&serde_json::Value| edge["relation"] == "subsumes" && edge["from"] == "indvars";
+    let witness = &pair["relations"].as_array().unwrap().iter().find(is_wanted).unwrap()["witness"];
+    assert!(witness["commands"][2].as_str().unwrap().contains("invalidate<all>"), "{witness}");
+    assert!(witness["views"][2]["distance"].as_u64() < witness["views"][1]["distance"].as_u64(), "{witness}");
+}
+
+#[test]
 fn reducing_shrinks_a_witness_that_still_shows_its_edge() {
     let scratch = Scratch::new();
     let witness = |extra: &[&str]| {

@@ -113,8 +113,7 @@ fn add_interactions(map: &mut Map, study: &Study, ids: &[String]) {
     match map.interactions.iter().filter(needs_one).count() {
         0 => {}
         edges => map.notes.push(format!(
-            "No witness was found for {edges} of the edges: they show with fresh analyses for each pass, and not in one \
-             run of `opt`, where the second pass is handed those that the first kept."
+            "No witness was found for {edges} of the edges: they did not show again in a module that stands alone."
         )),
     }
 }

@@ -41,7 +41,8 @@ pub fn reduce(
     witness: &Witness,
     text: &str,
 ) -> Result<Reduced, ReduceError> {
-    let claim = Claim::of(edge, passes, &witness.example.function);
+    let is_fresh = witness.is_fresh;
+    let claim = Claim { is_fresh, ..Claim::of(edge, passes, &witness.example.function) };
     let smaller = run_reducer(opt, text, |module| holds(opt, &claim, module))?;
     // Its first line names the scratch file.
     let lines = smaller.as_deref().unwrap_or(text).lines().filter(|line| !line.starts_with("; ModuleID"));
@@ -51,8 +52,13 @@ pub fn reduce(
     let file = file_name(&claim.function, &text);
     let mut example = witness.example.clone();
     example.size = replay.size(&claim.function) as u64;
-    let witness =
-        Witness { example, commands: claim.commands(opt, &file), views: replay.views(&claim), file };
+    let witness = Witness {
+        example,
+        commands: claim.commands(opt, &file),
+        views: replay.views(&claim),
+        file,
+        is_fresh,
+    };
     Ok(Reduced { witness, text })
 }
 

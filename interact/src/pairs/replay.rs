@@ -6,7 +6,7 @@ use std::sync::Arc;
 use passmap_differ::{Mark, diff_functions, explain, rows};
 use passmap_ir::{Module, Symbol, SymbolKind};
 use passmap_llvm::process::quote;
-use passmap_llvm::{Opt, Pass, Session};
+use passmap_llvm::{BARRIER, Opt, Pass, Session};
 use serde::{Deserialize, Serialize};
 
 use super::judge::{Corners, Judge, Version, share};
@@ -25,6 +25,8 @@ pub struct Claim {
     pub first: Pass,
     pub second: Pass,
     pub function: String,
+    /// Whether each pass gets fresh analyses, as in the matrix, and not those that the one before it kept.
+    pub is_fresh: bool,
 }
 
 /// The result of a pipeline, and the name of the file that a witness's commands write it to.
@@ -38,7 +40,7 @@ impl Claim {
     pub fn of(edge: Edge, passes: &[Pass], function: &str) -> Self {
         let (first, second) = edge.in_running_order();
         let (first, second) = (passes[first].clone(), passes[second].clone());
-        Self { relation: edge.relation, first, second, function: function.to_owned() }
+        Self { relation: edge.relation, first, second, function: function.to_owned(), is_fresh: false }
     }
 
     pub fn has_loop_pass(&self) -> bool {
@@ -68,9 +70,10 @@ impl Claim {
     /// The diffs that show it, each with a title.
     fn comparisons(&self) -> Vec<(String, Stop, Stop)> {
         let (a, b) = (&self.first, &self.second);
+        let separator = if self.is_fresh { BARRIER } else { "," };
         let stop = |file, steps: &[Option<&str>]| Stop {
             file,
-            pipeline: steps.iter().flatten().copied().collect::<Vec<_>>().join(","),
+            pipeline: steps.iter().flatten().copied().collect::<Vec<_>>().join(separator),
         };
         let (first, second) = (Some(a.pipeline.as_str()), Some(b.pipeline.as_str()));
         let start = stop("", &[]);

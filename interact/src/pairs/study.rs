@@ -239,6 +239,7 @@ impl Experiment<'_> {
                 let with_commands =
                     |((edge, (claim, _)), witness): ((Edge, &(Claim, _)), Option<Witness>)| {
                         witness.map(|witness| {
+                            let claim = Claim { is_fresh: witness.is_fresh, ..claim.clone() };
                             (edge, Witness { commands: claim.commands(self.opt, &witness.file), ..witness })
                         })
                     };

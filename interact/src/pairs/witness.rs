@@ -3,7 +3,7 @@
 //! The function alone is tried first, then with its neighbours in the call graph, then with all that it
 //! reaches or is reached by. A cut counts only if it gives the very amount that the matrix found, since
 //! cutting can create relations too: an internal function without its callers is dead. The whole module
-//! is the last resort.
+//! is the last resort. An edge that shows in none of them is tried again with fresh analyses for each pass.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
@@ -24,6 +24,9 @@ pub struct Witness {
     pub file: String,
     pub commands: Vec<String>,
     pub views: Vec<View>,
+    /// Whether its commands drop the analyses between the two passes.
+    #[serde(default)]
+    pub is_fresh: bool,
 }
 
 /// A side-by-side diff: each row is a mark, the left line and the right line.
@@ -49,7 +52,10 @@ pub fn find(opt: &Opt, bitcode: &[u8], claims: &[(Claim, &Example)]) -> Found {
     let mut found = Found { witnesses: vec![None; claims.len()], files: BTreeMap::new() };
     let Ok(module) = opt.session(bitcode).text("").and_then(parse) else { return found };
     let calls = OnceLock::new();
-    for reach in [Reach::Alone, Reach::Neighbours, Reach::Closure, Reach::Whole] {
+    let reaches = [Reach::Alone, Reach::Neighbours, Reach::Closure, Reach::Whole];
+    for (is_fresh, reach) in
+        [false, true].into_iter().flat_map(|is_fresh| reaches.map(|reach| (is_fresh, reach)))
+    {
         let mut groups: BTreeMap<BTreeSet<&str>, Vec<usize>> = BTreeMap::new();
         for (index, (claim, _)) in
             claims.iter().enumerate().filter(|(index, _)| found.witnesses[*index].is_none())
@@ -72,10 +78,11 @@ pub fn find(opt: &Opt, bitcode: &[u8], claims: &[(Claim, &Example)]) -> Found {
             let (file, mut replay) = (file_name(stem, &text), Replay::new(opt, &text));
             let witness = |index: usize| {
                 let (claim, example) = &claims[index];
+                let claim = &Claim { is_fresh, ..claim.clone() };
                 let amount = replay.amount(claim)? as u64;
                 (amount == example.amount || (reach == Reach::Whole && amount > 0)).then(|| {
                     let (example, views) = ((*example).clone(), replay.views(claim));
-                    (index, Witness { example, file: file.clone(), commands: Vec::new(), views })
+                    (index, Witness { example, file: file.clone(), commands: Vec::new(), views, is_fresh })
                 })
             };
             let witnesses: Vec<_> = indices.into_iter().filter_map(witness).collect();
