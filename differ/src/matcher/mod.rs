@@ -9,10 +9,11 @@
 //! 2. **Anchors** (`search`). If the control flow is unchanged, it pairs blocks (`skeleton`). Blocks, then
 //!    instructions, whose context is unique on both sides are matched. After most passes this settles
 //!    nearly everything.
-//! 3. **Growth** (`search`, `score`, `successors`). Each match proposes its neighbours, operands and users, and the blocks
-//!    that it branches to. The proposal with the most evidence is taken first, and proposes more. Because
-//!    growth follows data flow as well as control flow, it passes round a changed branch, through phis, and
-//!    on to instructions in other blocks. The bar is lowered in stages, with weaker seeds at each.
+//! 3. **Growth** (`search`, `score`, `successors`). Each match proposes its neighbours, operands and users,
+//!    and the blocks that it branches to. The proposal with the most evidence is taken first, and proposes
+//!    more. Because growth follows data flow as well as control flow, it passes round a changed branch,
+//!    through phis, and on to instructions in other blocks. The bar is lowered in stages, with weaker seeds
+//!    at each.
 //! 4. **Blocks** (`settle`). Blocks are paired by the branches to them and the instructions in them.
 //!    Arguments and entities are paired by their uses.
 //! 5. **Placement** (`place`). The longest ordered subsequence between two blocks stays in place, also
