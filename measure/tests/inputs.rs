@@ -180,7 +180,7 @@ fn mistakes_in_a_manifest_come_with_their_line() {
         ("  - {name: one, sources: a.ll}", &["yaml:4:", "two programs"]),
         ("novelty: 1\nversion: 2", &["version 2", "upgrade"]),
         ("version: '2'", &["version 2", "upgrade"]),
-        ("version: one", &["`one`", "`version: 1`"]),
+        ("version: one", &["yaml:4:", "`one`", "`version: 1`"]),
     ];
     for (line, words) in cases {
         let manifest = format!("programs:\n  - name: one\n    sources: [a.ll]\n{line}\n");

@@ -42,13 +42,16 @@ fn row(opt: &Opt, passes: &[&Pass], module: &str) -> Result<Vec<String>> {
     let mut session = opt.session(opt.bitcode(&std::fs::read(module)?, BASE)?);
     let mut run = |steps: &[&str]| Result::Ok(passmap_ir::parse(session.text(&steps.join(","))?)?);
     let start = run(&[])?;
-    let (mut first, mut lines) = (None, Vec::new());
+    let (mut first, mut lines) = (None::<&Pass>, Vec::new());
     for &second in passes {
         let alone = run(&[&second.pipeline])?;
         if alone.fingerprint() == start.fingerprint() {
             continue;
         }
-        let Some(first) = first.or_else(|| first.replace(second)) else { continue };
+        let Some(first) = first else {
+            first = Some(second);
+            continue;
+        };
         let prepared: Vec<&str> = [Some(&*first.pipeline), second.adaptor()].into_iter().flatten().collect();
         let ends = [run(&prepared)?, alone, run(&[&first.pipeline, &second.pipeline])?];
         for base in start.functions() {

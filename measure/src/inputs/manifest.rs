@@ -74,14 +74,16 @@ pub(super) fn read(path: &Path) -> Result<Vec<Program>, Error> {
     let unreadable =
         |error: serde_yaml::Error| bad(error.location().map(|place| place.line()), explain(&error));
     if let Some(version) = serde_yaml::from_str::<Header>(&text).map_err(unreadable)?.version {
-        let reason = match version.parse::<u32>() {
-            Ok(..=VERSION) => None,
-            Ok(_) => Some(format!(
-                "it has version {version}, and this passmap reads up to {VERSION}; upgrade passmap"
-            )),
-            Err(_) => Some(format!("`{version}` is no version of this format; write `version: {VERSION}`")),
-        };
-        reason.map_or(Ok(()), |reason| Err(bad(None, reason)))?;
+        let line =
+            lines_with(&text, "version").find(|(_, line)| line.contains(&version)).map(|(line, _)| line);
+        let number: u32 = version.parse().map_err(|_| {
+            bad(line, format!("`{version}` is no version of this format; write `version: {VERSION}`"))
+        })?;
+        if number > VERSION {
+            let reason =
+                format!("it has version {number}, and this passmap reads up to {VERSION}; upgrade passmap");
+            return Err(bad(None, reason));
+        }
     }
     let entries = serde_yaml::from_str::<Manifest>(&text).map_err(unreadable)?.programs;
     if entries.is_empty() {
