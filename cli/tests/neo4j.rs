@@ -1,6 +1,6 @@
 //! `load`, `query --neo4j` and `export` against a real Neo4j, which `scripts/neo4j` starts on loopback.
 //!
-//! A server takes seconds to start, so one test takes one server through all the cases in turn.
+//! A server takes seconds to start, so a test takes its server through many cases in turn.
 
 mod common;
 mod maps;
@@ -21,6 +21,12 @@ struct Server {
     port: u16,
 }
 
+/// Someone else's connection to the server.
+struct Client {
+    graph: neo4rs::Graph,
+    runtime: tokio::runtime::Runtime,
+}
+
 #[test]
 fn a_real_server_holds_maps_and_answers_as_the_embedded_engine_does() {
     let server = Server { scratch: Scratch::new(), port: free_port() };
@@ -38,9 +44,18 @@ fn a_real_server_holds_maps_and_answers_as_the_embedded_engine_does() {
     a_map_made_by_llvm_agrees(&server);
     the_exported_script_loads(&server);
     reloading_touches_nothing_else(&server);
+    a_killed_server_keeps_the_earlier_map(&server);
+}
+
+#[test]
+fn a_real_server_ends_runaway_queries_and_its_refusals_are_explained() {
+    let server = Server { scratch: Scratch::new(), port: free_port() };
+    server.scratch.write("dense/map.json", maps::dense(100).to_string());
+    server.script(&["start"]);
+    server.passmap(&["load", "--map=dense"]).exits(0);
     queries_cannot_write_or_run_away(&server);
     bad_logins_are_explained(&server);
-    a_killed_server_keeps_the_earlier_map(&server);
+    a_server_short_of_memory_is_named(&server);
 }
 
 #[test]
@@ -127,15 +142,16 @@ fn saved_queries_agree(server: &Server, map: &str, program: &str) -> usize {
 fn the_exported_script_loads(server: &Server) {
     let script =
         server.passmap(&["export", "--map=small", "--name", "it's $a", "--format=cypher"]).exits(0).stdout;
+    let other = Client::of(server);
     for statement in script.lines().filter(|line| !line.starts_with(':')) {
-        server.write(statement);
+        other.write(statement);
     }
     server.assert_holds("it's $a", "small");
 }
 
 fn reloading_touches_nothing_else(server: &Server) {
     server.passmap(&["load", "--map=small"]).exits(0);
-    server.write(
+    Client::of(server).write(
         "CREATE (:Pass {id: 'loop:licm', name: 'licm'}), (t:Ticket) WITH t \
          MATCH (p:Pass {passmap: 'default'}) WHERE p.name IN ['aa', 'gvn'] CREATE (t)-[:about]->(p)",
     );
@@ -162,15 +178,51 @@ fn queries_cannot_write_or_run_away(server: &Server) {
     // No keyword gives this one away, so it is the server that refuses.
     server.passmap(&["query", "--neo4j", "call db.createLabel('Mine')"]).refuses(&["read-only"]);
     server.passmap(&["query", "--neo4j", "match (p) retrun p"]).refuses(&["\"match (p) retrun p\""]);
-    server.passmap(&["load", "--map=dense", "--name=dense"]).exits(0);
     let runaway = r#"match (p {name: "aa"})<-[requires*]-(q) return q"#;
-    server
-        .passmap(&["query", "--name=dense", "--timeout=1", runaway])
-        .refuses(&["was stopped", "write `:requires`"]);
+    let busy = "unwind range(1, 99999) as a unwind range(1, 99999) as b return sum(a % b)";
+    let long = "unwind range(1, 99999999) as a return a";
+    // This client is connected already, and so looks as soon as passmap has ended.
+    let other = Client::of(server);
+    let running = "SHOW TRANSACTIONS YIELD currentQuery WHERE NOT currentQuery STARTS WITH 'SHOW'";
+    assert_eq!(other.count_rows(running), 0);
+    for (query, timeout, words) in [
+        (long, "--timeout=60", "more than 200000 rows"),
+        (busy, "--timeout=1", "more than 1 s"),
+        (runaway, "--timeout=1", "write `:requires`"),
+    ] {
+        server.passmap(&["query", "--neo4j", timeout, query]).refuses(&["was stopped", words]);
+        assert_eq!(other.count_rows(running), 0, "still on the server: {query}");
+    }
+}
+
+/// Another client holds ever smaller lists in open transactions, until the server has room for none.
+fn a_server_short_of_memory_is_named(server: &Server) {
+    let other = Client::of(server);
+    // The server counts the text once for each element, so its heap stays nearly empty.
+    let text = "UNWIND range(0, $n) AS i WITH collect(left($text, 1 + i * 99999)) AS held \
+                UNWIND range(1, 9) AS row RETURN row, size(held)";
+    let hold = async |elements: i64| {
+        let mut transaction = other.graph.start_txn().await?;
+        let query = neo4rs::query(text).param("n", elements).param("text", "x".repeat(50_000));
+        let held = async { transaction.execute(query).await?.next(transaction.handle()).await }.await;
+        held.map(|_| transaction)
+    };
+    let mut open = Vec::new();
+    for elements in [2048, 256, 32, 0] {
+        while let Ok(transaction) = other.runtime.block_on(hold(elements)) {
+            open.push(transaction);
+        }
+    }
+    let run = server.passmap(&["query", "return 1", "--neo4j"]);
+    assert!(!run.stderr.contains("NEO4J_PASSWORD"), "{run:?}");
+    run.refuses(&["short of memory"]);
+    for transaction in open {
+        other.runtime.block_on(transaction.rollback()).unwrap();
+    }
 }
 
 fn bad_logins_are_explained(server: &Server) {
-    let load = || server.command(&["load", "--map=small"]);
+    let load = || server.command(&["load", "--map=dense"]);
     Run::of(load().env("NEO4J_DATABASE", "absent")).refuses(&["no database `absent`"]);
     let run = Run::of(load().env("NEO4J_PASSWORD", "wrong-0815"));
     assert!(!format!("{run:?}").contains("0815"));
@@ -254,12 +306,33 @@ impl Server {
             assert_ne!(self.same(name, folder, &["query", "--format=json", all]), json!([]));
         }
     }
+}
 
-    /// Writes as another client would.
-    fn write(&self, statement: &str) {
+impl Client {
+    fn of(server: &Server) -> Self {
+        let login = neo4rs::ConfigBuilder::new().uri(server.uri()).user("neo4j").password(PASSWORD);
+        let graph = neo4rs::Graph::connect(login.fetch_size(1).max_connections(200).build().unwrap());
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        let write = async { neo4rs::Graph::new(self.uri(), "neo4j", PASSWORD)?.run(statement).await };
-        runtime.block_on(write).unwrap_or_else(|error| panic!("{error} in {statement}"));
+        Self { graph: graph.unwrap(), runtime }
+    }
+
+    fn write(&self, statement: &str) {
+        self.runtime
+            .block_on(self.graph.run(statement))
+            .unwrap_or_else(|error| panic!("{error} in {statement}"));
+    }
+
+    /// In a transaction, where the driver does not retry.
+    fn count_rows(&self, query: &str) -> usize {
+        let count = async {
+            let mut transaction = self.graph.start_txn().await?;
+            let (mut rows, mut count) = (transaction.execute(query).await?, 0);
+            while rows.next(transaction.handle()).await?.is_some() {
+                count += 1;
+            }
+            transaction.rollback().await.map(|()| count)
+        };
+        self.runtime.block_on(count).unwrap()
     }
 }
 

@@ -4,14 +4,18 @@
 //! nodes, and a query is rewritten to match only those.
 
 mod bolt;
+mod errors;
 mod load;
+mod stop;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
+use errors::{cause, explain_connection};
 pub use load::Loaded;
 pub(crate) use load::statements;
 use neo4rs::{BoltType, ConfigBuilder, Graph};
+use stop::Tag;
 use tokio::runtime::Runtime;
 
 use crate::cypher::Query;
@@ -125,12 +129,13 @@ impl Neo4j {
     }
 
     /// Runs in read mode, where the server refuses writes. Stops one record past [`MAX_ROWS`].
-    fn read(&self, query: neo4rs::Query, limit: Duration) -> neo4rs::Result<Vec<Record>> {
-        // The server is told too, so that it does not work on for a client that has left. Its limit is
-        // the later one because the driver retries some of the errors that a time-out raises.
+    fn read(&self, query: neo4rs::Query, tag: &Tag, limit: Duration) -> neo4rs::Result<Vec<Record>> {
+        // The server is told too, in case passmap is killed. Its limit is the later one because the
+        // driver retries some of the errors that a time-out raises.
         let server_limit = i64::try_from(limit.as_millis()).unwrap_or(i64::MAX).saturating_add(500);
+        let query = query.extra("tx_timeout", server_limit).extra("tx_metadata", tag.metadata());
         self.wait(limit, async {
-            let mut stream = self.graph.execute_read(query.extra("tx_timeout", server_limit)).await?;
+            let mut stream = self.graph.execute_read(query).await?;
             let mut records = Vec::new();
             while records.len() <= MAX_ROWS
                 && let Some(row) = stream.next().await?
@@ -146,12 +151,8 @@ impl Neo4j {
 impl Engine for Remote {
     fn run(&self, query: &Query) -> Result<Table, QueryError> {
         let sent = self.name.as_ref().map_or_else(|| query.clone(), |name| query.confined_to(name));
-        let records = self.server.read(bolt::query(sent.text(), sent.parameters()), self.timeout);
-        let records = records.map_err(|error| self.explain(error, query))?;
-        if records.len() > MAX_ROWS {
-            return Err(QueryError::too_many_rows(query));
-        }
-        let ends = self.ends_of_edges(&records).map_err(|error| self.explain(error, query))?;
+        let records = self.read(bolt::query(sent.text(), sent.parameters()), query)?;
+        let ends = self.ends_of_edges(&records, query)?;
         let reader = bolt::Reader { ends, map: self.name.as_deref() };
         let read =
             |record: Record| record.into_iter().map(|(key, cell)| (key, reader.value(&cell))).collect();
@@ -167,15 +168,30 @@ impl Engine for Remote {
 }
 
 impl Remote {
+    /// Sends `request` on behalf of `query`. What is reported as stopped is gone from the server.
+    fn read(&self, request: neo4rs::Query, query: &Query) -> Result<Vec<Record>, QueryError> {
+        let tag = Tag::new();
+        let error = match self.server.read(request, &tag, self.timeout) {
+            Ok(records) if records.len() <= MAX_ROWS => return Ok(records),
+            Ok(_) => QueryError::too_many_rows(query),
+            Err(error) => self.explain(error, query),
+        };
+        if matches!(error, QueryError::Stopped { .. }) {
+            self.server.stop(&tag)?;
+        }
+        Err(error)
+    }
+
     /// Bolt gives the ends of an edge as numbers alone.
-    fn ends_of_edges(&self, records: &[Record]) -> neo4rs::Result<HashMap<i64, Node>> {
+    fn ends_of_edges(&self, records: &[Record], query: &Query) -> Result<HashMap<i64, Node>, QueryError> {
         let mut ids = BTreeSet::new();
         records.iter().flat_map(Record::values).for_each(|cell| bolt::collect_ends(cell, &mut ids));
         if ids.is_empty() {
             return Ok(HashMap::new());
         }
-        let query = neo4rs::query("MATCH (n) WHERE id(n) IN $ids RETURN n").param("ids", Vec::from_iter(ids));
-        let records = self.server.read(query, self.timeout)?;
+        let request =
+            neo4rs::query("MATCH (n) WHERE id(n) IN $ids RETURN n").param("ids", Vec::from_iter(ids));
+        let records = self.read(request, query)?;
         let reader = bolt::Reader { ends: HashMap::new(), map: None };
         let nodes = records.iter().filter_map(|record| match record.get("n") {
             Some(BoltType::Node(node)) => Some((node.id.value, reader.node(node).brief())),
@@ -187,7 +203,7 @@ impl Remote {
     /// Neo4j quotes the text that it got, so a faulty query is sent once more as the user typed it.
     fn as_typed(&self, query: &Query) -> Option<String> {
         let plan = bolt::query(&format!("EXPLAIN\n{}", query.text()), query.parameters());
-        match self.server.read(plan, self.timeout) {
+        match self.server.read(plan, &Tag::new(), self.timeout) {
             Err(neo4rs::Error::Neo4j(error)) => Some(without_position(error.message())),
             _ => None,
         }
@@ -217,43 +233,5 @@ fn without_position(message: &str) -> String {
     match message.rsplit_once(" (line ").and_then(|(head, rest)| Some((head, rest.split_once("))")?.1))) {
         Some((head, tail)) => format!("{head}{tail}"),
         None => message.to_owned(),
-    }
-}
-
-fn explain_connection(error: neo4rs::Error, login: &Login) -> Neo4jError {
-    use neo4rs::Error;
-    let uri = login.uri.clone();
-    match error {
-        Error::UrlParseError(_) | Error::UnsupportedScheme(_) | Error::InvalidDnsName(_) => {
-            Neo4jError::BadUri(uri)
-        }
-        Error::AuthenticationError(message) => {
-            let cure = match login.password {
-                None => "NEO4J_PASSWORD is not set".to_owned(),
-                Some(_) => {
-                    format!("check NEO4J_USERNAME and NEO4J_PASSWORD ({})", message.trim_end_matches('.'))
-                }
-            };
-            Neo4jError::Login { uri, user: login.user.clone(), cure }
-        }
-        Error::Neo4j(failure) if failure.code().ends_with("DatabaseNotFound") => {
-            Neo4jError::NoDatabase { uri, database: login.database.clone().unwrap_or_default() }
-        }
-        other => Neo4jError::Unreachable { uri, cause: cause(&other) },
-    }
-}
-
-fn cause(error: &neo4rs::Error) -> String {
-    use std::io::ErrorKind::{BrokenPipe, ConnectionReset, UnexpectedEof};
-    match error {
-        neo4rs::Error::IOError { detail }
-            if matches!(detail.kind(), UnexpectedEof | ConnectionReset | BrokenPipe) =>
-        {
-            "the connection was lost".to_owned()
-        }
-        neo4rs::Error::IOError { detail } => detail.to_string(),
-        neo4rs::Error::ConnectionTimedOut => "it did not answer in time".to_owned(),
-        neo4rs::Error::Neo4j(failure) => failure.message().to_owned(),
-        other => other.to_string(),
     }
 }
