@@ -74,7 +74,7 @@ fn from_trees(trees: &[Tree], options: &Options) -> Result<Extraction, Error> {
     origins.extend(rust::extract(&files.kept, &mut extraction));
 
     for (number, tree) in trees.iter().enumerate() {
-        if !origins.iter().any(|(_, file)| file.tree == number && file.wanted) {
+        if !origins.iter().any(|(_, file)| file.wanted_by.contains(&number)) {
             return Err(Error::NoPasses {
                 path: tree.given.clone(),
                 kind: match options.manager {

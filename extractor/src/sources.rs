@@ -1,7 +1,7 @@
 //! Tells what kind of source a path is, and reads the files of a tree that may bear on passes.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Component, Path, PathBuf};
 
 use memchr::memmem::Finder;
 use rayon::prelude::*;
@@ -51,6 +51,8 @@ pub(crate) struct SourceFile {
     pub text: String,
     pub tree: usize,
     pub wanted: bool,
+    /// The trees that ask for its passes; through links, there may be others than its own.
+    pub wanted_by: BTreeSet<usize>,
 }
 
 pub(crate) struct Files {
@@ -70,16 +72,20 @@ impl Source {
         if path.join("map.json").is_file() && path.join("passes.yaml").is_file() {
             return Ok(Self::Saved(given.join("passes.yaml")));
         }
+        let named = as_named(given).unwrap_or(path.clone());
         let library = |root: &Path| vec![root.join("include"), root.join("lib")];
         let (root, wanted, context) =
             if let Some(root) = [path.clone(), path.join("llvm")].into_iter().find(|root| is_llvm(root)) {
                 (root.clone(), library(&root), Vec::new())
-            } else if let Some(root) = path.ancestors().find(|root| is_llvm(root)) {
-                (root.to_owned(), vec![path.clone()], library(root))
+            } else if let Some((root, inside)) = in_llvm(&named).or_else(|| in_llvm(&path)) {
+                (root.clone(), vec![inside], library(&root))
             } else if path.join("compiler/rustc_mir_transform").is_dir() {
                 (path.clone(), vec![path.join("compiler")], Vec::new())
-            } else if let Some(folder) = path.parent().filter(|_| !path.is_dir()) {
-                (folder.to_owned(), vec![path.clone()], headers_beside(&path))
+            } else if !path.is_dir() {
+                // A link keeps its own name and neighbours, unless only its target is named as a source.
+                let file = in_real_folder(&named).filter(|file| is_source(file)).unwrap_or(path.clone());
+                let headers = [headers_beside(&file), headers_beside(&path)].concat();
+                (file.with_file_name(""), vec![file], headers)
             } else {
                 (path.clone(), vec![path], Vec::new())
             };
@@ -130,50 +136,73 @@ impl Tree {
     }
 
     fn name_of(&self, path: &Path) -> String {
-        path.strip_prefix(&self.root).unwrap_or(path).to_string_lossy().replace('\\', "/")
+        // Only the header beside a link's target lies outside.
+        let inside = path.strip_prefix(&self.root).ok().or(path.file_name().map(Path::new));
+        inside.unwrap_or(path).to_string_lossy().replace('\\', "/")
     }
 
-    /// Every source file once, in a fixed order.
-    fn paths(&self, warnings: &mut Vec<String>) -> Vec<PathBuf> {
-        let mut paths = BTreeSet::new();
+    /// Every name of a source file, with the file's real path. A name without links comes first.
+    fn paths(&self, warnings: &mut Vec<String>) -> Vec<(PathBuf, PathBuf)> {
+        let (mut paths, mut troubles) = (BTreeSet::new(), BTreeSet::new());
         for start in self.wanted.iter().chain(&self.context) {
-            let walk = WalkDir::new(start).follow_links(true).sort_by_file_name().into_iter();
-            for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_skipped(entry)) {
+            let real_start = start.canonicalize().unwrap_or(start.clone());
+            let mut walk = WalkDir::new(start).follow_links(true).sort_by_file_name().into_iter();
+            while let Some(entry) = walk.next() {
                 match entry {
-                    Ok(entry) if entry.file_type().is_file() && is_source(entry.path()) => {
-                        paths.insert(entry.into_path());
+                    Ok(entry) if entry.file_type().is_dir() && entry.depth() > 0 => {
+                        // The walk itself knows only of loops that stay below its start.
+                        let target = entry.path_is_symlink().then(|| entry.path().canonicalize().ok());
+                        let above = target.flatten().filter(|target| real_start.starts_with(target));
+                        if is_skipped(&entry) {
+                            walk.skip_current_dir();
+                        } else if let Some(target) = above {
+                            troubles.insert(loop_warning(entry.path(), &target));
+                            walk.skip_current_dir();
+                        }
                     }
+                    Ok(entry) if entry.depth() > 0 && is_skipped(&entry) => {}
+                    Ok(entry) if entry.file_type().is_file() => drop(paths.insert(entry.into_path())),
                     Ok(_) => {}
-                    Err(error) => warnings.push(walk_warning(&error)),
+                    Err(error) => drop(troubles.insert(walk_warning(&error))),
                 }
             }
         }
-        // Of a file's names, the one without links is kept.
-        let mut named: Vec<_> =
-            paths.into_par_iter().map(|path| (path.canonicalize().unwrap_or(path.clone()), path)).collect();
+        warnings.extend(troubles);
+        let with_real_path = |path: PathBuf| {
+            let real = (is_source(&path) || path.is_symlink()).then(|| path.canonicalize().ok())??;
+            (is_source(&path) || is_source(&real)).then_some((real, path))
+        };
+        let mut named: Vec<_> = paths.into_par_iter().filter_map(with_real_path).collect();
         named.sort_by(|a, b| (&a.0, a.0 != a.1).cmp(&(&b.0, b.0 != b.1)));
-        named.dedup_by(|a, b| a.0 == b.0);
-        named.into_iter().map(|(_, path)| path).collect()
+        named
     }
 }
 
-/// Reads the trees. A file that cannot be read, or only in part, costs a warning.
+/// Reads the trees, and each file once, however many names it has. A file that cannot be read, or only
+/// in part, costs a warning.
 pub(crate) fn read(trees: &[Tree], extraction: &mut Extraction) -> Files {
-    let markers = CPP_MARKERS.map(Finder::new);
-    let mut files = Files { kept: Vec::new(), counts: Vec::new() };
+    let mut unique = Vec::new();
+    let mut wanted_by = BTreeMap::<PathBuf, BTreeSet<usize>>::new();
     for (number, tree) in trees.iter().enumerate() {
-        let paths = tree.paths(&mut extraction.warnings);
-        files.counts.push(paths.iter().filter(|path| tree.is_wanted(path)).count());
-        let loaded: Vec<_> = paths.par_iter().map(|path| load(path, &markers)).collect();
-        for (path, (text, trouble)) in paths.iter().zip(loaded) {
-            let name = tree.name_of(path);
-            if let Some((line, message)) = trouble {
-                extraction.warnings.push(format!("{}:{line}: {message}", path.display()));
-                extraction.unresolved.push(Unresolved { file: name.clone(), line, message });
+        for (real, path) in tree.paths(&mut extraction.warnings) {
+            if !wanted_by.contains_key(&real) {
+                unique.push((number, path.clone(), real.clone()));
             }
-            if let Some(text) = text {
-                files.kept.push(SourceFile { name, text, tree: number, wanted: tree.is_wanted(path) });
-            }
+            wanted_by.entry(real).or_default().extend(tree.is_wanted(&path).then_some(number));
+        }
+    }
+    let count = |number| wanted_by.values().filter(|trees| trees.contains(&number)).count();
+    let mut files = Files { kept: Vec::new(), counts: (0..trees.len()).map(count).collect() };
+    let markers = CPP_MARKERS.map(Finder::new);
+    let loaded: Vec<_> = unique.par_iter().map(|(_, path, _)| load(path, &markers)).collect();
+    for ((tree, path, real), (text, trouble)) in unique.into_iter().zip(loaded) {
+        let name = trees[tree].name_of(&path);
+        if let Some((line, message)) = trouble {
+            extraction.warnings.push(format!("{}:{line}: {message}", path.display()));
+            extraction.unresolved.push(Unresolved { file: name.clone(), line, message });
+        }
+        if let Some((text, wanted_by)) = text.zip(wanted_by.remove(&real)) {
+            files.kept.push(SourceFile { name, text, tree, wanted: !wanted_by.is_empty(), wanted_by });
         }
     }
     files
@@ -220,12 +249,36 @@ fn load(path: &Path, markers: &[Finder]) -> (Option<String>, Option<(u32, String
 }
 
 fn walk_warning(error: &walkdir::Error) -> String {
-    let path = error.path().unwrap_or(Path::new("a folder")).display();
+    let path = error.path().unwrap_or(Path::new("a folder"));
     match (error.loop_ancestor(), error.io_error()) {
-        (Some(target), _) => format!("{path}: skipped: a symlink loop, back to {}", target.display()),
-        (None, Some(cause)) => format!("{path}: skipped: {cause}"),
+        (Some(target), _) => loop_warning(path, target),
+        (None, Some(cause)) => format!("{}: skipped: {cause}", path.display()),
         (None, None) => error.to_string(),
     }
+}
+
+fn loop_warning(link: &Path, target: &Path) -> String {
+    format!("{}: skipped: a symlink loop, back to {}", link.display(), target.display())
+}
+
+/// An absolute path without `..` that keeps the links after the last one.
+fn as_named(given: &Path) -> Option<PathBuf> {
+    let absolute = std::path::absolute(given).ok()?;
+    match absolute.ancestors().find(|part| part.components().next_back() == Some(Component::ParentDir)) {
+        Some(start) => Some(start.canonicalize().ok()?.join(absolute.strip_prefix(start).ok()?)),
+        None => Some(absolute),
+    }
+}
+
+fn in_real_folder(file: &Path) -> Option<PathBuf> {
+    Some(file.parent()?.canonicalize().ok()?.join(file.file_name()?))
+}
+
+/// The real path of the LLVM tree that holds `path`, and `path` below that.
+fn in_llvm(path: &Path) -> Option<(PathBuf, PathBuf)> {
+    let root = path.ancestors().find(|root| is_llvm(root))?;
+    let real = root.canonicalize().ok()?;
+    Some((real.clone(), real.join(path.strip_prefix(root).ok()?)))
 }
 
 fn is_llvm(root: &Path) -> bool {

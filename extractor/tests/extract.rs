@@ -126,6 +126,55 @@ fn an_llvm_tree_is_read_from_any_of_its_folders() {
     assert_eq!(llvm_version(&tree(LLVM).path().join("project")), Some(22));
 }
 
+/// The files that the passes of `sources` were found in, once `links` are made, and the warnings.
+fn behind_links(files: Files, links: Files, sources: &[&str]) -> (Vec<String>, Vec<String>) {
+    let folder = tree(files);
+    for (link, target) in links {
+        let link = folder.path().join(link);
+        std::fs::create_dir_all(link.parent().unwrap()).unwrap();
+        std::os::unix::fs::symlink(folder.path().join(target), link).unwrap();
+    }
+    let sources: Vec<_> = sources.iter().map(|source| folder.path().join(source)).collect();
+    let extraction = extract(&sources, &Options::default()).unwrap();
+    let passes = extraction.passes.iter().filter(|(_, pass)| !pass.analysis);
+    let found = passes.map(|(key, pass)| format!("{key} in {}", pass.file.as_ref().unwrap())).collect();
+    (found, extraction.warnings)
+}
+
+#[test]
+fn sources_behind_links_are_read_once() {
+    let pass = |name| {
+        format!(
+            "struct {name} : PassInfoMixin<{name}> {{ PreservedAnalyses run(Function &, \
+             FunctionAnalysisManager &) {{ return PreservedAnalyses::all(); }} }};"
+        )
+    };
+    let (one, two) = (pass("One"), pass("Two"));
+    let files = [("real/One.cpp", one.as_str()), ("store/0a1b", &two)];
+    let found = |links, sources| behind_links(&files, links, sources).0;
+    assert_eq!(found(&[("p/Two.cpp", "store/0a1b")], &["p/Two.cpp"]), ["Two in Two.cpp"]);
+    assert_eq!(found(&[("p/current", "real/One.cpp")], &["p"]), ["One in current"]);
+    assert_eq!(found(&[("p/a", "real"), ("p/b", "real")], &["p"]), ["One in a/One.cpp"]);
+    assert_eq!(found(&[("p/a", "real")], &["real", "p"]), ["One in One.cpp"]);
+
+    let loops = [("p/Two.cpp", "store/0a1b"), ("p/up", ""), ("p/again", "p")];
+    let (found, warnings) = behind_links(&files, &loops, &["p"]);
+    assert_eq!(found, ["Two in Two.cpp"]);
+    assert_eq!(warnings.iter().filter(|warning| warning.contains("symlink loop")).count(), 2);
+}
+
+#[test]
+fn links_into_and_out_of_an_llvm_tree_keep_their_passes() {
+    let inward = [("project/llvm/lib/Mine/Link.cpp", "project/llvm/lib/Hoist.cpp")];
+    assert_eq!(behind_links(LLVM, &inward, &["project/llvm/lib/Mine"]).0, ["Hoist in lib/Hoist.cpp"]);
+
+    let moved = |&(name, text): &(&'static str, &'static str)| {
+        (if name.ends_with("/Hoist.cpp") { "elsewhere/Hoist.cpp" } else { name }, text)
+    };
+    let (files, outward) = (Vec::from_iter(LLVM.iter().map(moved)), [("project/llvm/lib/Mine", "elsewhere")]);
+    assert_eq!(behind_links(&files, &outward, &["project/llvm/lib/Mine"]).0, ["Hoist in lib/Mine/Hoist.cpp"]);
+}
+
 #[test]
 fn a_plugin_joins_llvm_and_keeps_its_own_classes() {
     let plugin = r#"#define NAME "my-hello"
