@@ -14,7 +14,9 @@ mod summary;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::Context;
 use clap::{CommandFactory, FromArgMatches, Parser};
+use passmap_llvm::interrupt;
 
 /// Maps how LLVM's passes bear on one another.
 #[derive(Parser)]
@@ -42,6 +44,7 @@ pub enum Status {
 
 fn main() -> ExitCode {
     passmap_llvm::serve_if_worker();
+    interrupt::clean_up_if_asked();
     match run() {
         Ok(Status::Fine) => ExitCode::SUCCESS,
         Ok(Status::Found) => ExitCode::from(1),
@@ -56,6 +59,9 @@ fn run() -> anyhow::Result<Status> {
     let arguments: Vec<_> = std::env::args_os().collect();
     let matches = settings::apply(Cli::command(), &arguments)?.get_matches_from(arguments);
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    // The embedded engine's child is killed without notice, so it must own no temporary folder.
+    let is_child = matches.subcommand_matches("query").is_some_and(|query| query.contains_id("serve"));
+    let _cleanup = (!is_child).then(interrupt::watch).transpose().context("cannot watch for Ctrl-C")?;
     if let Some(jobs) = cli.jobs {
         rayon::ThreadPoolBuilder::new().num_threads(jobs.into()).build_global()?;
     }

@@ -69,7 +69,7 @@ impl Cache {
         let mut file = crate::files::temporary_in(folder).ok()?;
         file.write_all(bytes).ok()?;
         file.write_all(&key.and(bytes).to_bytes()).ok()?;
-        file.persist(&path).ok().map(drop)
+        file.persist(&path).ok()
     }
 
     fn path(&self, key: Digest) -> Option<PathBuf> {

@@ -4,6 +4,7 @@ use std::fs::{self, File, Permissions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use tempfile::NamedTempFile;
 
@@ -11,6 +12,9 @@ use crate::Error;
 
 /// What the name of a file begins with until it is whole. Only a killed run leaves one behind.
 pub const TEMPORARY_PREFIX: &str = ".passmap-tmp";
+
+/// Shared by all who have a temporary file open, so that an interrupt can wait for them.
+static WRITING: RwLock<()> = RwLock::new(());
 
 /// Replaces `path` in one step, making its folder if need be. On failure the old file is untouched.
 pub fn write_atomic(path: &Path, content: impl AsRef<[u8]>) -> Result<(), Error> {
@@ -27,12 +31,41 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String, Error> {
     read_limited(path, limit).and_then(decode).map_err(Error::io("read", path))
 }
 
-pub(crate) fn temporary_in(folder: &Path) -> io::Result<NamedTempFile> {
+/// A file that is removed unless it is given its name. A thread may hold only one at a time.
+pub(crate) struct Temporary {
+    file: NamedTempFile,
+    _writing: RwLockReadGuard<'static, ()>,
+}
+
+pub(crate) fn temporary_in(folder: &Path) -> io::Result<Temporary> {
+    let writing = WRITING.read().unwrap_or_else(PoisonError::into_inner);
     // The umask narrows these, as it does for any new file.
-    tempfile::Builder::new()
+    let file = tempfile::Builder::new()
         .prefix(TEMPORARY_PREFIX)
         .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(folder)
+        .tempfile_in(folder)?;
+    Ok(Temporary { file, _writing: writing })
+}
+
+/// Waits for the files that are being written, and lets no other begin while the result lives.
+pub(crate) fn stop_writing() -> RwLockWriteGuard<'static, ()> {
+    WRITING.write().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Temporary {
+    pub fn persist(self, path: &Path) -> io::Result<()> {
+        self.file.persist(path).map(drop).map_err(|failure| failure.error)
+    }
+}
+
+impl Write for Temporary {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.as_file_mut().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.as_file_mut().flush()
+    }
 }
 
 fn write(path: &Path, content: &[u8], sync: bool) -> io::Result<()> {
@@ -45,14 +78,14 @@ fn write(path: &Path, content: &[u8], sync: bool) -> io::Result<()> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     fs::create_dir_all(folder)?;
     let mut file = temporary_in(folder)?;
-    file.as_file_mut().write_all(content)?;
+    file.write_all(content)?;
     if let Some(metadata) = existing {
-        file.as_file().set_permissions(metadata.permissions())?;
+        file.file.as_file().set_permissions(metadata.permissions())?;
     }
     if sync {
-        file.as_file().sync_data()?;
+        file.file.as_file().sync_data()?;
     }
-    file.persist(&path).map(drop).map_err(|failure| failure.error)
+    file.persist(&path)
 }
 
 fn read_limited(path: &Path, limit: u64) -> io::Result<Vec<u8>> {

@@ -10,6 +10,7 @@ mod digest;
 mod error;
 mod fault;
 pub mod files;
+pub mod interrupt;
 mod ir_file;
 mod nest;
 pub mod observe;

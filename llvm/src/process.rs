@@ -2,7 +2,8 @@
 
 use std::fmt;
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, PipeReader, Read, Write};
+use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -55,7 +56,8 @@ impl Finished {
 
 /// Runs `command` to its end with `input` on its standard input.
 ///
-/// It gets a process group of its own, which is killed when it ends or its time is up.
+/// It gets a process group of its own, which is killed when it ends or its time is up. A child that has
+/// left the group is not waited for, even if it holds the pipes open.
 pub fn run(command: &mut Command, input: &[u8], limits: Limits) -> io::Result<Finished> {
     run_with(command, input, limits, Stdio::piped())
 }
@@ -67,6 +69,8 @@ pub fn run_logged(command: &mut Command, input: &[u8], limits: Limits, log: File
 
 fn run_with(command: &mut Command, input: &[u8], limits: Limits, stderr: Stdio) -> io::Result<Finished> {
     let start = Instant::now();
+    let (ended, alive) = io::pipe()?;
+    let ended = &ended;
     let mut child =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr).process_group(0).spawn()?;
     let pid = child.id();
@@ -76,7 +80,9 @@ fn run_with(command: &mut Command, input: &[u8], limits: Limits, stderr: Stdio) 
     let (done, waiting) = mpsc::channel::<()>();
     thread::scope(|scope| {
         // A child may end without reading its input.
-        scope.spawn(move || stdin.map(|mut pipe| pipe.write_all(input)));
+        scope.spawn(move || stdin.map(|pipe| ChildPipe::new(pipe, ended).write_all(input)));
+        let stdout = stdout.map(|pipe| ChildPipe::new(pipe, ended));
+        let stderr = stderr.map(|pipe| ChildPipe::new(pipe, ended));
         let stdout = scope.spawn(move || drain(stdout, limits.output));
         let stderr =
             scope.spawn(move || drain(stderr.map(|pipe| Unhurried { pipe, reads: 0 }), limits.output));
@@ -90,6 +96,7 @@ fn run_with(command: &mut Command, input: &[u8], limits: Limits, stderr: Stdio) 
         let wall = start.elapsed();
         drop(done);
         let late = watchdog.join().unwrap_or(false);
+        drop(alive);
         let usage = os::reap(pid)?;
         Ok(Finished {
             ending: if late { Ending::TimedOut } else { usage.ending },
@@ -125,6 +132,48 @@ fn drain(pipe: Option<impl Read>, limit: u64) -> Vec<u8> {
         let _ = pipe.take(limit).read_to_end(&mut bytes);
     }
     bytes
+}
+
+/// A pipe to or from a child, which is at its end once the child has `ended` and it would block.
+struct ChildPipe<'a, P> {
+    pipe: P,
+    ended: &'a PipeReader,
+}
+
+impl<'a, P: AsFd> ChildPipe<'a, P> {
+    fn new(pipe: P, ended: &'a PipeReader) -> Self {
+        // A pipe that still blocks works too, but for waiting on detached children.
+        let _ = os::set_nonblocking(pipe.as_fd());
+        Self { pipe, ended }
+    }
+
+    fn transfer(&mut self, mut attempt: impl FnMut(&mut P) -> io::Result<usize>) -> io::Result<usize> {
+        loop {
+            match attempt(&mut self.pipe) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                result => return result,
+            }
+            if !os::await_pipe(self.pipe.as_fd(), self.ended.as_fd())? {
+                return Ok(0);
+            }
+        }
+    }
+}
+
+impl<P: Read + AsFd> Read for ChildPipe<'_, P> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.transfer(|pipe| pipe.read(buffer))
+    }
+}
+
+impl<P: Write + AsFd> Write for ChildPipe<'_, P> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.transfer(|pipe| pipe.write(bytes))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 /// LLVM writes to standard error word by word. Waking for each word of a long log costs more than
@@ -175,9 +224,21 @@ mod tests {
 
     #[test]
     fn a_hung_program_ends_with_its_children() {
-        // The child holds the pipe open, so `run` returns only if it was killed too.
+        let folder = tempfile::tempdir().unwrap();
+        let lock = folder.path().join("lock");
         let limits = Limits { time: Duration::from_millis(100), ..Limits::default() };
-        assert_eq!(shell("sleep 9999 & wait", b"", limits).ending, Ending::TimedOut);
+        let script = format!("flock {} sleep 9999 & wait", lock.display());
+        assert_eq!(shell(&script, b"", limits).ending, Ending::TimedOut);
+        // This returns only once the child is gone.
+        File::create(lock).unwrap().lock().unwrap();
+    }
+
+    #[test]
+    fn a_detached_child_that_holds_the_pipes_is_not_waited_for() {
+        let script = "exec 3<&0 4>&1; echo $(setsid sh -c 'echo $$; exec sleep 9999 >&4' <&3 &)";
+        let finished = shell(script, &vec![b'x'; 1 << 20], Limits::default());
+        let pid = String::from_utf8(finished.stdout).unwrap().trim().parse().unwrap();
+        assert!(os::kill_with_group(pid), "it should have been running still");
     }
 
     #[test]

@@ -97,9 +97,7 @@ impl Pool {
 }
 
 fn worker_command(library: &Path) -> io::Result<Command> {
-    // This path still leads to the running program after an upgrade has replaced its file.
-    let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
-    let mut command = Command::new(program);
+    let mut command = Command::new(os::own_program()?);
     command.arg0("passmap").arg(WORKER_ARGUMENT).arg(library);
     Ok(command)
 }

@@ -2,7 +2,8 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::process::Ending;
@@ -35,6 +36,93 @@ pub fn limit(_pid: u32, _memory: Option<u64>, _cpu_seconds: Option<u64>) {}
 pub fn kill_group(pid: u32) {
     // SAFETY: no memory is passed.
     unsafe { libc::killpg(pid as libc::pid_t, libc::SIGKILL) };
+}
+
+/// Kills an unreaped child, and its group if it leads one. Says whether that was allowed.
+pub fn kill_with_group(pid: u32) -> bool {
+    kill_group(pid);
+    // SAFETY: no memory is passed.
+    unsafe { libc::kill(pid as libc::pid_t, libc::SIGKILL) == 0 }
+}
+
+/// The unreaped children of this process.
+pub fn children() -> Vec<u32> {
+    let exists = |kind, pid: u32| {
+        // SAFETY: `siginfo_t` is plain data, for which all zeros are valid, and it outlives the call.
+        unsafe {
+            let mut info: libc::siginfo_t = std::mem::zeroed();
+            libc::waitid(kind, pid, &mut info, libc::WEXITED | libc::WNOHANG | libc::WNOWAIT) == 0
+        }
+    };
+    if !exists(libc::P_ALL, 0) {
+        return Vec::new();
+    }
+    all_processes().into_iter().filter(|&pid| exists(libc::P_PID, pid)).collect()
+}
+
+#[cfg(target_os = "linux")]
+fn all_processes() -> Vec<u32> {
+    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn all_processes() -> Vec<u32> {
+    let listed = std::process::Command::new("ps").args(["-A", "-o", "pid="]).output();
+    let listed = listed.map(|output| output.stdout).unwrap_or_default();
+    String::from_utf8_lossy(&listed).split_whitespace().filter_map(|pid| pid.parse().ok()).collect()
+}
+
+/// Makes this process the parent of each descendant whose own parent ends. Only Linux can.
+pub fn adopt_orphans() {
+    #[cfg(target_os = "linux")]
+    // SAFETY: no memory is passed.
+    unsafe {
+        libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1 as libc::c_ulong)
+    };
+}
+
+/// A path to the running program. On Linux it still leads there after an upgrade has replaced the file.
+pub fn own_program() -> io::Result<PathBuf> {
+    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
+}
+
+pub fn is_ignored(signal: i32) -> bool {
+    // SAFETY: `sigaction` is plain data, for which all zeros are valid; it is only written to.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+pub fn ignore(signal: i32) {
+    // SAFETY: no memory is passed, and no handler is set.
+    unsafe { libc::signal(signal, libc::SIG_IGN) };
+}
+
+/// Returns only where the signal cannot end the process, as for the first one of a container.
+pub fn die_of(signal: i32) {
+    // SAFETY: no memory is passed, and no handler is set.
+    unsafe {
+        libc::signal(signal, libc::SIG_DFL);
+        libc::raise(signal);
+    }
+}
+
+pub fn set_nonblocking(pipe: BorrowedFd) -> io::Result<()> {
+    // SAFETY: the descriptor is open, and no memory is passed.
+    retry(|| unsafe { libc::fcntl(pipe.as_raw_fd(), libc::F_SETFL, libc::O_NONBLOCK) }).map(drop)
+}
+
+/// Waits until one end of a pipe can be used, or else the other end of `stop` is closed. Says
+/// whether it was the first.
+pub fn await_pipe(pipe: BorrowedFd, stop: BorrowedFd) -> io::Result<bool> {
+    let watch = |fd: BorrowedFd, events| libc::pollfd { fd: fd.as_raw_fd(), events, revents: 0 };
+    // They are looked at in this order, so what was written before the stop is not missed.
+    let mut both = [watch(stop, libc::POLLIN), watch(pipe, libc::POLLIN | libc::POLLOUT)];
+    // SAFETY: `both` has two entries, and outlives the call.
+    retry(|| unsafe { libc::poll(both.as_mut_ptr(), 2, -1) })?;
+    Ok(both[1].revents != 0)
 }
 
 /// Waits until a child has ended, and leaves it unreaped.

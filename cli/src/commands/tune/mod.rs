@@ -11,7 +11,7 @@ use anyhow::{Context, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use passmap_graph::MapFolder;
 use passmap_graph::model::{Interaction, Relation};
-use passmap_llvm::{Cache, files};
+use passmap_llvm::{Cache, files, interrupt};
 use passmap_tune::{Budget, Link, LinkKind, Objective, Recipe, Settings, Strategy, Tools, Tuning};
 
 use crate::inputs::{Counter, InputArgs, MeasureArgs};
@@ -20,9 +20,6 @@ use crate::output::{self, Format};
 use crate::{Status, progress};
 
 const DEFAULT_RECIPE: &str = "passmap-recipe.json";
-
-/// The status of a process that SIGINT ended.
-const INTERRUPTED: i32 = 130;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -120,7 +117,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         false => measuring.meter(&front, &progress)?,
     };
     let tools =
-        Tools { front: &front, meter: meter.as_ref(), progress: &progress, stop: stop_on_interrupt()? };
+        Tools { front: &front, meter: meter.as_ref(), progress: &progress, stop: stop_on_interrupt() };
     let tuning = passmap_tune::tune(tools, &programs, &settings)?;
     progress.finish();
 
@@ -203,15 +200,13 @@ fn check_writable(path: &Path) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn stop_on_interrupt() -> anyhow::Result<&'static AtomicBool> {
+fn stop_on_interrupt() -> &'static AtomicBool {
     static STOP: AtomicBool = AtomicBool::new(false);
-    ctrlc::set_handler(|| {
-        if STOP.swap(true, Ordering::Relaxed) {
-            std::process::exit(INTERRUPTED);
-        }
+    interrupt::on_first_ctrl_c(|| {
+        STOP.store(true, Ordering::Relaxed);
         output::note("stopping to verify the best so far; press Ctrl-C again to quit without it");
-    })?;
-    Ok(&STOP)
+    });
+    &STOP
 }
 
 fn objectives() -> impl TypedValueParser<Value = Objective> {
