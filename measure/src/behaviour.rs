@@ -3,11 +3,12 @@
 use passmap_llvm::process::Ending;
 use serde::{Deserialize, Serialize};
 
-/// Standard error is left out: programs print their timings there.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Behaviour {
     pub ending: Ending,
     pub stdout: Vec<u8>,
+    /// Empty where the manifest leaves it out.
+    pub stderr: Vec<u8>,
     pub files: Vec<OutputFile>,
 }
 
@@ -17,6 +18,21 @@ type OutputFile = (String, Option<Vec<u8>>);
 impl Behaviour {
     /// The first way in which this is not `wanted`.
     pub fn difference(&self, wanted: &Self, tolerance: f64) -> Option<String> {
+        self.difference_outside_stderr(wanted, tolerance).or_else(|| {
+            let how = difference("its standard error", &self.stderr, &wanted.stderr, tolerance)?;
+            Some(format!(
+                "{how} (if that may vary, as timings do, set `compare_stderr: false` in corpus.yaml)"
+            ))
+        })
+    }
+
+    /// Whether a wrong result could show in nothing but the exit status.
+    pub fn is_silent(&self) -> bool {
+        let files = self.files.iter().filter_map(|(_, content)| content.as_ref());
+        [&self.stdout, &self.stderr].into_iter().chain(files).all(|bytes| bytes.trim_ascii().is_empty())
+    }
+
+    pub fn difference_outside_stderr(&self, wanted: &Self, tolerance: f64) -> Option<String> {
         if self.ending != wanted.ending {
             return Some(match (self.ending, wanted.ending) {
                 (Ending::Exit(got), Ending::Exit(wanted)) => {

@@ -9,10 +9,11 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
-use std::{env, fs, io};
+use std::{fs, io};
 
+use passmap_llvm::interrupt::TempFolder;
 use passmap_llvm::process::{self, Ending, Limits};
-use tempfile::TempDir;
+use tempfile::{TempDir, env};
 
 use crate::Error;
 use crate::behaviour::Behaviour;
@@ -27,12 +28,15 @@ pub(crate) const ENVIRONMENT: [(&str, &str); 4] =
 
 const MAX_OUTPUT: u64 = 64 << 20;
 
+/// The launcher keeps the time limit. It is itself killed only if it takes this much longer.
+const LAUNCHER_GRACE: Duration = Duration::from_secs(10);
+
 pub(crate) struct Launcher {
     folder: TempDir,
 }
 
 /// A folder for one binary. Its path is equally long on every machine.
-pub(crate) struct Scratch(TempDir);
+pub(crate) struct Scratch(TempFolder);
 
 /// One run to make.
 #[derive(Clone, Copy)]
@@ -48,6 +52,7 @@ pub(crate) struct Launch<'a> {
 
 pub(crate) struct Ran {
     pub behaviour: Behaviour,
+    /// Also where it is no part of the behaviour.
     pub stderr: Vec<u8>,
     pub process_id: u64,
     pub peak_memory: u64,
@@ -74,15 +79,11 @@ impl Launcher {
 impl Scratch {
     pub fn new() -> io::Result<Self> {
         const LENGTH: usize = 160;
-        const RANDOM: usize = 8;
+        const RANDOM: usize = TempFolder::RANDOM;
         let fits = |root: &PathBuf| root.as_os_str().len() + "/passmap-".len() + RANDOM <= LENGTH;
         let root = fs::canonicalize(env::temp_dir()).ok().filter(fits).unwrap_or_else(|| "/tmp".into());
         let width = LENGTH - RANDOM - root.as_os_str().len() - 1;
-        tempfile::Builder::new()
-            .prefix(&format!("{:-<width$}", "passmap"))
-            .rand_bytes(RANDOM)
-            .tempdir_in(root)
-            .map(Self)
+        TempFolder::new_in(&root, &format!("{:-<width$}", "passmap")).map(Self)
     }
 
     pub fn path(&self) -> &Path {
@@ -129,26 +130,29 @@ impl Launch<'_> {
     fn start(&self, words: impl Iterator<Item = OsString>) -> io::Result<Ran> {
         let workplace = self.scratch.fresh_workplace(self.run)?;
         let mut command = Command::new(self.launcher.folder.path().join("launcher"));
-        command.args(["../report", "../stdin", &(self.cpu_limit.as_secs() + 1).to_string()]).args(words);
+        command.args(["../report", "../stdin", &(self.cpu_limit.as_secs() + 1).to_string()]);
+        command.arg(self.wall_limit.as_micros().max(1).to_string()).args(words);
         command.current_dir(&workplace).env_clear().envs(ENVIRONMENT).envs(&self.run.environment);
-        let limits = Limits { time: self.wall_limit, memory: self.memory_limit, output: MAX_OUTPUT };
+        let limits =
+            Limits { time: self.wall_limit + LAUNCHER_GRACE, memory: self.memory_limit, output: MAX_OUTPUT };
         let finished = process::run(&mut command, b"", limits)?;
         let report = match finished.ending {
             Ending::TimedOut => [0; 6],
             Ending::Exit(0) => read_report(&self.scratch.path().join("report"))?,
             ending => return Err(io::Error::other(format!("the launcher failed: {ending}"))),
         };
-        let [process_id, signalled, code, kibibytes, cpu, wall] = report;
-        let ending = match (finished.ending, signalled, code as i32) {
-            (Ending::TimedOut, ..) | (_, 1, libc::SIGXCPU) => Ending::TimedOut,
+        let [process_id, how, code, kibibytes, cpu, wall] = report;
+        let ending = match (finished.ending, how, code as i32) {
+            (Ending::TimedOut, ..) | (_, 2, _) | (_, 1, libc::SIGXCPU) => Ending::TimedOut,
             (_, 1, libc::SIGKILL) => return Err(io::Error::other("the program was killed from outside")),
             (_, 1, signal) => Ending::Signal(signal),
             (_, _, status) => Ending::Exit(status),
         };
         let written = |name: &PathBuf| (name.display().to_string(), fs::read(workplace.join(name)).ok());
         let files = self.run.output_files.iter().map(written).collect();
+        let stderr = if self.run.ignores_stderr { Vec::new() } else { finished.stderr.clone() };
         Ok(Ran {
-            behaviour: Behaviour { ending, stdout: finished.stdout, files },
+            behaviour: Behaviour { ending, stdout: finished.stdout, stderr, files },
             stderr: finished.stderr,
             process_id,
             peak_memory: kibibytes << 10,
@@ -160,7 +164,7 @@ impl Launch<'_> {
 
 impl Ran {
     pub fn overflowed(&self) -> bool {
-        self.behaviour.stdout.len() as u64 >= MAX_OUTPUT
+        self.behaviour.stdout.len().max(self.stderr.len()) as u64 >= MAX_OUTPUT
     }
 }
 

@@ -18,6 +18,7 @@ mod meter;
 mod problem;
 mod program;
 mod statistics;
+mod target;
 mod tools;
 mod worth;
 

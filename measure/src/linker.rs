@@ -64,6 +64,8 @@ impl Linker {
         let mut command = self.command(linking, inputs, output);
         // Many links run at once, and each is too small for threads to pay.
         command.arg("-s").args(self.lld.as_ref().map(|_| "-Wl,--threads=1")).current_dir(folder);
+        // What a killed Clang leaves behind then goes with the folder.
+        command.env("TMPDIR", folder);
         let finished = process::run(&mut command, b"", Limits::default())?;
         self.clock.add(finished.cpu);
         if finished.succeeded() {

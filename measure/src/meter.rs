@@ -1,7 +1,11 @@
 //! The tools that the benches of all programs share.
 
+use std::collections::BTreeSet;
 use std::fmt;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
+
+use passmap_llvm::Progress;
 
 use crate::counter::{self, Counter};
 use crate::launcher::Launcher;
@@ -27,6 +31,8 @@ pub struct Meter {
     pub(crate) counting: Clock,
     pub(crate) checking: Clock,
     wall_time: bool,
+    /// The programs that have no output to check.
+    silent: Mutex<BTreeSet<String>>,
 }
 
 /// Where a meter's CPU time went, the passes apart.
@@ -53,6 +59,7 @@ impl Meter {
             counting: Clock::default(),
             checking: Clock::default(),
             wall_time: settings.wall_time,
+            silent: Mutex::default(),
         })
     }
 
@@ -70,7 +77,27 @@ impl Meter {
 
     /// Builds and runs the program unoptimised, to learn what every other build must do.
     pub fn bench<'a>(&'a self, program: &'a Program) -> Result<Bench<'a>, NotMeasured> {
-        Bench::new(self, program)
+        let bench = Bench::new(self, program)?;
+        if bench.is_silent() {
+            self.silent.lock().unwrap_or_else(PoisonError::into_inner).insert(program.name.clone());
+        }
+        Ok(bench)
+    }
+
+    /// Warns of the programs, among those given a bench since the last call, that have no output to check.
+    pub fn warn_of_silent_programs(&self, progress: &dyn Progress) {
+        const SHOWN: usize = 10;
+        let silent = std::mem::take(&mut *self.silent.lock().unwrap_or_else(PoisonError::into_inner));
+        let mut names = silent.iter().take(SHOWN).map(String::as_str).collect::<Vec<_>>().join(", ");
+        if silent.len() > SHOWN {
+            names += &format!(" and {} more", silent.len() - SHOWN);
+        }
+        if !silent.is_empty() {
+            progress.warn(&format!(
+                "no output to check in {names}: a miscompile that keeps the exit status would pass for a \
+                 speedup; print a result, or list `output_files` in a corpus.yaml"
+            ));
+        }
     }
 
     pub fn spent(&self) -> Spent {

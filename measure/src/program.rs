@@ -63,6 +63,9 @@ pub(crate) struct Run {
     pub exit_status: Option<i32>,
     pub tolerance: f64,
     pub time_limit: Option<Duration>,
+    pub ignores_stderr: bool,
+    /// The flag by which the program's own build asks for link-time optimisation.
+    pub lto_flag: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -146,7 +149,7 @@ impl Language {
 }
 
 impl Run {
-    /// Of all that decides what a run does and whether it passes.
+    /// Of what a run does and what is expected of it. Saved maps hold it, so it must not change.
     pub fn digest(&self) -> Digest {
         let Self { arguments, environment, output_files, exit_status, tolerance, .. } = self;
         let link_flags = flags::without_paths(&self.link_flags);

@@ -53,6 +53,7 @@ pub fn worth(
     let units = programs.len() as u64 * study.units();
     progress.stage("measuring", units);
     let counted = programs.par_iter().with_max_len(1).map(|program| measure(program, false)).collect();
+    meter.warn_of_silent_programs(progress);
     if !meter.wants_wall_time() {
         return Ok(counted);
     }

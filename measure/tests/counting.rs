@@ -29,6 +29,66 @@ fn a_program_of_known_length_is_counted_exactly() {
 }
 
 #[test]
+fn instructions_that_are_jumped_over_are_not_counted() {
+    let project = Project::with(&[("a.c", include_str!("samples/skipped-block.c"))]);
+    let cost = project.meter().bench(&project.program("a.c")).unwrap().measure("default<O3>").unwrap();
+    // A million rounds of six instructions, and the C library's start.
+    assert!((6_000_000..6_100_000).contains(&cost.count.instructions), "{cost:?}");
+}
+
+#[test]
+fn standard_error_is_compared_unless_the_manifest_says_no() {
+    let prints = |letter: u8| {
+        format!(
+            "@text = constant i8 {letter}\ndeclare i64 @write(i32, ptr, i64)\n{}",
+            main_of("call i64 @write(i32 2, ptr @text, i64 1)\nret i32 0")
+        )
+    };
+    let manifest = "programs: [{name: muted, sources: a.ll, compare_stderr: false}]";
+    let project = Project::with(&[("a.ll", &prints(b'A')), ("corpus.yaml", manifest)]);
+    let (meter, lone, muted) = (project.meter(), project.program("a.ll"), project.program("corpus.yaml"));
+    let bench = meter.bench(&lone).unwrap();
+    assert!(bench.count(&[prints(b'A')]).is_ok());
+    let problem = bench.count(&[prints(b'B')]).unwrap_err();
+    assert_eq!(problem.kind, ProblemKind::Miscompile);
+    assert_says(problem, &[r#"standard error is "B", not "A""#, "compare_stderr: false"]);
+
+    assert!(meter.bench(&muted).unwrap().count(&[prints(b'B')]).is_ok());
+    meter.warn_of_silent_programs(&project);
+    assert_says(project.warned(), &["no output to check in muted:"]);
+}
+
+#[test]
+fn no_process_outlives_its_run() {
+    // The lock is free only when every process that shares it is gone.
+    let source = r#"
+        #include <fcntl.h>
+        #include <sys/file.h>
+        #include <unistd.h>
+        int main(int count, char **arguments) {
+          int ready[2];
+          char byte;
+          if (flock(open(arguments[1], O_RDONLY), LOCK_EX | LOCK_NB) || pipe(ready)) return 1;
+          if (!fork()) { setsid(); if (!fork()) { setsid(); write(ready[1], "", 1); } sleep(600); }
+          read(ready[0], &byte, 1);
+          if (count > 2) { setsid(); sleep(600); }
+        }"#;
+    let project = Project::with(&[("daemon.c", source), ("lock", "")]);
+    let (meter, lock) = (project.meter(), project.path("lock"));
+    for (more, is_measured) in [("]", true), (", hang], time_limit: 0.3", false)] {
+        project.write(
+            "corpus.yaml",
+            format!("programs: [{{name: d, sources: daemon.c, args: [{lock:?}{more}}}]"),
+        );
+        match meter.bench(&project.program("corpus.yaml")) {
+            Ok(bench) => assert!(is_measured && bench.measure("").is_ok()),
+            Err(reason) => assert!(!is_measured && reason.reason.contains("time limit"), "{reason}"),
+        }
+        std::fs::File::open(&lock).unwrap().try_lock().unwrap();
+    }
+}
+
+#[test]
 fn every_key_of_a_manifest_takes_effect() {
     let main = r#"
         #include <stdio.h>
@@ -122,6 +182,17 @@ fn programs_that_cannot_be_measured_say_why() {
         ),
         ("hang.c", "int fork(void), pause(void); int main(void) { fork(); pause(); }"),
         ("corpus.yaml", "programs: [{name: hang, sources: hang.c, time_limit: 0.3}]"),
+        ("usage.c", "int puts(const char *); int main(void) { puts(\"usage: x FILE\"); return 2; }"),
+        ("usage.yaml", "programs: [{name: usage, sources: usage.c}]"),
+        (
+            "noisy.c",
+            "int getpid(void), dprintf(int, const char *, ...); int main(void) { dprintf(2, \"%d\", getpid()); }",
+        ),
+        ("cflags.yaml", "programs: [{name: p, sources: usage.c, cflags: -flto=thin}]"),
+        ("ldflags.yaml", "programs: [{name: p, sources: usage.c, ldflags: '@link.rsp'}]"),
+        ("link.rsp", "-flto"),
+        ("lto.json", r#"[{"file": "usage.c", "command": "gcc -flto=auto -c usage.c"}]"#),
+        ("cross.json", r#"[{"file": "usage.c", "command": "riscv32-unknown-elf-gcc -c usage.c"}]"#),
     ]);
     let meter = project.meter();
     for (input, said, is_failure) in [
@@ -130,6 +201,13 @@ fn programs_that_cannot_be_measured_say_why() {
         ("crash.c", "aborted", true),
         ("pid.c", "two runs", true),
         ("corpus.yaml", "time limit", true),
+        ("usage.c", "status 2, not 0 (it said: usage: x FILE); in a corpus.yaml", false),
+        ("usage.yaml", "`exit_status: 2`", true),
+        ("noisy.c", "compare_stderr: false", false),
+        ("cflags.yaml", "-flto=thin, and passmap cannot measure link-time optimisation; remove", false),
+        ("ldflags.yaml", "-flto,", false),
+        ("lto.json", "-flto=auto", false),
+        ("cross.json", "built for riscv32", false),
     ] {
         let not_measured = meter.bench(&project.program(input)).err().unwrap();
         assert_says(&not_measured, &[said]);

@@ -94,6 +94,66 @@ fn a_database_of_a_gcc_build_compiles_alike_wherever_it_lies() {
     assert_eq!(first, compiled(&Project::with(&files)));
 }
 
+/// The IR of `a.c` by one command of a compile_commands.json.
+fn compiled_by(project: &Project, command: &str) -> Result<String, String> {
+    project.write("compile_commands.json", format!(r#"[{{"file": "a.c", "command": "{command} -c a.c"}}]"#));
+    let programs = project.find(&[""]).unwrap();
+    project.front(false).compile_all(&programs, project).map_err(|error| error.to_string())?;
+    Ok(text(&project.front(false), &programs[0]))
+}
+
+#[test]
+fn a_cross_build_is_compiled_for_its_target() {
+    let project = Project::with(&[("a.c", "int f(void) { return sizeof(long); }")]);
+    let cases: [(&str, &[&str]); 7] = [
+        ("ccache aarch64-linux-gnu-gcc-12 -mcpu=cortex-a53", &["triple = \"aarch64-", "cortex-a53"]),
+        ("arm-none-eabi-gcc -mthumb -mcpu=cortex-m4 --specs=nano.specs", &["thumbv7em", "ret i32 4"]),
+        ("i686-w64-mingw32-gcc -m64", &["x86_64-w64-windows-gnu", "ret i32 4"]),
+        ("x86_64-linux-gnu-gcc -m32", &["triple = \"i386-", "ret i32 4"]),
+        ("avr-gcc --target wasm32", &["triple = \"wasm32"]),
+        ("clang --target=riscv64-linux-gnu -fconserve-stack", &["triple = \"riscv64-"]),
+        ("cc -arch arm64", &["triple = \"arm64-apple-"]),
+    ];
+    for (command, words) in cases {
+        assert_says(compiled_by(&project, command).unwrap(), words);
+    }
+    assert_eq!(project.warned(), "");
+    assert_says(compiled_by(&project, "clang -target x86_64-linux-gnu -mcpu=power9").unwrap(), &["x86_64-"]);
+    assert_says(project.warned(), &["without -mcpu=power9", "--target"]);
+    for command in ["nios2-elf-gcc", "clang -target nios2-elf"] {
+        assert_says(compiled_by(&project, command).unwrap_err(), &["unknown target triple"]);
+    }
+}
+
+#[test]
+fn a_cross_build_gets_the_headers_of_its_target() {
+    let project = Project::with(&[
+        ("a.c", "#include <stdio.h>\nint f(void) { return ORIGIN; }"),
+        ("kit/arm-none-eabi/include/stdio.h", "#define ORIGIN 1"),
+        ("root/usr/include/stdio.h", "#define ORIGIN 2"),
+        ("root/more/stdio.h", "#define ORIGIN 3"),
+    ]);
+    let compiler = project.path("kit/bin/arm-none-eabi-gcc").display().to_string();
+    let with_root = "s390x-linux-gnu-gcc --sysroot=root";
+    for (command, origin) in [(&*compiler, 1), (with_root, 2), (&format!("{with_root} -I=/more"), 3)] {
+        assert_says(compiled_by(&project, command).unwrap(), &[&format!("ret i32 {origin}")]);
+    }
+}
+
+#[test]
+fn ofast_keeps_its_fast_math() {
+    let project = Project::with(&[("a.c", "float f(float x) { return x + x; }")]);
+    for (flags, is_fast) in
+        [("-O2 -Ofast", true), ("-Ofast -O2", false), ("-Ofast -fno-fast-math", false), ("-O3", false)]
+    {
+        project.write("list.yaml", format!("programs: [{{name: p, sources: a.c, cflags: {flags}}}]"));
+        let by_manifest = text(&project.front(false), &project.program("list.yaml"));
+        for text in [by_manifest, compiled_by(&project, &format!("gcc {flags}")).unwrap()] {
+            assert_eq!(text.contains("fadd fast"), is_fast, "{flags}");
+        }
+    }
+}
+
 #[test]
 fn a_changed_or_a_new_header_is_seen() {
     let manifest = "programs: [{name: p, sources: a.c, cflags: -Ifirst -I 'last one'}]";

@@ -45,6 +45,9 @@ pub fn tune(tools: Tools, programs: &[Program], settings: &Settings) -> Result<T
     let lab = Lab::new(tools, settings)?;
     let questions = corpus::Questions::new(&lab, programs.len())?;
     let (subjects, mut skipped) = lab.prepare(programs);
+    if let Some(meter) = tools.meter {
+        meter.warn_of_silent_programs(tools.progress);
+    }
     tools.progress.stage("searching", subjects.len() as u64 * Allowance::TICKS);
     let search = |subject| (!lab.is_stopped()).then(|| program::tune(subject));
     let found: Vec<Option<Found>> = subjects.par_iter().with_max_len(1).map(search).collect();

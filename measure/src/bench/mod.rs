@@ -58,6 +58,10 @@ impl<'a> Bench<'a> {
         Ok(Self { setup, reference, runs: Mutex::default() })
     }
 
+    pub(crate) fn is_silent(&self) -> bool {
+        self.reference.native.is_silent()
+    }
+
     /// What the program costs after a nested pipeline, which may be empty, has run on each module.
     pub fn measure(&self, pipeline: &str) -> Result<Cost, Problem> {
         self.cost(pipeline, false)

@@ -14,7 +14,7 @@ use crate::launcher::{PROGRAM, Ran, Scratch};
 use crate::linker::{Linking, shared_libraries};
 use crate::program::{Language, Run, as_clean_text};
 use crate::tools::stamp;
-use crate::{Compiled, Meter, NotMeasured, Problem, Program};
+use crate::{Compiled, Meter, NotMeasured, Problem, Program, target};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Reference {
@@ -30,8 +30,23 @@ pub(super) fn establish<'a>(
     meter: &'a Meter,
     program: &'a Program,
 ) -> Result<(Setup<'a>, Reference), NotMeasured> {
+    if let Some(flag) = &program.run.lto_flag {
+        let cure = match program.run.directory {
+            Some(_) => "remove it from corpus.yaml",
+            None => "configure the build without it, or describe the program in a corpus.yaml",
+        };
+        return Err(NotMeasured::because(format!(
+            "it is built with {flag}, and passmap cannot measure link-time optimisation; {cure}"
+        )));
+    }
     let modules = program.modules.iter().map(|module| meter.front.compile(module));
     let modules = modules.collect::<Result<Vec<_>, _>>().map_err(|bad| NotMeasured::because(bad.message))?;
+    let mut triples = modules.iter().filter_map(|module| triple(meter, module));
+    if let Some(triple) = triples.find(|triple| !target::runs_here(triple)) {
+        return Err(NotMeasured::because(format!(
+            "it is built for {triple}, which does not run on this machine; measure it on one of that kind"
+        )));
+    }
     let linking = Linking { cxx: false, dynamic: program.run.dynamic, flags: program.run.link_flags.clone() };
     let mut setup = Setup { meter, program, modules, linking };
     let scratch = setup.link_unoptimised()?;
@@ -39,11 +54,20 @@ pub(super) fn establish<'a>(
     let libraries = if setup.linking.dynamic { shared_libraries(&binary) } else { Digest::default() };
     let key = Digest::of_file(&binary).map_err(|error| NotMeasured::because(Problem::from(error).message))?;
     let key = key.with(libraries).with(program.run.digest()).with(meter.counter.identity());
-    let key = key.and(format!("{} {:?}", env!("CARGO_PKG_VERSION"), program.run.time_limit));
-    match meter.front.cache().get_or(key, || setup.observe(&scratch, key)) {
-        Ok(reference) => Ok((setup, reference)),
-        Err(reason) => Err(setup.failure(reason)),
-    }
+    let Run { time_limit, ignores_stderr, .. } = program.run;
+    let key = key.and(format!("{} {time_limit:?} {ignores_stderr}", env!("CARGO_PKG_VERSION")));
+    let reference = meter.front.cache().get_or(key, || setup.observe(&scratch, key))?;
+    Ok((setup, reference))
+}
+
+/// Clang would build the reference for this machine, whatever the module says, and `llc` would not.
+fn triple(meter: &Meter, module: &Compiled) -> Option<String> {
+    let opt = meter.front.opt();
+    let read = || {
+        let text = opt.session(module.bitcode.as_slice()).text("");
+        text.map(|text| target::of_module(&text).map(str::to_owned))
+    };
+    meter.front.cache().get_or(opt.build().and(&module.bitcode).and("triple"), read).ok().flatten()
 }
 
 /// Clang's -O0 lowers what `llc` cannot take, such as coroutines, and no plugin or flag reaches it.
@@ -87,28 +111,49 @@ impl Setup<'_> {
         front.cache().get_or(key, || codegen.compile(&mut unoptimised_compiler(self.meter), &module.bitcode))
     }
 
-    fn observe(&self, scratch: &Scratch, key: Digest) -> Result<Reference, String> {
+    fn observe(&self, scratch: &Scratch, key: Digest) -> Result<Reference, NotMeasured> {
         let (run, launch) = (&self.program.run, self.launch(scratch, None));
-        let natively = || launch.natively().map_err(|error| Problem::from(error).message);
+        let natively = || launch.natively().map_err(|error| self.failure(Problem::from(error).message));
         let first = natively()?;
+        self.check_status(&first)?;
         if let Some(how) = unmet_expectation(&first, run) {
-            let stderr = String::from_utf8_lossy(&first.stderr);
-            let said = stderr.lines().find(|line| !line.trim().is_empty());
-            let said = said.map(|line| format!(" (it said: {})", line.chars().take(200).collect::<String>()));
-            return Err(format!("without optimisation, {how}{}", said.unwrap_or_default()));
+            return Err(self.failure(format!("without optimisation, {how}{}", first_words(&first))));
         }
         let second = natively()?;
         self.meter.checking.add(first.cpu + second.cpu);
         if let Some(how) = second.behaviour.difference(&first.behaviour, run.tolerance) {
-            return Err(format!("two runs of one build differ, so miscompiles cannot be told: {how}"));
+            let reason = format!("two runs of one build differ, so miscompiles cannot be told: {how}");
+            // Timings on standard error are no fault of the program.
+            return Err(match second.behaviour.difference_outside_stderr(&first.behaviour, run.tolerance) {
+                Some(_) => self.failure(reason),
+                None => NotMeasured::because(reason),
+            });
         }
-        let counted = self.meter.counter.count(&launch).map_err(|error| error.to_string())?;
+        let counted = self.meter.counter.count(&launch).map_err(|error| self.failure(error.to_string()))?;
         self.meter.counting.add(counted.cpu);
         if counted.behaviour.ending != first.behaviour.ending {
-            return Err(format!("under {}, {}", self.meter.counter().name(), counted.behaviour.ending));
+            let reason = format!("under {}, {}", self.meter.counter().name(), counted.behaviour.ending);
+            return Err(self.failure(reason));
         }
         let counted = Some(counted.behaviour).filter(|counted| *counted != first.behaviour);
         Ok(Reference { key, native: first.behaviour, counted, cpu: first.cpu })
+    }
+
+    /// A program that stops at its usage message has not done the work that is to be measured.
+    fn check_status(&self, ran: &Ran) -> Result<(), NotMeasured> {
+        let (run, ending) = (&self.program.run, ran.behaviour.ending);
+        let wanted = run.exit_status.unwrap_or(0);
+        let Ending::Exit(got) = ending else { return Ok(()) };
+        if got == wanted || ran.overflowed() {
+            return Ok(());
+        }
+        let reason = format!(
+            "without optimisation, {ending}, not {wanted}{}; in a corpus.yaml, give it the `args`, `stdin` or \
+             `data` that it needs, or `exit_status: {got}` if that is right",
+            first_words(ran)
+        );
+        // Nobody promised that a lone file runs without arguments.
+        Err(if run.directory.is_some() { self.failure(reason) } else { NotMeasured::because(reason) })
     }
 
     fn failure(&self, reason: String) -> NotMeasured {
@@ -116,14 +161,21 @@ impl Setup<'_> {
     }
 }
 
+/// The first line of standard error, in brackets; or of the output, if the program failed.
+fn first_words(ran: &Ran) -> String {
+    let uses_stdout = ran.stderr.trim_ascii().is_empty() && ran.behaviour.ending != Ending::Exit(0);
+    let text = String::from_utf8_lossy(if uses_stdout { &ran.behaviour.stdout } else { &ran.stderr });
+    let line = text.lines().find(|line| !line.trim().is_empty());
+    line.map(|line| format!(" (it said: {})", line.chars().take(200).collect::<String>())).unwrap_or_default()
+}
+
 fn unmet_expectation(ran: &Ran, run: &Run) -> Option<String> {
-    let Behaviour { ending, stdout, files } = &ran.behaviour;
-    match (*ending, run.exit_status) {
+    let Behaviour { ending, stdout, files, .. } = &ran.behaviour;
+    match *ending {
         _ if ran.overflowed() => return Some("it printed more than the limit of 64 MiB".to_owned()),
-        (Ending::TimedOut, _) => return Some(format!("{ending} (`time_limit` in corpus.yaml)")),
-        (Ending::Signal(_), _) => return Some(ending.to_string()),
-        (Ending::Exit(got), Some(wanted)) if got != wanted => return Some(format!("{ending}, not {wanted}")),
-        (Ending::Exit(_), _) => {}
+        Ending::TimedOut => return Some(format!("{ending} (`time_limit` in corpus.yaml)")),
+        Ending::Signal(_) => return Some(ending.to_string()),
+        Ending::Exit(_) => {}
     }
     if let Some((name, _)) = files.iter().find(|(_, content)| content.is_none()) {
         return Some(format!("it did not write {name}"));

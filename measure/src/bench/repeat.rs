@@ -24,10 +24,11 @@ impl Setup<'_> {
                 commands.push(shell_text(self.meter.codegen.command().args([&text, "-o", &optimised])));
             }
         }
-        commands.extend(self.link_and_run("unoptimised"));
+        let keeps_stderr = pipeline.is_some() && !self.program.run.ignores_stderr;
+        commands.extend(self.link_and_run("unoptimised", keeps_stderr));
         match pipeline {
             Some(_) => {
-                commands.extend(self.link_and_run("optimised"));
+                commands.extend(self.link_and_run("optimised", keeps_stderr));
                 commands.push("diff -r unoptimised.run optimised.run".to_owned());
             }
             None => commands.push("cat unoptimised.run/passmap-output".to_owned()),
@@ -35,7 +36,7 @@ impl Setup<'_> {
         commands
     }
 
-    fn link_and_run(&self, side: &str) -> Vec<String> {
+    fn link_and_run(&self, side: &str, keeps_stderr: bool) -> Vec<String> {
         let run = &self.program.run;
         let objects: Vec<String> = (0..self.modules.len()).map(|index| format!("{index}.{side}.o")).collect();
         let folder = Path::new(side).with_extension("run");
@@ -58,8 +59,9 @@ impl Setup<'_> {
         let arguments: String =
             run.arguments.iter().map(|argument| format!(" {}", quote(argument))).collect();
         let seconds = run.time_limit.unwrap_or(super::DEFAULT_TIME_LIMIT).as_secs_f64();
+        let errors = if keeps_stderr { format!(" 2> {side}.run/passmap-errors") } else { String::new() };
         commands.push(format!(
-            r#"(cd {side}.run; set +e; {feed} | timeout {seconds} env -i {} ../{side}{arguments}; echo "exit status $?") > {side}.run/passmap-output"#,
+            r#"(cd {side}.run; set +e; {feed} | timeout {seconds} env -i {} ../{side}{arguments}; echo "exit status $?") > {side}.run/passmap-output{errors}"#,
             variables.join(" ")
         ));
         commands

@@ -13,13 +13,18 @@ use crate::Count;
 use crate::launcher::Launch;
 use crate::tools::complaint;
 
-const ARGUMENTS: [&str; 7] = [
+const ARGUMENTS: [&str; 9] = [
     "--tool=cachegrind",
     "--command-line-only=yes",
     "--cache-sim=no",
     "--branch-sim=no",
+    // Else Valgrind joins two conditional jumps into one block, and the instructions between them
+    // are counted even where the first jumps over them.
+    "--vex-guest-chase=no",
     "--vgdb=no",
     "--quiet",
+    // Standard error is the program's, and is compared.
+    "--log-file=../log.%p",
     // A child that the program forks writes a file of its own.
     "--cachegrind-out-file=../count.%p",
 ];
@@ -56,7 +61,7 @@ impl Counter for Cachegrind {
     }
 
     fn identity(&self) -> Digest {
-        Digest::of(&self.version)
+        Digest::of(&self.version).and(ARGUMENTS.join(" "))
     }
 
     fn count(&self, launch: &Launch) -> io::Result<Counted> {
@@ -64,12 +69,12 @@ impl Counter for Cachegrind {
             [self.valgrind.clone().into()].into_iter().chain(ARGUMENTS.map(Into::into)).collect();
         let (wall_limit, cpu_limit) = (launch.wall_limit * SLOWDOWN, launch.cpu_limit * SLOWDOWN);
         let ran = Launch { wall_limit, cpu_limit, memory_limit: None, ..*launch }.through(&tool)?;
-        let said = String::from_utf8_lossy(&ran.stderr);
+        let read = |name| fs::read(launch.scratch.path().join(format!("{name}.{}", ran.process_id)));
         let instructions = match ran.behaviour.ending {
             Ending::Exit(_) => {
-                let file =
-                    fs::read_to_string(launch.scratch.path().join(format!("count.{}", ran.process_id)));
-                let total = file.ok().as_deref().and_then(total);
+                let total = read("count").ok().and_then(|file| total(&String::from_utf8_lossy(&file)));
+                let said = [read("log").unwrap_or_default(), ran.stderr].concat();
+                let said = String::from_utf8_lossy(&said);
                 let cause =
                     said.lines().find(|line| line.contains("algrind")).unwrap_or("the program may call exec");
                 Some(total.ok_or_else(|| io::Error::other(format!("Cachegrind gave no count: {cause}")))?)

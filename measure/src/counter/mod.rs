@@ -3,6 +3,8 @@
 mod cachegrind;
 #[cfg(target_os = "linux")]
 mod perf;
+#[cfg(target_os = "linux")]
+mod pmu;
 
 use std::io;
 use std::time::Duration;
@@ -46,6 +48,19 @@ impl CounterKind {
             Self::Cachegrind => "cachegrind",
             Self::Perf => "perf",
         }
+    }
+
+    /// Its name, then whatever else decides its counts. Saved counts of two methods are never compared.
+    pub fn method(self) -> &'static str {
+        match self {
+            Self::Cachegrind => "cachegrind --vex-guest-chase=no",
+            Self::Perf => "perf",
+        }
+    }
+
+    /// The counter behind a [`Self::method`], of this version of passmap or of another.
+    pub fn of_method(method: &str) -> Option<Self> {
+        [Self::Cachegrind, Self::Perf].into_iter().find(|kind| method.split(' ').next() == Some(kind.name()))
     }
 
     /// Whether it works on this machine, or else why not.

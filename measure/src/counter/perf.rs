@@ -4,6 +4,7 @@
 //! `exec` switches its copies on, and the kernel adds those to ours when it and the program end.
 
 use std::io;
+use std::path::Path;
 use std::time::Duration;
 
 use passmap_llvm::Digest;
@@ -11,6 +12,7 @@ use passmap_llvm::process::Ending;
 use perf_event::Builder;
 use perf_event::events::{Event, Hardware};
 
+use super::pmu::{self, CoreEvent, Reading};
 use super::{Counted, Counter, CounterKind};
 use crate::Count;
 use crate::launcher::{Launch, Ran};
@@ -18,27 +20,30 @@ use crate::statistics::{mean, standard_deviation};
 
 const RUNS: usize = 5;
 
-/// Tests put software events in the place of the processor's.
+/// Each event once for each kind of core. Tests put software events in the place of the processor's.
 pub(super) struct Perf<E> {
-    instructions: E,
-    cycles: E,
+    instructions: Vec<E>,
+    cycles: Vec<E>,
 }
 
-impl Perf<Hardware> {
+impl Perf<CoreEvent> {
     pub fn hardware() -> Result<Self, String> {
-        let perf = Self { instructions: Hardware::INSTRUCTIONS, cycles: Hardware::CPU_CYCLES };
+        let [instructions, cycles] = [Hardware::INSTRUCTIONS, Hardware::CPU_CYCLES]
+            .map(|event| pmu::on_all_cores(event, Path::new(pmu::DEVICES)));
         // Some virtual machines open a counter that never moves.
         let moves = || {
-            let mut counter = Builder::new(perf.instructions).pinned(true).build()?;
-            counter.enable()?;
-            counter.disable()?;
-            counter.read().map(|count| count > 0)
+            let counters = instructions.iter().map(|&event| Builder::new(event).enabled(true).build());
+            let mut counters = counters.collect::<io::Result<Vec<_>>>()?;
+            counters.iter_mut().map(perf_event::Counter::read).sum::<io::Result<u64>>().map(|count| count > 0)
         };
         match moves() {
-            Ok(true) => Ok(perf),
+            Ok(true) => Ok(Self { instructions, cycles }),
             Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
                 Err("hardware counters are forbidden (`sysctl kernel.perf_event_paranoid=2` allows them)"
                     .to_owned())
+            }
+            Err(error) if instructions.len() > 1 => {
+                Err(format!("this kernel cannot count on each kind of core of this processor: {error}"))
             }
             _ => Err("this machine has no hardware counters".to_owned()),
         }
@@ -48,10 +53,15 @@ impl Perf<Hardware> {
 impl<E: Event + Copy> Perf<E> {
     /// Both events, in user space, over all that `start` starts.
     fn watch(&self, start: impl FnOnce() -> io::Result<Ran>) -> io::Result<(Ran, [f64; 2])> {
-        let open = |event| Builder::new(event).inherit(true).enable_on_exec(true).build();
-        let (mut instructions, mut cycles) = (open(self.instructions)?, open(self.cycles)?);
+        let open = |events: &[E]| -> io::Result<Vec<_>> {
+            events
+                .iter()
+                .map(|&event| Builder::new(event).inherit(true).enable_on_exec(true).build())
+                .collect()
+        };
+        let (mut instructions, mut cycles) = (open(&self.instructions)?, open(&self.cycles)?);
         let ran = start()?;
-        Ok((ran, [scaled(&mut instructions)?, scaled(&mut cycles)?]))
+        Ok((ran, [total(&mut instructions)?, total(&mut cycles)?]))
     }
 }
 
@@ -63,7 +73,7 @@ impl<E: Event + Copy + Send + Sync> Counter for Perf<E> {
     /// The C library picks its routines by the processor's model.
     fn identity(&self) -> Digest {
         let processors = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-        Digest::of("perf")
+        Digest::of(format!("perf on {} kinds of core", self.instructions.len()))
             .and(processors.lines().find(|line| line.starts_with("model name")).unwrap_or_default())
     }
 
@@ -90,13 +100,13 @@ impl<E: Event + Copy + Send + Sync> Counter for Perf<E> {
     }
 }
 
-/// With too few counters for all events, the kernel runs each for a part of the time.
-fn scaled(counter: &mut perf_event::Counter) -> io::Result<f64> {
-    let read = counter.read_count_and_time()?;
-    if read.time_running == 0 {
-        return Err(io::Error::other("the hardware counters are all in use"));
-    }
-    Ok(read.count as f64 * read.time_enabled as f64 / read.time_running as f64)
+fn total(counters: &mut [perf_event::Counter]) -> io::Result<f64> {
+    let read = |counter: &mut perf_event::Counter| {
+        let read = counter.read_count_and_time()?;
+        Ok(Reading { count: read.count, enabled: read.time_enabled, running: read.time_running })
+    };
+    let readings = counters.iter_mut().map(read).collect::<io::Result<Vec<_>>>()?;
+    pmu::total(&readings).ok_or_else(|| io::Error::other("the hardware counters are all in use"))
 }
 
 #[cfg(test)]
@@ -121,7 +131,7 @@ mod tests {
         let (launcher, scratch) = (&Launcher::build(&linker).unwrap(), &Scratch::new().unwrap());
         std::fs::write(scratch.path().join("pages.c"), source).unwrap();
         linker.link(&Linking::default(), scratch.path(), &["pages.c".to_owned()], PROGRAM).unwrap();
-        let perf = Perf { instructions: Software::PAGE_FAULTS, cycles: Software::TASK_CLOCK };
+        let perf = Perf { instructions: vec![Software::PAGE_FAULTS], cycles: vec![Software::TASK_CLOCK] };
         for pages in [2000, 6000] {
             let run = &Run { arguments: vec![pages.to_string()], ..Run::default() };
             let limit = Duration::from_secs(300);

@@ -55,7 +55,9 @@ pub(super) fn compile(front: &FrontEnd, module: &Module) -> Result<Compiled, Bad
             (finished.stdout, record)
         }
     };
-    Ok(Compiled { bitcode, optnone: 0, command: job.shell_text(&record.flags) })
+    let is_dropped = |flag: &&String| flag.starts_with("-m") && !record.flags.contains(flag);
+    let dropped = module.flags.iter().filter(is_dropped).cloned().collect();
+    Ok(Compiled { bitcode, optnone: 0, dropped, command: job.shell_text(&record.flags) })
 }
 
 struct Job<'a> {
@@ -93,7 +95,12 @@ impl Job<'_> {
     fn command(&self, flags: &[String]) -> Command {
         let mut command = Command::new(self.clang);
         let level = if self.goal == Goal::Size { "-Oz" } else { "-O3" };
-        command.args(flags).args([level, "-Xclang", "-disable-llvm-passes", "-Wno-everything"]);
+        command.args(flags::with_fast_math(flags)).args([
+            level,
+            "-Xclang",
+            "-disable-llvm-passes",
+            "-Wno-everything",
+        ]);
         command.args(["-fdebug-compilation-dir=.", "-emit-llvm", "-c", "-o", "-"]);
         command.args(["-x", if self.module.language == Language::Cxx { "c++" } else { "c" }]);
         let looks_like_a_flag = self.module.file.to_string_lossy().starts_with(['-', '@']);
@@ -139,7 +146,8 @@ fn prerequisites(rule: &str) -> Vec<PathBuf> {
     words.map(|word| PathBuf::from(word.replace(SPACE, " "))).collect()
 }
 
-/// Drops the flags that Clang's driver named in an error, and says whether there were any.
+/// Drops the flags that Clang's driver named in an error, and says whether there were any. The target
+/// stays: without it, the code would be this machine's.
 fn drop_refused(flags: &mut Vec<String>, stderr: &[u8]) -> bool {
     let stderr = String::from_utf8_lossy(stderr);
     let of_the_driver =
@@ -147,9 +155,12 @@ fn drop_refused(flags: &mut Vec<String>, stderr: &[u8]) -> bool {
     let named: Vec<&str> =
         stderr.lines().filter(of_the_driver).flat_map(|l| l.split('\'').skip(1).step_by(2)).collect();
     let is_named = |flag: &str| {
-        let value = flag.split_once('=').map(|(_, value)| value);
-        named.contains(&flag)
-            || (flag.starts_with("-m") || flag.starts_with("-f")) && value.is_some_and(|v| named.contains(&v))
+        let is_tuning = flag.starts_with("-m") || flag.starts_with("-f");
+        // Of `-mcpu=x`, an error may name the whole, `-mcpu=` or `x`.
+        let parts = flag.find('=').filter(|_| is_tuning).map(|at| <[&str; 2]>::from(flag.split_at(at + 1)));
+        flag.starts_with('-')
+            && !flag.trim_start_matches('-').starts_with("target")
+            && parts.into_iter().flatten().chain([flag]).any(|part| named.contains(&part))
     };
     let before = flags.len();
     flags.retain(|flag| !is_named(flag));

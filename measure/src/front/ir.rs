@@ -50,7 +50,12 @@ pub(super) fn read(front: &FrontEnd, module: &Module) -> Result<Compiled, BadMod
     if optnone > 0 && front.strip_optnone {
         command += &format!(" -S | sed -E '{STRIP_SCRIPT}' | {opt_text} -passes=verify");
     }
-    Ok(Compiled { bitcode, optnone: if front.strip_optnone { 0 } else { optnone }, command })
+    Ok(Compiled {
+        bitcode,
+        optnone: if front.strip_optnone { 0 } else { optnone },
+        dropped: Vec::new(),
+        command,
+    })
 }
 
 /// Whether the bytes begin as bitcode, bare or in Apple's wrapper.

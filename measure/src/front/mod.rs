@@ -3,6 +3,8 @@
 mod clang;
 mod ir;
 
+use std::collections::BTreeSet;
+
 use passmap_llvm::process::{self, Limits};
 use passmap_llvm::{Cache, Opt, Progress};
 use rayon::prelude::*;
@@ -33,6 +35,8 @@ pub struct Compiled {
     pub bitcode: Vec<u8>,
     /// Functions of an IR input that passes will skip.
     optnone: usize,
+    /// The build's `-m` flags that Clang refused.
+    dropped: Vec<String>,
     /// Writes the bitcode to its standard output.
     command: String,
 }
@@ -81,16 +85,18 @@ impl FrontEnd {
         }
         progress.stage("compiling", modules.len() as u64);
         let compile = |&(_, module): &(_, &Module)| {
-            let optnone = self.compile(module).map(|compiled| compiled.optnone);
+            let result = self.compile(module).map(|compiled| (compiled.optnone, compiled.dropped));
             progress.advance(1);
-            optnone
+            result
         };
         let results: Vec<_> = modules.par_iter().with_max_len(1).map(compile).collect();
-        let (mut bad, mut skipped) = (Vec::new(), Vec::new());
+        let (mut bad, mut skipped, mut dropped) = (Vec::new(), Vec::new(), BTreeSet::new());
         for ((program, module), result) in modules.iter().zip(results) {
             match result {
-                Ok(0) => {}
-                Ok(optnone) => skipped.push((*module, optnone)),
+                Ok((optnone, flags)) => {
+                    skipped.extend((optnone > 0).then_some((*module, optnone)));
+                    dropped.extend(flags);
+                }
                 Err(module) => bad.push((program.name.clone(), module)),
             }
         }
@@ -98,6 +104,13 @@ impl FrontEnd {
             return Err(Error::NoUsableModule { first: first.message.clone(), others: bad.len() - 1 });
         }
         warn(&bad, &skipped, progress);
+        if !dropped.is_empty() {
+            progress.warn(&format!(
+                "compiled without {}, which Clang refuses for this target; if the build is for another, \
+                 add --target=TRIPLE to its commands",
+                Vec::from_iter(dropped).join(" ")
+            ));
+        }
         Ok(bad)
     }
 

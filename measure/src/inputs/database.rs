@@ -39,7 +39,7 @@ pub(super) fn read(path: &Path, progress: &dyn Progress) -> Result<Vec<Program>,
             entry.words(&directory).map_err(|reason| bad(None, format!("entry {} {reason}", index + 1)))?;
         match module(&file, directory, &words) {
             Some(_) if modules.contains_key(&file) => repeats += 1,
-            Some(module) => drop(modules.insert(file, module)),
+            Some(module) => drop(modules.insert(file, (module, flags::lto_flag(&words).cloned()))),
             None => {}
         }
     }
@@ -53,8 +53,9 @@ pub(super) fn read(path: &Path, progress: &dyn Progress) -> Result<Vec<Program>,
         ));
     }
     let root = common_folder(&modules.keys().cloned().collect::<Vec<_>>());
-    let program = |(file, module): (PathBuf, Module)| {
-        Program::new(without_extension(&relative(&file, &root)), vec![module], Run::default())
+    let program = |(file, (module, lto_flag)): (PathBuf, (Module, Option<String>))| {
+        let run = Run { lto_flag, ..Run::default() };
+        Program::new(without_extension(&relative(&file, &root)), vec![module], run)
     };
     Ok(modules.into_par_iter().map(program).collect())
 }
@@ -69,12 +70,7 @@ impl Entry {
             }
             (None, None) => return Err("has neither `command` nor `arguments`".to_owned()),
         };
-        // A response file that the build has not made yet, such as CMake's module maps, adds nothing.
-        let response = |word: &str| {
-            let text = files::read_text(&directory.join(word.strip_prefix('@')?), MAX_BYTES).ok()?;
-            shell_words::split(&text).ok()
-        };
-        Ok(words.into_iter().flat_map(|word| response(&word).unwrap_or_else(|| vec![word])).collect())
+        Ok(flags::expanded(&words, directory))
     }
 }
 

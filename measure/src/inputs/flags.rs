@@ -2,7 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use passmap_llvm::files;
+
 use crate::program::Language;
+use crate::target;
+
+const MAX_RESPONSE_BYTES: u64 = 1 << 30;
 
 /// Flags whose value is a path, given as the next word or joined on.
 const WITH_PATH: [&str; 9] =
@@ -27,7 +32,7 @@ const DROPPED_WITH_VALUE: [&str; 12] = [
 ];
 
 /// Beginnings of the flags that shape the IR.
-const KEPT: [&str; 12] = [
+const KEPT: [&str; 15] = [
     "-D",
     "-U",
     "-f",
@@ -40,6 +45,9 @@ const KEPT: [&str; 12] = [
     "--target",
     "-trigraphs",
     "--gcc-",
+    "-nostdlibinc",
+    "-EB",
+    "-EL",
 ];
 
 /// The exceptions: instrumentation, link-time optimisation, and flags that name or write other files.
@@ -77,9 +85,13 @@ pub(super) struct Kept {
 pub(super) fn keep(words: &[String], place: impl Fn(&str) -> String) -> Kept {
     let mut kept = Kept::default();
     // Launchers such as ccache stand before the compiler.
-    let mut tools =
-        words.iter().take_while(|word| !word.starts_with('-')).filter_map(|w| Path::new(w).file_name());
-    if tools.any(|name| name.to_string_lossy().contains("++") && Language::of(Path::new(name)).is_none()) {
+    let tools: Vec<&Path> = words.iter().take_while(|word| !word.starts_with('-')).map(Path::new).collect();
+    let is_fast = ends_with_ofast(words);
+    if tools
+        .iter()
+        .filter_map(|tool| tool.file_name())
+        .any(|name| name.to_string_lossy().contains("++") && Language::of(Path::new(name)).is_none())
+    {
         kept.language = Some(Language::Cxx);
     }
     let mut words = words.iter().map(String::as_str);
@@ -88,6 +100,13 @@ pub(super) fn keep(words: &[String], place: impl Fn(&str) -> String) -> Kept {
             |joined: &str| if joined.is_empty() { words.next().unwrap_or("") } else { joined }.to_owned();
         if DROPPED_WITH_VALUE.contains(&word) {
             value("");
+        } else if word == "--target" {
+            kept.flags.push(format!("--target={}", value("")));
+        } else if word == "-arch" && !cfg!(target_os = "macos") {
+            // It stands first, so that a target that is spelt out overrules it.
+            kept.flags.insert(0, format!("--target={}-apple-darwin", value("")));
+        } else if word == "-Ofast" && is_fast {
+            kept.flags.push(word.to_owned());
         } else if KEPT_WITH_VALUE.contains(&word) {
             let value = value("");
             // A precompiled header belongs to the compiler that made it; CMake includes its source as well.
@@ -114,7 +133,55 @@ pub(super) fn keep(words: &[String], place: impl Fn(&str) -> String) -> Kept {
             kept.flags.push(word.to_owned());
         }
     }
+    kept.flags.splice(..0, cross_flags(&tools, &kept.flags, place));
     kept
+}
+
+/// What a cross compiler among `tools` takes for granted, and `flags` do not say.
+fn cross_flags(tools: &[&Path], flags: &[String], place: impl Fn(&str) -> String) -> Vec<String> {
+    let found = tools.iter().find_map(|tool| Some((tool, target::of_cross_compiler(tool)?)));
+    let Some((compiler, triple)) = found else { return Vec::new() };
+    let sysroot =
+        target::sysroot_beside(compiler, &triple).filter(|_| !flags.iter().any(|f| f == "--sysroot"));
+    let sysroot =
+        sysroot.into_iter().flat_map(|path| ["--sysroot".to_owned(), place(&path.to_string_lossy())]);
+    [format!("--target={triple}")].into_iter().chain(sysroot).collect()
+}
+
+/// The flags with what `-Ofast` implies spelt out, since passmap overrules the level itself.
+pub(crate) fn with_fast_math(flags: &[String]) -> impl Iterator<Item = &str> {
+    let is_fast = ends_with_ofast(flags);
+    flags.iter().map(move |flag| if is_fast && flag == "-Ofast" { "-ffast-math" } else { flag })
+}
+
+/// Only the last level counts.
+fn ends_with_ofast(flags: &[String]) -> bool {
+    flags
+        .iter()
+        .rfind(|flag| flag.starts_with("-O") && !flag.starts_with("-ObjC"))
+        .is_some_and(|f| f == "-Ofast")
+}
+
+/// The flag that turns link-time optimisation on, for the compiler or the linker, if one does.
+pub(super) fn lto_flag(flags: &[String]) -> Option<&String> {
+    let turns_on = |word: &str| {
+        let name = word.split('=').next().unwrap_or(word);
+        let tunes = ["--lto-", "-plugin-opt", "--plugin-opt", "--thinlto-", "-fthinlto-index"];
+        ["-flto", "--lto"].contains(&name) || tunes.iter().any(|start| name.starts_with(start))
+    };
+    let mut in_force = flags.iter().rev().take_while(|flag| *flag != "-fno-lto");
+    in_force
+        .find(|flag| flag.strip_prefix("-Wl,").map_or(turns_on(flag), |list| list.split(',').any(turns_on)))
+}
+
+/// The words with response files read in. One that the build has not made yet, such as a module map
+/// of CMake's, adds nothing.
+pub(super) fn expanded(words: &[String], directory: &Path) -> Vec<String> {
+    let response = |word: &str| {
+        let text = files::read_text(&directory.join(word.strip_prefix('@')?), MAX_RESPONSE_BYTES).ok()?;
+        shell_words::split(&text).ok()
+    };
+    words.iter().flat_map(|word| response(word).unwrap_or_else(|| vec![word.clone()])).collect()
 }
 
 /// The folders that `flags` add to the search for a project's own headers.
@@ -146,7 +213,9 @@ pub(crate) fn classified(flags: &[String]) -> impl Iterator<Item = (&str, Option
 }
 
 fn split_path_flag(word: &str) -> Option<(&'static str, &str)> {
-    WITH_PATH.into_iter().find_map(|flag| Some((flag, word.strip_prefix(flag)?.trim_start_matches('='))))
+    // After any other flag, `=` stands for the sysroot.
+    let joined = word.strip_prefix("--sysroot=").map(|path| ("--sysroot", path));
+    joined.or_else(|| WITH_PATH.into_iter().find_map(|flag| Some((flag, word.strip_prefix(flag)?))))
 }
 
 #[cfg(test)]
@@ -185,6 +254,24 @@ mod tests {
             "-Xclang -include -Xclang a.h",
             None,
         );
+    }
+
+    #[test]
+    fn link_time_optimisation_is_seen_in_any_spelling() {
+        let finds = |flags| lto_flag(&shell_words::split(flags).unwrap()).is_some();
+        for flags in [
+            "-flto",
+            "-flto=thin",
+            "-fno-lto -flto=8",
+            "-Xclang -flto=full",
+            "-Wl,-s,--lto-O3",
+            "-Xlinker -flto",
+        ] {
+            assert!(finds(flags), "{flags}");
+        }
+        for flags in ["-flto=auto -fno-lto", "-flto-jobs=2", "-DFLAGS=-flto", "-llto"] {
+            assert!(!finds(flags), "{flags}");
+        }
     }
 
     #[test]

@@ -54,6 +54,7 @@ struct Entry {
     expected_output: Option<String>,
     expected_text: Option<String>,
     exit_status: u8,
+    compare_stderr: Option<bool>,
     tolerance: f64,
     time_limit: Option<f64>,
 }
@@ -172,7 +173,12 @@ impl Entry {
                 name.starts_with('-') || name.contains('/') || name.ends_with(".a") || name.contains(".so");
             if is_complete { name.clone() } else { format!("-l{name}") }
         });
+        let lto_flag = [&self.cflags, &self.cxxflags, &self.ldflags, &self.libraries]
+            .into_iter()
+            .find_map(|words| flags::lto_flag(&flags::expanded(&words.0, &directory)).cloned());
         Ok(Run {
+            lto_flag,
+            ignores_stderr: self.compare_stderr == Some(false),
             link_flags: anchored(
                 &Vec::from_iter(self.ldflags.0.iter().cloned().chain(libraries)),
                 &directory,

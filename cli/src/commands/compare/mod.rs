@@ -118,7 +118,11 @@ fn experiment(args: &Args) -> anyhow::Result<Comparison> {
         (None, _) => None,
     };
     let request = Request { baseline: side(0), candidate: side(1), base, pass_base: &pass_base, dependents };
-    Ok(compare::compare(request, &programs, &progress)?)
+    let comparison = compare::compare(request, &programs, &progress)?;
+    if let Some(meter) = &meters[0] {
+        meter.warn_of_silent_programs(&progress);
+    }
+    Ok(comparison)
 }
 
 /// A standard pipeline expects what the front end wrote, and does the base's work itself.
