@@ -9,7 +9,7 @@ use passmap_graph::model::{FileRecord, Provenance, ToolchainRecord};
 use passmap_interact::pairs::{self, base_of};
 use passmap_interact::{Shard, audit, trace};
 use passmap_llvm::{Cache, Digest, Opt, Pass, Progress};
-use passmap_measure::{FrontEnd, Goal, Meter, Module, Program};
+use passmap_measure::{CounterKind, FrontEnd, Goal, Meter, Module, Program};
 use rayon::prelude::*;
 
 use crate::commands::extract;
@@ -59,6 +59,7 @@ impl Experiment {
             .fold(Digest::default(), |sum, program| sum.and(&program.name).with(program.digest));
         let identity = [
             ("the version of passmap", env!("CARGO_PKG_VERSION").to_owned()),
+            ("how passmap counts instructions", CounterKind::Cachegrind.method().to_owned()),
             ("the build of LLVM", opt.build().to_string()),
             ("the plugins", opt.plugin_digests().iter().map(Digest::to_string).collect()),
             ("the flags of opt", opt.settings().flags.join(" ")),

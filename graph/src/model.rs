@@ -31,7 +31,7 @@ pub struct Map {
     pub notes: Vec<String>,
 }
 
-/// The experiment behind a map: enough to repeat it.
+/// The experiment behind a map: enough to repeat it. [`crate::Location`] says how its paths are saved.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Provenance {
@@ -44,12 +44,13 @@ pub struct Provenance {
     pub base: String,
     /// The `--passes` list as given; `None` stands for the passes of `default<O3>`.
     pub passes: Option<String>,
-    /// The inputs as absolute paths; none stands for the built-in corpus.
+    /// The paths of the inputs; none stands for the built-in corpus.
     pub inputs: Vec<String>,
     pub strip_optnone: bool,
     /// The source trees and `passes.yaml` files that declarations came from.
     pub sources: Vec<String>,
-    /// `cachegrind` or `perf`. Counts of different counters are never compared.
+    /// `cachegrind` or `perf`, then the options that decide its counts. Counts are compared only where
+    /// all of it is the same.
     pub counter: Option<String>,
     /// `I/N` for one share of a larger map.
     pub shard: Option<String>,
@@ -70,7 +71,7 @@ pub struct Stages {
 pub struct ToolchainRecord {
     /// Such as `19.1.7`.
     pub version: String,
-    /// The path of `opt`.
+    /// The path of `opt`, or a name such as `opt-19`.
     pub opt: String,
     /// A digest that changes when `opt` or libLLVM is rebuilt.
     pub build: String,

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use passmap_extractor::{Extraction, Manager, Options};
-use passmap_graph::MapFolder;
 use passmap_graph::assemble::metadata;
 use passmap_graph::findings::{count, grouped};
 use passmap_graph::model::{DependencyKind, FORMAT_VERSION, Map};
+use passmap_graph::{Location, MapFolder};
 use passmap_llvm::files::write_atomic;
 
 use crate::Status;
@@ -62,6 +62,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     map.provenance.sources =
         args.sources.iter().map(|source| resolved(source).display().to_string()).collect();
     metadata::fill(&mut map, Some(&extraction), None);
+    Location::of(folder.path()).make_relative(&mut map);
 
     if MapFolder::load(folder.path()).is_ok_and(|earlier| earlier.provenance.stages.interact) {
         output::warning("the folder held a full map; `passmap map` makes it again from the cache");

@@ -1,7 +1,7 @@
 //! What the stages found, before it is summed into a map. A shard saves it, so that `merge` makes its
 //! map by the same code as a single run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use passmap_extractor::Extraction;
@@ -10,12 +10,13 @@ use passmap_interact::pairs::Study;
 use passmap_interact::trace::Outline;
 use passmap_llvm::files::{read_text, write_atomic};
 use passmap_llvm::observe::{ModuleObservation, Survey};
-use passmap_measure::ProgramWorth;
+use passmap_measure::{CounterKind, ProgramWorth};
 use serde::{Deserialize, Serialize};
 
 use super::metadata::{self, Observation};
 use super::traces::{Traced, add_traces};
 use super::{MixedCounters, add_worth, pairs};
+use crate::location::{Location, Rewrite};
 use crate::model::{FORMAT_VERSION, Map, Provenance};
 
 const SHARD_VERSION: u32 = 1;
@@ -100,7 +101,10 @@ impl Evidence {
     }
 
     pub fn save(&self, path: &Path) -> Result<(), ShardError> {
-        let saved = Saved { format_version: SHARD_VERSION, evidence: self };
+        let mut evidence = self.clone();
+        evidence.provenance.counter = self.counter(CounterKind::method);
+        evidence.rewrite_paths(Rewrite::ToRelative(&Location::of(&path.with_file_name(""))));
+        let saved = Saved { format_version: SHARD_VERSION, evidence };
         let damaged = |error: serde_json::Error| ShardError::Damaged {
             path: path.to_owned(),
             reason: error.to_string(),
@@ -112,15 +116,15 @@ impl Evidence {
     pub fn merge(paths: &[PathBuf]) -> Result<Self, ShardError> {
         let mut whole = Self::default();
         let mut places: BTreeMap<u32, Vec<&Path>> = BTreeMap::new();
-        let mut count = 0;
+        let (mut count, mut counter) = (0, None);
         for path in paths {
             let (shard, part) = Self::load(path)?;
             if places.is_empty() {
                 (count, whole.identity) = (shard.count(), part.identity.clone());
             }
-            let differs = |(what, value): &(&String, &String)| part.identity.get(*what) != Some(value);
-            let mut what: Vec<&str> =
-                whole.identity.iter().filter(differs).map(|(what, _)| what.as_str()).collect();
+            let things: BTreeSet<&String> = whole.identity.keys().chain(part.identity.keys()).collect();
+            let differs = |what: &&String| whole.identity.get(*what) != part.identity.get(*what);
+            let mut what: Vec<&str> = things.into_iter().filter(differs).map(String::as_str).collect();
             what.extend((shard.count() != count).then_some("the number of shards"));
             if !what.is_empty() {
                 return Err(ShardError::Mismatch {
@@ -130,6 +134,7 @@ impl Evidence {
                 });
             }
             places.entry(shard.index()).or_default().push(path);
+            counter = counter.or(part.provenance.counter.clone());
             if shard.index() == 1 {
                 (whole.provenance, whole.survey) =
                     (Provenance { shard: None, ..part.provenance }, part.survey);
@@ -138,6 +143,7 @@ impl Evidence {
             whole.modules.extend(part.modules);
             whole.worth.extend(part.worth);
         }
+        whole.provenance.counter = counter;
         check_complete(&places, count).map(|()| whole)
     }
 
@@ -153,13 +159,54 @@ impl Evidence {
             _ => {}
         }
         let damaged = |reason: String| ShardError::Damaged { path: path.clone(), reason };
-        let Saved::<Self> { evidence, .. } =
+        let Saved::<Self> { mut evidence, .. } =
             serde_json::from_str(&text).map_err(|error| damaged(error.to_string()))?;
         if !evidence.study.is_consistent() {
             return Err(damaged("it refers to passes that it does not list".to_owned()));
         }
+        // A shard that names no method was counted with Cachegrind's own defaults.
+        evidence.provenance.counter = evidence.counter(CounterKind::name);
+        evidence.rewrite_paths(Rewrite::ToAbsolute(&Location::of(&path.with_file_name(""))));
         let shard = evidence.provenance.shard.as_ref().and_then(|shard| shard.parse().ok());
         Ok((shard.ok_or_else(|| ShardError::NotAShard(given.to_owned()))?, evidence))
+    }
+
+    /// The method in the provenance, or else what `default` calls the counter.
+    fn counter(&self, default: fn(CounterKind) -> &'static str) -> Option<String> {
+        let unnamed = || self.worth.first().map(|worth| default(worth.counter).to_owned());
+        self.provenance.counter.clone().or_else(unnamed)
+    }
+
+    fn rewrite_paths(&mut self, rewrite: Rewrite) {
+        let failure = |message: &mut String, commands: Option<&mut Vec<String>>| {
+            rewrite.message(message);
+            commands.into_iter().for_each(|commands| rewrite.commands(commands));
+        };
+        rewrite.provenance(&mut self.provenance);
+        self.study.witnesses.values_mut().for_each(|witness| rewrite.commands(&mut witness.commands));
+        for mut failed in std::mem::take(&mut self.study.failures) {
+            failure(&mut failed.message, Some(&mut failed.commands));
+            self.study.failures.insert(failed);
+        }
+        for module in self.modules.values_mut().flatten() {
+            if let Some(Err(reason)) = &mut module.outline {
+                rewrite.message(reason);
+            }
+        }
+        for worth in &mut self.worth {
+            match &mut worth.costs {
+                Ok(costs) => {
+                    let of_passes =
+                        costs.passes.iter_mut().flat_map(|pass| [&mut pass.alone, &mut pass.ablated]);
+                    let optional = of_passes.chain([&mut costs.loop_adaptor]).flatten();
+                    let builds = optional.chain([&mut costs.base, &mut costs.o3]);
+                    for problem in builds.filter_map(|build| build.as_mut().err()) {
+                        failure(&mut problem.message, Some(&mut problem.commands));
+                    }
+                }
+                Err(left_out) => failure(&mut left_out.reason, left_out.commands.as_mut()),
+            }
+        }
     }
 }
 

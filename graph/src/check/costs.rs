@@ -41,6 +41,7 @@ pub fn compare(ledger: &mut Ledger, tracer: &dyn Tracer) {
         ledger
             .note("A map has no traces of -O3, so changes in -O3 as a whole are laid to no pass.".to_owned());
     }
+    note_uncompared_counts(ledger);
     let mut shifts = Vec::new();
     let mut parted = BTreeMap::<_, Vec<Detail>>::new();
     for (old, new) in ledger.programs() {
@@ -56,6 +57,7 @@ pub fn compare(ledger: &mut Ledger, tracer: &dyn Tracer) {
                 .push(Detail::new(functions.len() as f64, text));
         }
     }
+    shifts.retain(|shift| counted_alike(ledger) || matches!(shift.quantity.measure(), Measure::Size));
     report_shifts(ledger, shifts, tracer);
     for (pass, details) in parted {
         let functions = count(details.iter().map(|detail| detail.weight).sum::<f64>() as u64, "function");
@@ -65,6 +67,28 @@ pub fn compare(ledger: &mut Ledger, tracer: &dyn Tracer) {
         };
         if ledger.covers(pass.as_deref().unwrap_or_default()) {
             ledger.add(Verdict::Change, Category::Pipeline, pass.as_deref(), summary, details);
+        }
+    }
+}
+
+/// One counter may count in another way from one version of passmap to the next.
+fn counted_alike(ledger: &Ledger) -> bool {
+    ledger.old.map.provenance.counter == ledger.new.map.provenance.counter
+}
+
+fn note_uncompared_counts(ledger: &mut Ledger) {
+    let [old, new] = [ledger.old.map, ledger.new.map].map(|map| &map.provenance.counter);
+    let (Some(old), Some(new)) = (old, new) else { return };
+    if old != new {
+        ledger.note(format!(
+            "Executed instructions were not compared: the baseline's counter is `{old}`, and the candidate's is \
+             `{new}`, which counts differently. Make the older map again; `--accept` renews a baseline."
+        ));
+    }
+    for (old, new) in ledger.programs() {
+        if let (None, Some(reason)) = (&old.not_measured, &new.not_measured) {
+            let reason = reason.lines().next().unwrap_or_default();
+            ledger.note(format!("`{}` was measured in the baseline only: {reason}", new.name));
         }
     }
 }
@@ -156,7 +180,7 @@ fn whole<'a>(
 }
 
 fn blame(ledger: &Ledger, program: &Program, divergences: &[Divergence], growth: f64) -> Option<Divergence> {
-    let studied = ledger.studied();
+    let studied = if counted_alike(ledger) { ledger.studied() } else { Vec::new() };
     let lost_worth = |name: &str| {
         let (_, pass) = studied.iter().find(|(_, pass)| pass.name == name)?;
         let loss =

@@ -17,6 +17,8 @@ mod settings;
 
 use std::collections::BTreeSet;
 
+use passmap_measure::CounterKind;
+
 pub use expectations::Expectation;
 pub use report::{Category, Evidence, Finding, Report, Side};
 pub use settings::Settings;
@@ -169,7 +171,7 @@ fn same_experiment(old: &Provenance, new: &Provenance) -> Result<(), String> {
         ));
     }
     if let (Some(old), Some(new)) = (&old.counter, &new.counter)
-        && old != new
+        && CounterKind::of_method(old) != CounterKind::of_method(new)
     {
         return Err(format!(
             "the baseline's counter is {old}, and the candidate's is {new}; choose one with --counter"

@@ -250,6 +250,26 @@ fn only_keeps_to_one_pass() {
 }
 
 #[test]
+fn counts_of_another_method_are_no_change() {
+    let change = |map: &mut Map| {
+        map.provenance.counter = Some(CounterKind::Cachegrind.method().into());
+        map.effects[0].speedup = Some(1.0);
+        let o3 = map.programs[0].o3.as_mut().unwrap();
+        (o3.instructions, o3.text_size) = (750, 200);
+    };
+    let report = report_with(json!({}), Traces(vec![]), &[], change).unwrap();
+    assert_eq!(lines(&report), ["-: -O3 leaves 1 program 100% larger"]);
+    assert!(report.notes.iter().any(|note| note.contains("counter is `cachegrind`")), "{report:?}");
+}
+
+#[test]
+fn a_program_that_is_measured_no_more_is_named() {
+    let change = |map: &mut Map| map.programs[0].not_measured = Some("it exited with status 1".into());
+    let report = report_with(json!({}), Traces(vec![]), &[], change).unwrap();
+    assert!(report.notes.contains(&"`p` was measured in the baseline only: it exited with status 1".into()));
+}
+
+#[test]
 fn maps_of_another_experiment_are_refused() {
     let refuses = |change: fn(&mut Map), words: &str| {
         let error = report_with(json!({}), Traces(vec![]), &[], change).unwrap_err().to_string();

@@ -1,5 +1,6 @@
 //! Answers `check`'s questions about -O3 from the traces that both maps hold.
 
+use passmap_graph::Location;
 use passmap_graph::assemble::traces::{program_divergences, saved_outline};
 use passmap_graph::check::{Divergence, Evidence, Tracer};
 use passmap_graph::model::Map;
@@ -41,12 +42,9 @@ impl Tracer for Traces<'_> {
             trace::witness(&plan.opt, &pipeline, &compiled.bitcode, &outline, found.cause()?).ok()??;
         let file = format!("witnesses/O3-{}.ll", &Digest::of(&witness.module).to_string()[..12]);
         write_derived(&folder.path().join(&file), &witness.module).ok()?;
-        Some(Evidence {
-            commands: vec![plan.opt.shell_text(&witness.pipeline, &file, "candidate.ll")],
-            file: Some(file),
-            function: Some(witness.function),
-            ..Evidence::default()
-        })
+        let mut commands = vec![plan.opt.shell_text(&witness.pipeline, &file, "candidate.ll")];
+        Location::of(folder.path()).make_commands_relative(&mut commands);
+        Some(Evidence { commands, file: Some(file), function: Some(witness.function), ..Evidence::default() })
     }
 }
 

@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail, ensure};
-use passmap_graph::MapFolder;
+use anyhow::{Context, anyhow, bail, ensure};
 use passmap_graph::check::{Settings, same_corpus};
-use passmap_graph::model::{Map, Program, ToolchainRecord};
+use passmap_graph::model::{Map, Program};
+use passmap_graph::{Location, MapFolder};
 use passmap_llvm::{Cache, Opt, Pipeline};
+use passmap_measure::CounterKind;
 
-use super::Saved;
+use super::{Saved, paths};
 use crate::experiment::{Experiment, Plan};
 use crate::inputs::{Counter, InputArgs, MeasureArgs};
 use crate::options::ToolchainArgs;
@@ -50,12 +51,21 @@ pub fn make(
     only: &[String],
 ) -> anyhow::Result<(Saved, Run)> {
     let progress = Meter::new();
-    let mut plan = args.experiment(&baseline.map, settings)?.plan(&progress)?;
+    let experiment = args.experiment(baseline, settings)?;
+    // A folder that has moved may find other files where its inputs were.
+    let inputs: Vec<_> = experiment.inputs.inputs.iter().map(|path| path.display().to_string()).collect();
+    let with_inputs = |error: anyhow::Error| match args.input.is_empty() && !inputs.is_empty() {
+        true => anyhow!("{error:#}\nthe inputs were read from {}; --input names others", inputs.join(", ")),
+        false => error,
+    };
+    let plan = experiment.plan(&progress);
+    let mut plan =
+        plan.map_err(|error| if error.is::<passmap_measure::Error>() { with_inputs(error) } else { error })?;
     plan.experiment.focus = focus(only, &plan, &baseline.map, settings)?;
     if args.source.is_empty() {
         plan.experiment.sources.retain(|source| still_fits(source, &plan.opt));
     }
-    same_corpus(&baseline.map, &corpus_of(&plan))?;
+    same_corpus(&baseline.map, &corpus_of(&plan)).map_err(|error| with_inputs(error.into()))?;
     let folder = args.claim(&baseline.folder)?;
     // The baseline's cache holds all that the change does not touch.
     let cache = Cache::at(baseline.folder.join("cache"));
@@ -67,34 +77,32 @@ pub fn make(
 }
 
 impl Args {
-    fn experiment(&self, baseline: &Map, settings: &Settings) -> anyhow::Result<Experiment> {
-        let (trace, baseline) = (!baseline.traces.modules.is_empty(), &baseline.provenance);
+    fn experiment(&self, baseline: &Saved, settings: &Settings) -> anyhow::Result<Experiment> {
+        let location = Location::of(&baseline.folder);
+        let (trace, baseline) = (!baseline.map.traces.modules.is_empty(), &baseline.map.provenance);
         let record = baseline.toolchain.as_ref().filter(|_| baseline.stages.interact).context(
             "the baseline holds declarations alone; run `passmap extract` again into another folder, and \
              give that as the second map",
         )?;
         let mut toolchain = self.toolchain.clone();
-        toolchain.llvm.get_or_insert_with(|| same_llvm(record));
-        toolchain.plugin = given_or(&toolchain.plugin, baseline.plugins.iter().map(|plugin| &plugin.path));
-        toolchain.opt_flag = given_or(&toolchain.opt_flag, &baseline.opt_flags);
-        toolchain.opt_flag.retain(|flag| !flag.is_empty());
-        let inputs: Vec<PathBuf> = given_or(&self.input, &baseline.inputs);
-        if let Some(gone) = inputs.iter().find(|input| !input.exists()) {
-            bail!(
-                "the input {} does not exist; say where the baseline's inputs are with --input",
-                gone.display()
-            );
+        toolchain.llvm.get_or_insert_with(|| paths::same_llvm(record, &location));
+        let plugins = baseline.plugins.iter().map(|plugin| &plugin.path);
+        toolchain.plugin = paths::required(&toolchain.plugin, plugins, &location, "plugin")?;
+        if toolchain.opt_flag.is_empty() {
+            toolchain.opt_flag.clone_from(&baseline.opt_flags);
         }
-        let counter = baseline
-            .counter
-            .as_deref()
-            .and_then(|name| <Counter as clap::ValueEnum>::from_str(name, true).ok());
+        toolchain.opt_flag.retain(|flag| !flag.is_empty());
+        let inputs = paths::required(&self.input, &baseline.inputs, &location, "input")?;
+        let counter = baseline.counter.as_deref().and_then(CounterKind::of_method).map(|kind| match kind {
+            CounterKind::Cachegrind => Counter::Cachegrind,
+            CounterKind::Perf => Counter::Perf,
+        });
         let no_measure = self.no_measure || !baseline.stages.measure;
         let passes = baseline.passes.as_deref().map(|list| surviving(list, &toolchain.opt()?, settings));
         Ok(Experiment {
             trace,
             inputs: InputArgs { inputs, strip_optnone: baseline.strip_optnone },
-            sources: given_or(&self.source, &baseline.sources),
+            sources: paths::given_or_saved(&self.source, &baseline.sources, &location),
             passes: passes.transpose()?,
             base: baseline.base.clone(),
             toolchain,
@@ -112,26 +120,6 @@ impl Args {
         );
         Ok(MapFolder::claim(&path)?)
     }
-}
-
-fn given_or<'a, T: Clone + From<&'a String>>(
-    given: &[T],
-    recorded: impl IntoIterator<Item = &'a String>,
-) -> Vec<T> {
-    if given.is_empty() { recorded.into_iter().map(T::from).collect() } else { given.to_vec() }
-}
-
-/// The baseline's `opt`, as it has been rebuilt since; or if that is gone, any of its major version.
-fn same_llvm(record: &ToolchainRecord) -> String {
-    if Path::new(&record.opt).exists() {
-        return record.opt.clone();
-    }
-    let major = record.version.split('.').next().unwrap_or_default();
-    output::warning(format_args!(
-        "{} is gone, so the candidate is any LLVM {major}; choose with --llvm",
-        record.opt
-    ));
-    major.to_owned()
 }
 
 /// The baseline's `--passes` under their new names, and without those that are gone: a finding, not an error.

@@ -2,6 +2,7 @@
 
 mod blame;
 mod candidate;
+mod paths;
 mod settings;
 
 use std::collections::BTreeMap;
@@ -12,7 +13,7 @@ use anyhow::{Context, bail};
 use passmap_graph::check::render::{self, Length};
 use passmap_graph::check::{Check, Report, Settings};
 use passmap_graph::model::Map;
-use passmap_graph::{Engine, MapFolder};
+use passmap_graph::{Engine, Location, MapFolder};
 use passmap_llvm::files::write_atomic;
 
 use self::blame::Traces;
@@ -123,13 +124,16 @@ fn accept(
     witnesses: &BTreeMap<String, String>,
     baseline: &MapFolder,
 ) -> anyhow::Result<()> {
-    baseline.save(&candidate.map, witnesses)?;
+    let mut map = candidate.map.clone();
+    Location::of(&candidate.folder).make_absolute(&mut map);
+    Location::of(baseline.path()).make_relative(&mut map);
+    baseline.save(&map, witnesses)?;
     if candidate.map.provenance.stages.extract
         && let Ok(declarations) = std::fs::read(candidate.folder.join("passes.yaml"))
     {
         write_atomic(&baseline.path().join("passes.yaml"), declarations)?;
     }
-    super::report::write(&candidate.map, baseline.path())?;
+    super::report::write(&map, baseline.path())?;
     output::note(format_args!("The candidate is now the baseline in {}.", baseline.path().display()));
     Ok(())
 }
