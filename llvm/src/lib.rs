@@ -19,6 +19,7 @@ mod pipeline;
 pub mod process;
 mod progress;
 mod session;
+mod shell;
 mod suggest;
 mod sys;
 mod toolchain;

@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
+pub use crate::shell::{quote, shell_text};
 use crate::sys::os;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -107,22 +108,6 @@ fn run_with(command: &mut Command, input: &[u8], limits: Limits, stderr: Stdio) 
             peak_memory: usage.peak_memory,
         })
     })
-}
-
-/// The command as a line for a POSIX shell.
-pub fn shell_text(command: &Command) -> String {
-    let words = std::iter::once(command.get_program()).chain(command.get_args());
-    words.map(|word| quote(&word.to_string_lossy())).collect::<Vec<_>>().join(" ")
-}
-
-/// One word for a POSIX shell. Of `-flag=value`, only the value is quoted.
-pub fn quote(word: &str) -> String {
-    let plain =
-        |name: &str| name.starts_with('-') && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-    match word.split_once('=') {
-        Some((name, value)) if plain(name) => format!("{name}={}", shell_words::quote(value)),
-        _ => shell_words::quote(word).into_owned(),
-    }
 }
 
 fn drain(pipe: Option<impl Read>, limit: u64) -> Vec<u8> {
@@ -239,13 +224,5 @@ mod tests {
         let finished = shell(script, &vec![b'x'; 1 << 20], Limits::default());
         let pid = String::from_utf8(finished.stdout).unwrap().trim().parse().unwrap();
         assert!(os::kill_with_group(pid), "it should have been running still");
-    }
-
-    #[test]
-    fn quoted_words_reach_a_shell_intact() {
-        for word in ["-passes=loop(licm<a;b>)", "it's $HOME `x`", "-a=", "a b=c", ""] {
-            let finished = shell(&format!("printf %s {}", quote(word)), b"", Limits::default());
-            assert_eq!(finished.stdout, word.as_bytes());
-        }
     }
 }
