@@ -100,14 +100,16 @@ impl Module {
         }
     }
 
-    /// A file that cannot be read counts as empty here; compiling it reports the cause.
+    /// A file that cannot be read, or is too large to, counts as empty here; compiling it reports the cause.
     fn digest(&self) -> Digest {
         let Some(directory) = &self.directory else { return builtin::digest(&self.file) };
         let folders = flags::include_folders(&self.flags, directory);
         let mut digest = Digest::of(format!("{:?}", flags::without_paths(&self.flags)));
         let (mut pending, mut seen) = (vec![self.path()], BTreeSet::new());
         while let Some(path) = pending.pop() {
-            let content = fs::read(&path).unwrap_or_default();
+            let is_refused = self.language == Language::Ir
+                && fs::metadata(&path).is_ok_and(|metadata| metadata.len() > crate::front::ir::MAX_BYTES);
+            let content = if is_refused { Vec::new() } else { fs::read(&path).unwrap_or_default() };
             digest = digest.and(as_clean_text(&content));
             if self.language == Language::Ir {
                 break;

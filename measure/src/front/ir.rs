@@ -12,7 +12,7 @@ use super::{BadModule, Compiled, FrontEnd};
 use crate::program::Module;
 use crate::tools::{complaint, quoted};
 
-const MAX_BYTES: u64 = 1 << 30;
+pub(crate) const MAX_BYTES: u64 = 1 << 30;
 
 /// What [`stripped`] does, for a shell.
 const STRIP_SCRIPT: &str =

@@ -1,7 +1,7 @@
 //! Makes bitcode that no pass has touched from each kind of module.
 
 mod clang;
-mod ir;
+pub(crate) mod ir;
 
 use std::collections::BTreeSet;
 
