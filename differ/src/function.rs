@@ -7,8 +7,9 @@ use crate::matching::Matching;
 
 /// Compares two functions, or two symbols of any other kind, from any two modules.
 ///
-/// Private globals are compared by content. Only [`diff`](crate::diff), which sees whole modules, can
-/// charge a changed initialiser to the global instead of its users.
+/// Private globals and distinct nodes are compared by content. Only [`diff`](crate::diff), which sees whole
+/// modules, can charge a changed initialiser to the global instead of its users, or tell which nodes a
+/// function shares with others.
 pub fn diff_functions(before: &Function, after: &Function) -> FunctionDiff {
     FunctionDiff::new(before, after, matcher::align(before, after))
 }

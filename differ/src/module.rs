@@ -2,6 +2,7 @@
 //!
 //! Symbols are paired by name, and private ones by content and by use. A symbol is then compared with its
 //! partner, with each private symbol standing for its own partner. So a changed initialiser is one edit.
+//! Distinct nodes that symbols share are paired likewise, and Rust symbols despite their hashes.
 
 use std::sync::Arc;
 
@@ -11,9 +12,17 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::function::FunctionDiff;
 use crate::matcher::{Alignment, align, align_knowing, entity_votes, unique};
 use crate::matching::Pairing;
+use crate::rust;
+use crate::shared_nodes::{NodePartners, node_of, shares_nodes};
 
 pub fn diff(before: &Module, after: &Module, options: &Options) -> Diff {
-    let mut partners = Partners::find(before, after);
+    let mut namesakes = by_name(before, after);
+    let rehashed = rust::pair_rehashed([before, after], &mut namesakes);
+    let inverse: Vec<_> = rehashed.iter().map(|&(old, new)| (new, old)).collect();
+    // The text has parsed before, so this cannot fail.
+    let reread = (!rehashed.is_empty()).then(|| after.named_like(before, &inverse).ok()).flatten();
+    let after = reread.as_ref().unwrap_or(after);
+    let mut partners = Partners::find(before, after, namesakes);
     let is_wanted = |symbol: &Symbol| {
         options.functions.is_empty()
             || symbol.kind() == SymbolKind::Function
@@ -39,7 +48,8 @@ pub fn diff(before: &Module, after: &Module, options: &Options) -> Diff {
     }
     let added = after.symbols().iter().filter(|new| partners.pairing.backward(new.id().0).is_none());
     symbols.extend(added.filter(|new| is_wanted(new)).cloned().map(SymbolDiff::Added));
-    Diff { symbols, partners: partners.pairing, is_whole: options.functions.is_empty() }
+    let Partners { pairing, nodes, .. } = partners;
+    Diff { symbols, partners: pairing, nodes, rehashed, reread, is_whole: options.functions.is_empty() }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -53,6 +63,11 @@ pub struct Diff {
     /// What differs, in the order of the first module, and then what was added.
     pub symbols: Vec<SymbolDiff>,
     pub(crate) partners: Pairing,
+    pub(crate) nodes: NodePartners,
+    /// The Rust symbols that were paired despite their hashes.
+    pub(crate) rehashed: Vec<(SymbolId, SymbolId)>,
+    /// If there are any, the second module as it was compared: each of them counts as its partner.
+    pub(crate) reread: Option<Module>,
     pub(crate) is_whole: bool,
 }
 
@@ -72,6 +87,11 @@ impl Diff {
     pub fn is_empty(&self) -> bool {
         self.symbols.is_empty()
     }
+
+    /// How many Rust symbols were paired though their hashes differ. A new hash is no edit.
+    pub fn rehashed(&self) -> usize {
+        self.rehashed.len()
+    }
 }
 
 impl SymbolDiff {
@@ -79,6 +99,14 @@ impl SymbolDiff {
     pub fn symbol(&self) -> &Arc<Symbol> {
         match self {
             Self::Added(symbol) | Self::Removed(symbol) | Self::Changed { before: symbol, .. } => symbol,
+        }
+    }
+
+    /// As in `tiles::cost`, for a Rust symbol that has another hash in the second module.
+    pub fn rehashed_path(&self) -> Option<String> {
+        match self {
+            Self::Changed { before, after, .. } if before.name() != after.name() => rust::path(before),
+            _ => None,
         }
     }
 
@@ -93,6 +121,7 @@ impl SymbolDiff {
 
 struct Partners {
     pairing: Pairing,
+    nodes: NodePartners,
     /// Those that pairing had to compute, by symbol of the first module.
     alignments: FxHashMap<SymbolId, Alignment>,
 }
@@ -104,35 +133,35 @@ struct Ballot {
 }
 
 impl Partners {
-    fn find(before: &Module, after: &Module) -> Self {
+    /// Adds to the pairs of public symbols.
+    fn find(before: &Module, after: &Module, mut public: Pairing) -> Self {
         let has_private = |module: &Module| module.symbols().iter().any(|symbol| symbol.is_private());
-        if !(has_private(before) && has_private(after)) {
-            return Self::by_name(before, after);
-        }
+        let have_privates = has_private(before) && has_private(after);
+        let have_shared_nodes = before.has_shared_nodes() || after.has_shared_nodes();
+        let complete = |first, second, pairing| {
+            let mut found =
+                Self { pairing, nodes: NodePartners::default(), alignments: FxHashMap::default() };
+            if have_privates {
+                found = found.with_privates(first, second);
+            }
+            if have_shared_nodes {
+                found.nodes = NodePartners::find([first, second], &found.pairing, &mut found.alignments);
+            }
+            found
+        };
         // A fixed order makes the distance the same in both directions.
-        if before.fingerprint() <= after.fingerprint() {
-            return Self::by_name(before, after).with_privates(before, after);
+        if !(have_privates || have_shared_nodes) || before.fingerprint() <= after.fingerprint() {
+            return complete(before, after, public);
         }
-        let Self { mut pairing, alignments } = Self::by_name(after, before).with_privates(after, before);
+        public.invert();
+        let Self { mut pairing, nodes, alignments } = complete(after, before, public);
         let inverted = alignments.into_iter().filter_map(|(id, alignment)| {
             let old = SymbolId(pairing.forward(id.0)?);
             Some((old, alignment.inverted(before.symbol(old))))
         });
         let alignments = inverted.collect();
         pairing.invert();
-        Self { pairing, alignments }
-    }
-
-    fn by_name(before: &Module, after: &Module) -> Self {
-        let named = |module: &Module| -> Vec<(u64, u32)> {
-            let public = module.symbols().iter().filter(|symbol| !symbol.is_private());
-            public
-                .map(|symbol| (mix(module.name_key(symbol.id()), symbol.kind() as u64), symbol.id().0))
-                .collect()
-        };
-        let mut pairing = Pairing::new(before.symbols().len(), after.symbols().len());
-        pair_in_order(&mut pairing, named(before), named(after));
-        Self { pairing, alignments: FxHashMap::default() }
+        Self { pairing, nodes: nodes.inverted(), alignments }
     }
 
     /// Works in canonical order throughout, so that the order of the text cannot break ties.
@@ -238,8 +267,12 @@ impl Partners {
         for (old, new) in self.pairing.pairs() {
             let (old, new) = (before.symbol(SymbolId(old)), after.symbol(SymbolId(new)));
             let partner = |id: SymbolId| self.pairing.forward(id.0).map(SymbolId);
+            let is_sharing = shares_nodes(before, old) || shares_nodes(after, new);
             let across = |entity: &passmap_ir::Entity| match entity.identity {
-                Identity::Node(_) => None,
+                Identity::Node(_) if !is_sharing => None,
+                Identity::Node(_) => {
+                    node_of(before, entity).map(|id| self.nodes.forward(id).map(Identity::Node))
+                }
                 Identity::Private(id) => Some(partner(id).map(Identity::Private)),
                 Identity::Block(function, block) => Some(partner(function).and_then(|other| {
                     let blocks = || align(before.symbol(function), after.symbol(other)).matching.blocks;
@@ -257,7 +290,7 @@ impl Partners {
                 continue;
             }
             let alignment = self.alignments.remove(&old.id()).unwrap_or_else(|| align(old, new));
-            let diff = pinned_diff(old, new, alignment, &pins);
+            let diff = pinned_diff(old, new, alignment, &pins, is_sharing);
             if !diff.is_empty() {
                 changes.push((old.id(), diff));
             }
@@ -266,20 +299,41 @@ impl Partners {
     }
 }
 
+fn by_name(before: &Module, after: &Module) -> Pairing {
+    let named = |module: &Module| -> Vec<(u64, u32)> {
+        let public = module.symbols().iter().filter(|symbol| !symbol.is_private());
+        public
+            .map(|symbol| (mix(module.name_key(symbol.id()), symbol.kind() as u64), symbol.id().0))
+            .collect()
+    };
+    let mut pairing = Pairing::new(before.symbols().len(), after.symbols().len());
+    pair_in_order(&mut pairing, named(before), named(after));
+    pairing
+}
+
 /// For each entity of a function: `None` if the modules leave it to the function, else its partner if it has one.
 type Pins<'a> = &'a [Option<Option<Identity>>];
 
-/// A function that may have taken one private symbol for another with the same content is matched again.
-fn pinned_diff(old: &Symbol, new: &Symbol, alignment: Alignment, pins: Pins) -> FunctionDiff {
+/// A function that may have taken one private symbol or shared node for another with the same content is
+/// matched again.
+fn pinned_diff(
+    old: &Symbol,
+    new: &Symbol,
+    alignment: Alignment,
+    pins: Pins,
+    is_sharing: bool,
+) -> FunctionDiff {
     let finish = |mut alignment: Alignment| {
         pin_entities(&mut alignment.matching.entities, pins, new);
         FunctionDiff::new(old, new, alignment)
     };
     let has_twins = |symbol: &Symbol| {
         let mut seen = FxHashSet::default();
-        let mut privates =
-            symbol.entities().iter().filter(|entity| matches!(entity.identity, Identity::Private(_)));
-        privates.any(|entity| !seen.insert(entity.content))
+        let mut pinned = symbol
+            .entities()
+            .iter()
+            .filter(|entity| is_sharing || matches!(entity.identity, Identity::Private(_)));
+        pinned.any(|entity| !seen.insert(entity.content))
     };
     let diff = finish(alignment);
     if diff.distance() < 2 || !(has_twins(old) || has_twins(new)) {
@@ -306,7 +360,7 @@ fn pin_entities(pairing: &mut Pairing, pins: Pins, new: &Symbol) {
 }
 
 /// Pairs the first with the first, and so on, among indices with equal keys.
-fn pair_in_order(pairing: &mut Pairing, mut old: Vec<(u64, u32)>, mut new: Vec<(u64, u32)>) {
+pub(crate) fn pair_in_order(pairing: &mut Pairing, mut old: Vec<(u64, u32)>, mut new: Vec<(u64, u32)>) {
     old.sort_by_key(|&(key, _)| key);
     new.sort_by_key(|&(key, _)| key);
     let mut new = new.into_iter().peekable();

@@ -270,7 +270,7 @@ impl Line {
         if left_text == right_text {
             let names: Vec<&str> = changes[1].iter().map(|change| &left_text[change.clone()]).collect();
             let what = if names.is_empty() {
-                "an alias scope, loop id or private global".into()
+                "a distinct node or a private global".into()
             } else {
                 names.join(", ")
             };

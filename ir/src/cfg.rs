@@ -1,16 +1,19 @@
 //! A function's control flow: predecessors, dominators and natural loops.
 
+use std::ops::Range;
+
+use crate::dominators;
 use crate::hash::{Digest, mix};
 use crate::symbol::{BlockId, Function};
 
 pub struct Cfg {
     predecessors: Vec<Vec<BlockId>>,
-    /// The immediate dominator of each reachable block. The entry is its own.
-    dominators: Vec<Option<BlockId>>,
+    /// An unreachable block stands alone in it.
+    dominators: Tree,
     /// The header of the innermost loop around each block.
     headers: Vec<Option<BlockId>>,
-    /// For a header, the header of the loop around its loop.
-    parents: Vec<Option<BlockId>>,
+    /// The headers, each below that of the loop around its loop.
+    nest: Tree,
     depths: Vec<u32>,
 }
 
@@ -21,16 +24,14 @@ impl Cfg {
         for block in function.blocks() {
             function.successors(block).for_each(|successor| predecessors[successor.index()].push(block));
         }
-        let none = || vec![None; count];
         let mut cfg = Self {
+            dominators: Tree::new(&dominators::immediate(function, &predecessors)),
             predecessors,
-            dominators: none(),
-            headers: none(),
-            parents: none(),
+            headers: vec![None; count],
+            nest: Tree::default(),
             depths: vec![0; count],
         };
-        cfg.find_dominators();
-        cfg.find_loops();
+        cfg.nest = Tree::new(&cfg.find_loops());
         cfg
     }
 
@@ -40,16 +41,12 @@ impl Cfg {
     }
 
     pub fn is_reachable(&self, block: BlockId) -> bool {
-        self.dominators[block.index()].is_some()
+        self.dominators.contains(BlockId(0), block)
     }
 
     /// Every reachable block dominates itself.
-    pub fn dominates(&self, above: BlockId, mut below: BlockId) -> bool {
-        while below > above {
-            let Some(next) = self.dominators[below.index()] else { return false };
-            below = next;
-        }
-        below == above && self.is_reachable(above)
+    pub fn dominates(&self, above: BlockId, below: BlockId) -> bool {
+        self.dominators.contains(above, below) && self.is_reachable(above)
     }
 
     /// The headers of the natural loops, outer loops before their inner ones.
@@ -68,8 +65,7 @@ impl Cfg {
     }
 
     pub fn loop_contains(&self, header: BlockId, block: BlockId) -> bool {
-        std::iter::successors(self.loop_header(block), |inner| self.parents[inner.index()])
-            .any(|h| h == header)
+        self.loop_header(block).is_some_and(|inner| self.nest.contains(header, inner))
     }
 
     /// A hash of the graph that does not depend on the order of a block's successors, so an inverted
@@ -98,57 +94,72 @@ impl Cfg {
         (0..self.predecessors.len() as u32).map(BlockId)
     }
 
-    /// Cooper, Harvey and Kennedy's iteration, which needs the reverse postorder that blocks are in.
-    fn find_dominators(&mut self) {
-        let Some(entry) = self.dominators.first_mut() else { return };
-        *entry = Some(BlockId(0));
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for block in self.blocks().skip(1) {
-                let known =
-                    self.predecessors(block).iter().rev().copied().filter(|&from| self.is_reachable(from));
-                let dominator = known.reduce(|a, b| self.common_dominator(a, b));
-                changed |= std::mem::replace(&mut self.dominators[block.index()], dominator) != dominator;
-            }
-        }
-    }
-
-    fn common_dominator(&self, mut a: BlockId, mut b: BlockId) -> BlockId {
-        while a != b {
-            let later = if a > b { &mut a } else { &mut b };
-            *later = self.dominators[later.index()].unwrap_or(BlockId(0));
-        }
-        a
-    }
-
-    /// Walks back from the latches of each header, inner loops first.
-    fn find_loops(&mut self) {
+    /// Walks back from the latches of each header, inner loops first. Returns, for each header, the header
+    /// of the loop around its loop.
+    fn find_loops(&mut self) -> Vec<Option<BlockId>> {
+        let mut parents = vec![None; self.headers.len()];
+        // For each block, itself or the header of some loop around it. Lookups shorten the chains.
+        let mut outer: Vec<BlockId> = self.blocks().collect();
         for header in self.blocks().rev() {
-            let is_latch = |&from: &BlockId| from >= header && self.dominates(header, from);
+            let is_latch = |&from: &BlockId| self.dominates(header, from);
             let mut pending: Vec<BlockId> =
                 self.predecessors(header).iter().copied().filter(is_latch).collect();
             if !pending.is_empty() {
                 self.headers[header.index()] = Some(header);
             }
-            while let Some(block) = pending.pop() {
-                let outermost =
-                    std::iter::successors(self.loop_header(block), |h| self.parents[h.index()]).last();
-                match outermost {
-                    Some(inner) if inner == header => continue,
-                    Some(inner) => self.parents[inner.index()] = Some(header),
+            while let Some(mut block) = pending.pop() {
+                while outer[block.index()] != block {
+                    outer[block.index()] = outer[outer[block.index()].index()];
+                    block = outer[block.index()];
+                }
+                if block == header {
+                    continue;
+                }
+                outer[block.index()] = header;
+                match self.loop_header(block) {
+                    Some(_) => parents[block.index()] = Some(header),
                     None => self.headers[block.index()] = Some(header),
                 }
-                let entries = self.predecessors(outermost.unwrap_or(block));
-                pending.extend(entries.iter().filter(|&&from| self.is_reachable(from)));
+                pending.extend(self.predecessors(block).iter().filter(|&&from| self.is_reachable(from)));
             }
         }
         for block in self.blocks() {
             self.depths[block.index()] = match self.loop_header(block) {
                 Some(header) if header == block => {
-                    1 + self.parents[block.index()].map_or(0, |p| self.loop_depth(p))
+                    1 + parents[block.index()].map_or(0, |p| self.loop_depth(p))
                 }
                 header => header.map_or(0, |header| self.loop_depth(header)),
             };
         }
+        parents
+    }
+}
+
+/// A forest of blocks in which each subtree is a range of numbers, so that ancestry is one comparison.
+#[derive(Default)]
+struct Tree(Vec<Range<u32>>);
+
+impl Tree {
+    /// A parent comes before its children, as dominators and loop headers do in reverse postorder.
+    fn new(parents: &[Option<BlockId>]) -> Self {
+        let mut sizes = vec![1; parents.len()];
+        for (block, parent) in parents.iter().enumerate().rev() {
+            if let Some(parent) = parent {
+                sizes[parent.index()] += sizes[block];
+            }
+        }
+        // Each range grows as its children take their shares.
+        let mut ranges: Vec<Range<u32>> = Vec::with_capacity(parents.len());
+        let mut next_root = 0;
+        for (parent, size) in parents.iter().zip(sizes) {
+            let next = parent.map_or(&mut next_root, |parent| &mut ranges[parent.index()].end);
+            let start = std::mem::replace(next, *next + size);
+            ranges.push(start..start + 1);
+        }
+        Self(ranges)
+    }
+
+    fn contains(&self, above: BlockId, below: BlockId) -> bool {
+        self.0[above.index()].contains(&self.0[below.index()].start)
     }
 }

@@ -1,5 +1,7 @@
 //! Why a text is not IR, and where.
 
+use crate::lexer::line_starts;
+
 /// Displays as `LINE:COLUMN: MESSAGE`, ready to follow a file name and a colon.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{line}:{column}: {message}")]
@@ -16,9 +18,9 @@ impl ParseError {
     pub(crate) fn at(text: &str, offset: u32, message: impl Into<String>) -> Self {
         let before = &text.as_bytes()[..text.len().min(offset as usize)];
         let before = before.strip_prefix("\u{feff}".as_bytes()).unwrap_or(before);
-        let line_start = memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1);
+        let (line, line_start) = (2..).zip(line_starts(before)).last().unwrap_or((1, 0));
         Self {
-            line: memchr::memchr_iter(b'\n', before).count() + 1,
+            line,
             column: String::from_utf8_lossy(&before[line_start..]).chars().count() + 1,
             message: message.into(),
         }

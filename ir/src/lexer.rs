@@ -10,6 +10,11 @@ pub fn tokens(text: &str) -> impl Iterator<Item = Range<usize>> {
     Lexer::new(text).map(|token| token.start as usize..token.end as usize)
 }
 
+/// Where each line but the first starts. As for LLVM, a line ends with LF, CRLF or CR.
+pub(crate) fn line_starts(text: &[u8]) -> impl Iterator<Item = usize> {
+    memchr::memchr2_iter(b'\n', b'\r', text).filter(|&at| !text[at..].starts_with(b"\r\n")).map(|at| at + 1)
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
     /// A keyword or a number.
@@ -171,7 +176,8 @@ impl<'a> Lexer<'a> {
     }
 
     pub fn skip_line(&mut self) {
-        self.at = memchr::memchr(b'\n', &self.bytes[self.at..]).map_or(self.bytes.len(), |n| self.at + n);
+        self.at =
+            memchr::memchr2(b'\n', b'\r', &self.bytes[self.at..]).map_or(self.bytes.len(), |n| self.at + n);
     }
 
     #[inline(always)]
@@ -189,8 +195,8 @@ impl<'a> Lexer<'a> {
         let mut newline = false;
         loop {
             match self.byte(self.at) {
-                b' ' | b'\t' | b'\r' => self.at += 1,
-                b'\n' => {
+                b' ' | b'\t' => self.at += 1,
+                b'\n' | b'\r' => {
                     newline = true;
                     self.at += 1;
                 }

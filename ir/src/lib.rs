@@ -9,13 +9,16 @@
 //! alone, so nothing computed from those numbers can depend on names or on the order of the text.
 
 mod cfg;
+mod dominators;
 mod error;
 mod hash;
 mod lexer;
 mod module;
+mod name;
 mod print;
 mod resolve;
 mod scan;
+mod sharing;
 mod source;
 mod symbol;
 mod words;
@@ -25,6 +28,7 @@ pub use error::ParseError;
 pub use hash::mix;
 pub use lexer::tokens;
 pub use module::Module;
+pub use name::{global_name, global_spelling};
 pub use print::Rename;
 pub use source::{Definition, DefinitionId, DefinitionKind, Reference, SymbolId};
 pub use symbol::{BlockId, Entity, Function, Identity, Inst, InstId, Name, Operand, Symbol, SymbolKind};

@@ -6,18 +6,20 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::FxHashMap;
 
 use crate::DebugInfo;
+use crate::error::ParseError;
 use crate::hash::{Digest, mix};
+use crate::scan::Role;
+use crate::sharing::SharedNodes;
 use crate::source::{Definition, DefinitionId, Reference, Source, Span, SymbolId};
 use crate::symbol::{Function, Identity, Symbol, SymbolKind};
 
 pub struct Module {
     pub(crate) source: Arc<Source>,
     pub(crate) symbols: Vec<Arc<Symbol>>,
-    /// For each symbol, the key of its name.
-    pub(crate) keys: Vec<u64>,
     pub(crate) by_name: OnceLock<FxHashMap<Box<str>, SymbolId>>,
     pub(crate) canonical_order: OnceLock<Vec<SymbolId>>,
     pub(crate) fingerprint: OnceLock<u128>,
+    pub(crate) shared_nodes: OnceLock<SharedNodes>,
     pub(crate) source_filename: Option<Span>,
     pub(crate) debug_info: DebugInfo,
     pub(crate) dropped_debug_info: bool,
@@ -51,7 +53,24 @@ impl Module {
             SymbolKind::Variable | SymbolKind::Alias => SymbolKind::Function,
             kind => kind,
         };
-        mix(self.keys[id.0 as usize], namespace as u64)
+        mix(self.key(id), namespace as u64)
+    }
+
+    /// This module read again, with each first symbol of `pairs` counting as if it had the name of the
+    /// second, which is `other`'s. The text and the names that are shown stay as they are, and so do the
+    /// ids of symbols and definitions.
+    pub fn named_like(&self, other: &Self, pairs: &[(SymbolId, SymbolId)]) -> Result<Self, ParseError> {
+        let keys: FxHashMap<u64, u64> =
+            pairs.iter().map(|&(own, theirs)| (self.key(own), other.key(theirs))).collect();
+        let mut scanned = crate::scan::scan(self.text(), self.debug_info)?;
+        let is_global =
+            |kind| matches!(kind, SymbolKind::Function | SymbolKind::Variable | SymbolKind::Alias);
+        let defined = scanned.symbols.iter_mut().filter(|it| is_global(it.kind)).map(|it| &mut it.key);
+        let used = scanned.mentions.iter_mut().filter(|it| it.role == Role::Global).map(|it| &mut it.key);
+        for key in defined.chain(used) {
+            *key = keys.get(key).copied().unwrap_or(*key);
+        }
+        crate::resolve::resolve(self.text().to_owned(), scanned, self.debug_info)
     }
 
     pub fn definitions(&self) -> impl Iterator<Item = Definition<'_>> {
@@ -113,6 +132,10 @@ impl Module {
         self.canonical_order.get_or_init(|| self.compute_order())
     }
 
+    pub(crate) fn key(&self, id: SymbolId) -> u64 {
+        self.source.symbols[id.0 as usize].key
+    }
+
     fn compute_fingerprint(&self) -> u128 {
         let order = self.canonical_order();
         let mut ranks = vec![0; order.len()];
@@ -128,7 +151,7 @@ impl Module {
                 }
             }
         }
-        digest.finish()
+        digest.finish() ^ self.sharing_fingerprint()
     }
 
     fn compute_order(&self) -> Vec<SymbolId> {
@@ -149,11 +172,11 @@ impl Module {
         let mut roots: Vec<&Symbol> = self.symbols.iter().map(Arc::as_ref).collect();
         roots.sort_by_cached_key(|symbol| {
             if !symbol.is_private() {
-                return (0, self.name_key(symbol.id).into(), 0);
+                return (0, self.name_key(symbol.id).into(), 0, 0);
             }
             let own = users[symbol.id.0 as usize];
             let used = privates(symbol.id).fold(own, |hash, used| mix(hash, users[used.0 as usize]));
-            (1 + u8::from(own != 0), symbol.fingerprint, used)
+            (1 + u8::from(own != 0), symbol.fingerprint, used, self.sharing_colour(symbol))
         });
         let mut seen = vec![false; roots.len()];
         let mut order = Vec::with_capacity(roots.len());

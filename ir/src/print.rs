@@ -52,8 +52,8 @@ impl Symbol {
 
     /// The content and the text of a private global of this symbol's module.
     pub fn private_global(&self, id: SymbolId) -> Option<(u64, &str)> {
-        let (span, content) = self.source.symbols[id.0 as usize];
-        Some((content?, self.source.slice(span)))
+        let entry = &self.source.symbols[id.0 as usize];
+        Some((entry.private_content?, self.source.slice(entry.header)))
     }
 
     fn rewrite(&self, span: Span, rename: Rename) -> String {
@@ -225,7 +225,7 @@ struct Names<'a> {
 impl<'a> Names<'a> {
     fn new(module: &'a Module, symbols: &[&Symbol], definitions: &[Definition]) -> Self {
         let is_numbered = |symbol: &&&Symbol| {
-            symbol.spelling().starts_with('@') && key_number(module.keys[symbol.id.0 as usize]).is_some()
+            symbol.spelling().starts_with('@') && key_number(module.key(symbol.id)).is_some()
         };
         let numbered = symbols.iter().filter(is_numbered).zip(0..);
         let mut globals: FxHashMap<_, _> =
@@ -284,7 +284,7 @@ fn rewrite(source: &Source, span: Span, rename: Rename) -> String {
         }
     }
     text.push_str(&source.text[copied..span.end as usize]);
-    if text.contains('\n') { on_one_line(&text) } else { text }
+    if memchr::memchr2(b'\n', b'\r', text.as_bytes()).is_some() { on_one_line(&text) } else { text }
 }
 
 fn on_one_line(text: &str) -> String {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use crate::lexer::line_starts;
 use crate::symbol::{BlockId, InstId};
 
 /// An index into [`Module::symbols`](crate::Module::symbols).
@@ -72,6 +73,12 @@ impl<'a> Definition<'a> {
         self.entry().has_identity
     }
 
+    /// Whether it is attached as `!llvm.loop`. LLVM copies and shares such nodes freely, so their identity
+    /// counts only within a function.
+    pub fn is_loop_id(self) -> bool {
+        self.entry().is_loop_id
+    }
+
     /// For a `DICompileUnit`, a hash without the nodes that it lists. Only this much of it counts in other
     /// debug nodes, or one removed global would change every location in the module.
     pub fn compile_unit(self) -> Option<u64> {
@@ -123,7 +130,25 @@ pub(crate) struct DefinitionEntry {
     pub content: Option<u64>,
     pub is_distinct: bool,
     pub has_identity: bool,
+    pub is_loop_id: bool,
     pub compile_unit: Option<u64>,
+}
+
+/// What a symbol's users may know of it.
+pub(crate) struct SymbolEntry {
+    pub header: Span,
+    /// The key of its name.
+    pub key: u64,
+    pub private_content: Option<u64>,
+    /// A function without a body.
+    pub is_declaration: bool,
+}
+
+impl SymbolEntry {
+    /// Equal for symbols that can stand for each other.
+    pub fn likeness(&self) -> u64 {
+        self.private_content.unwrap_or(self.key)
+    }
 }
 
 pub(crate) struct Source {
@@ -131,8 +156,7 @@ pub(crate) struct Source {
     /// In the order of the text.
     pub links: Vec<Link>,
     pub definitions: Vec<DefinitionEntry>,
-    /// For each symbol, its header and, if it is private, the hash of its content.
-    pub symbols: Vec<(Span, Option<u64>)>,
+    pub symbols: Vec<SymbolEntry>,
     pub line_starts: OnceLock<Vec<u32>>,
     /// For each page of the text, how many links start before it. A search of all links misses the cache.
     pub links_before_page: OnceLock<Vec<u32>>,
@@ -170,7 +194,7 @@ impl Source {
     }
 
     pub fn line(&self, offset: u32) -> usize {
-        let newlines = || memchr::memchr_iter(b'\n', self.text.as_bytes()).map(|at| at as u32 + 1).collect();
+        let newlines = || line_starts(self.text.as_bytes()).map(|at| at as u32).collect();
         self.line_starts.get_or_init(newlines).partition_point(|&start| start <= offset) + 1
     }
 }

@@ -122,7 +122,7 @@ pub struct Entity {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Identity {
     Private(SymbolId),
-    /// A distinct metadata node: an alias scope, a loop id, an access group.
+    /// A distinct metadata node: an alias scope, a loop id, an access group, a type id.
     Node(DefinitionId),
     /// Another function's block.
     Block(SymbolId, BlockId),
@@ -170,7 +170,7 @@ impl Symbol {
 
     /// The content of this symbol as an [`Entity`], if it is private.
     pub fn private_content(&self) -> Option<u64> {
-        self.source.symbols[self.id.0 as usize].1
+        self.source.symbols[self.id.0 as usize].private_content
     }
 
     /// The linkage keyword, which is `external` where none is written.
@@ -309,11 +309,18 @@ impl Symbol {
     /// Equal for direct calls of one function, in any two modules. All private functions have one key.
     pub fn callee_key(&self, id: InstId) -> Option<u64> {
         let link = self.callee_link(id)?;
-        let private = match link.target {
-            Target::Known(Reference::Symbol(id)) => self.source.symbols[id.0 as usize].1,
-            _ => None,
-        };
-        private.or_else(|| Some(Lexer::starting_at(&self.source.text, link.span.start).next()?.key))
+        match link.target {
+            Target::Known(Reference::Symbol(id)) => Some(self.source.symbols[id.0 as usize].likeness()),
+            _ => Some(Lexer::starting_at(&self.source.text, link.span.start).next()?.key),
+        }
+    }
+
+    /// Whether this is a direct call of a function that the module declares and does not define.
+    pub fn calls_declaration(&self, id: InstId) -> bool {
+        self.callee_link(id).is_some_and(|link| match link.target {
+            Target::Known(Reference::Symbol(id)) => self.source.symbols[id.0 as usize].is_declaration,
+            _ => false,
+        })
     }
 
     fn callee_link(&self, id: InstId) -> Option<&Link> {
@@ -371,7 +378,7 @@ impl Symbol {
                     entry.content.unwrap_or_default()
                 }
                 (Some(Target::Known(Reference::Symbol(id))), _) => {
-                    self.source.symbols[id.0 as usize].1.unwrap_or(token.key)
+                    self.source.symbols[id.0 as usize].likeness()
                 }
                 (Some(Target::Unknown), Kind::Global) => token.key,
                 // An alignment is not the constant of the same value.
@@ -387,7 +394,7 @@ impl Symbol {
     }
 
     pub(crate) fn header_span(&self) -> Span {
-        self.source.symbols[self.id.0 as usize].0
+        self.source.symbols[self.id.0 as usize].header
     }
 
     fn label(&self, label: Label) -> Option<Name<'_>> {

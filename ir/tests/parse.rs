@@ -59,6 +59,29 @@ fn spelling_does_not_count() {
 }
 
 #[test]
+fn a_line_may_end_with_cr_alone() {
+    let clean = parse(EVERYTHING);
+    let lines = |module: &Module| module.symbols().iter().map(|symbol| symbol.line()).collect::<Vec<_>>();
+    for end in ["\r", "\r\n"] {
+        let saved = parse(&EVERYTHING.replace('\n', end));
+        assert_eq!((saved.fingerprint(), lines(&saved)), (clean.fingerprint(), lines(&clean)));
+        assert_eq!(saved.print(), clean.print());
+        let error = passmap_ir::parse(["; one", "", " nonsense"].join(end)).unwrap_err();
+        assert_eq!((error.line, error.column), (3, 2));
+    }
+}
+
+#[test]
+fn a_name_is_read_back_from_its_spelling() {
+    for name in ["main", "@at", "a \"b\"\\01", "\x01\x1b[31m\u{9b}é\n"] {
+        let spelling = passmap_ir::global_spelling(name);
+        assert!(!spelling.contains(char::is_control));
+        assert_eq!(passmap_ir::global_name(&spelling), name);
+        assert!(parse(&format!("define void {spelling}() {{ ret void }}")).function(name).is_some());
+    }
+}
+
+#[test]
 fn all_else_counts() {
     for replacement in [
         ("[2 x i16]", "[3 x i16]"),

@@ -1,10 +1,13 @@
 //! One side of a conflict, described in the terms of the base so that it can be held against the other.
 
-use passmap_ir::{BlockId, Function, InstId, Opcode, Operand, mix};
+use passmap_ir::{BlockId, Entity, Function, InstId, Opcode, Operand, mix};
 use rustc_hash::FxHashMap;
 
 use crate::function::{Edit, Fate, FunctionDiff};
 use crate::uses::phi_inputs;
+
+/// Equal for the entities of the two sides that are the same.
+pub(super) type EntityKey<'a> = &'a dyn Fn(&Entity) -> u64;
 
 pub(super) struct Branch<'a> {
     pub result: &'a Function,
@@ -53,9 +56,15 @@ impl Gap {
 }
 
 impl<'a> Branch<'a> {
-    pub fn new(base: &Function, result: &'a Function, diff: &'a FunctionDiff) -> Self {
+    pub fn new(base: &Function, result: &'a Function, diff: &'a FunctionDiff, entity_key: EntityKey) -> Self {
         let fates = diff.fates(base);
-        let mut names = Names { result, diff, new: FxHashMap::default(), repeats: FxHashMap::default() };
+        let mut names = Names {
+            result,
+            diff,
+            entity_keys: result.entities().iter().map(entity_key).collect(),
+            new: FxHashMap::default(),
+            repeats: FxHashMap::default(),
+        };
         names.name_blocks();
         let mut insertions = FxHashMap::default();
         let mut arrivals = Vec::new();
@@ -142,6 +151,7 @@ struct Names<'a> {
     result: &'a Function,
     diff: &'a FunctionDiff,
     new: FxHashMap<Operand, u64>,
+    entity_keys: Vec<u64>,
     repeats: FxHashMap<u64, u64>,
 }
 
@@ -179,7 +189,7 @@ impl Names<'_> {
 
     fn name(&self, operand: Operand) -> u64 {
         match (self.diff.matching.operand_before(operand), operand) {
-            (_, Operand::Entity(index)) => self.result.entities()[index as usize].content,
+            (_, Operand::Entity(index)) => self.entity_keys[index as usize],
             (Some(old), _) => old.code(),
             (None, _) => self.new.get(&operand).copied().unwrap_or_default(),
         }

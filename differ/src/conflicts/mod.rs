@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use passmap_ir::{BlockId, Function, InstId, Operand};
 
 use crate::function::{Edit, FunctionDiff};
-use branch::{Branch, Gap};
+use branch::{Branch, EntityKey, Gap};
 pub use module::{ModuleConflicts, ShownConflict, module_conflicts};
 
 /// `left` and `right` are each a changed function and the diff from `base` to it.
@@ -17,10 +17,19 @@ pub fn conflicts(
     left: (&Function, &FunctionDiff),
     right: (&Function, &FunctionDiff),
 ) -> Conflicts {
+    conflicts_by(base, left, right, [&|entity| entity.content, &|entity| entity.content])
+}
+
+fn conflicts_by(
+    base: &Function,
+    left: (&Function, &FunctionDiff),
+    right: (&Function, &FunctionDiff),
+    keys: [EntityKey; 2],
+) -> Conflicts {
     if left.1.is_empty() || right.1.is_empty() {
         return Conflicts::default();
     }
-    let branches = [Branch::new(base, left.0, left.1), Branch::new(base, right.0, right.1)];
+    let branches = [Branch::new(base, left.0, left.1, keys[0]), Branch::new(base, right.0, right.1, keys[1])];
     let is_shared = [0, 1].map(|side| branches[side].shared_with(&branches[1 - side]));
     let shared = is_shared[0].iter().filter(|&&is_shared| is_shared).count();
     let mut finder = Finder {

@@ -1,9 +1,9 @@
 //! Conflicts between two changes to a whole module, with the code involved.
 
-use passmap_ir::{InstId, Module, Reference, Symbol, SymbolId};
+use passmap_ir::{Entity, Identity, InstId, Module, Reference, Symbol, SymbolId, mix};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Conflict, Rule, conflicts};
+use super::{Conflict, EntityKey, Rule, conflicts_by};
 use crate::function::{FunctionDiff, diff_functions};
 use crate::module::{Diff, Options, SymbolDiff, diff};
 
@@ -14,9 +14,17 @@ pub fn module_conflicts(base: &Module, left: &Module, right: &Module, options: &
         let existing = diff.symbols.iter().filter(|change| !matches!(change, SymbolDiff::Added(_)));
         existing.map(|change| (change.symbol().id(), change)).collect::<FxHashMap<_, _>>()
     });
+    // A shared node is known by the base's node that it stands for.
+    let keys = [(left, &diffs[0]), (right, &diffs[1])].map(|(module, diff)| {
+        move |entity: &Entity| {
+            let Identity::Node(node) = entity.identity else { return entity.content };
+            let old = diff.nodes.backward(node).filter(|&old| module.is_shared(node) || base.is_shared(old));
+            old.map_or(entity.content, |old| mix(entity.content, old.0.into()))
+        }
+    });
     for symbol in base.symbols() {
         if let [Some(ours), Some(theirs)] = changes.each_ref().map(|changes| changes.get(&symbol.id())) {
-            found.compare(symbol, [ours, theirs]);
+            found.compare(symbol, [ours, theirs], [&keys[0], &keys[1]]);
         }
     }
     found.compare_additions([left, right], &diffs);
@@ -51,7 +59,7 @@ pub struct ShownConflict {
 }
 
 impl ModuleConflicts {
-    fn compare(&mut self, base: &Symbol, changes: [&SymbolDiff; 2]) {
+    fn compare(&mut self, base: &Symbol, changes: [&SymbolDiff; 2], keys: [EntityKey; 2]) {
         let sides = changes.map(|change| match change {
             SymbolDiff::Changed { after, diff, .. } => Some((&**after, diff)),
             _ => None,
@@ -59,7 +67,7 @@ impl ModuleConflicts {
         match sides {
             [None, None] => self.shared += 1,
             [Some(left), Some(right)] => {
-                let found = conflicts(base, left, right);
+                let found = conflicts_by(base, left, right, keys);
                 self.shared += found.shared;
                 let first = self.list.len();
                 self.list.extend(found.list.iter().map(|conflict| show(base, [left, right], conflict)));

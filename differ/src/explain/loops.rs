@@ -29,6 +29,12 @@ impl Explainer<'_> {
             *opcodes.entry(self.after.inst(inst).opcode).or_default() += 1;
             vector_loops.extend(header.filter(|_| has_vector(self.after, inst)));
         }
+        let mut sizes: FxHashMap<BlockId, usize> = FxHashMap::default();
+        for block in self.after.blocks() {
+            if let Some(header) = self.new_cfg.loop_header(block) {
+                *sizes.entry(header).or_default() += self.after.block_insts(block).len();
+            }
+        }
         let heirs: Vec<_> =
             self.old_cfg.loops().map(|header| (header, self.heir(&bodies[&header]))).collect();
         let is_inherited: FxHashSet<BlockId> = heirs.iter().filter_map(|&(_, heir)| heir).collect();
@@ -43,10 +49,11 @@ impl Explainer<'_> {
             let is_copied_to = |place: Option<BlockId>| {
                 copies.get(&place).is_some_and(|new| self.is_copied(&bodies[&header], new))
             };
+            let has_grown = |heir: BlockId| 2 * sizes[&heir] >= 3 * bodies[&header].len();
             let outside = self.surroundings(header, heir);
             let change = if heir.is_some_and(|heir| self.is_rotated(header, &bodies[&header], heir)) {
                 Change::Rotated
-            } else if heir.is_some() && is_copied_to(heir) && self.has_grown(&bodies[&header], heir) {
+            } else if is_copied_to(heir) && heir.is_some_and(has_grown) {
                 Change::Unrolled
             } else if clones.iter().take(64).any(|&clone| is_copied_to(Some(clone))) {
                 Change::Unswitched
@@ -119,11 +126,6 @@ impl Explainer<'_> {
             .filter(|inst| inserted.get(&inst.opcode).is_some_and(|&copies| copies > 1))
             .count();
         recurring > 0 && 3 * recurring >= self.work(body).count()
-    }
-
-    fn has_grown(&self, body: &[InstId], heir: Option<BlockId>) -> bool {
-        let blocks = self.after.blocks().filter(|&block| self.new_cfg.loop_header(block) == heir);
-        2 * blocks.map(|block| self.after.block_insts(block).len()).sum::<usize>() >= 3 * body.len()
     }
 
     /// The branches, phis and blocks of a loop. Rotation also moves the test.

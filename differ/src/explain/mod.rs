@@ -8,20 +8,32 @@ mod rules;
 
 use std::collections::BTreeMap;
 
-use passmap_ir::{BlockId, Cfg, Function, InstId};
+use passmap_ir::{BlockId, Cfg, Function, InstId, global_name};
 use rustc_hash::FxHashMap;
 
 use crate::function::{Edit, Fate, FunctionDiff};
 use crate::module::{Diff, SymbolDiff};
 use crate::uses::Uses;
 
+/// A callee that `before`'s module only declares was not inlined. For a function that was cut out of its
+/// module, see [`SymbolDiff::explain_knowing`].
 pub fn explain(before: &Function, after: &Function, diff: &FunctionDiff) -> Explanation {
+    explain_function(before, after, diff, &|call| !before.calls_declaration(call))
+}
+
+/// `has_body` says whether the callee of a call in `before` has one.
+fn explain_function(
+    before: &Function,
+    after: &Function,
+    diff: &FunctionDiff,
+    has_body: &dyn Fn(InstId) -> bool,
+) -> Explanation {
     if diff.is_empty() {
         return Explanation::default();
     }
     let mut explainer = Explainer::new(before, after, diff);
     explainer.promotions();
-    explainer.inlined_calls();
+    explainer.inlined_calls(has_body);
     explainer.loop_changes();
     explainer.loop_moves();
     explainer.folded_branches();
@@ -56,6 +68,18 @@ impl SymbolDiff {
             Self::Removed(_) => Change::GlobalRemoved,
         };
         Explanation([(change, Tally { count: 1, edits: 1 })].into())
+    }
+
+    /// For a function that was cut out of its module, which leaves every callee without a body. `has_body`
+    /// says whether the function of a name had one.
+    pub fn explain_knowing(&self, has_body: &dyn Fn(&str) -> bool) -> Explanation {
+        match self {
+            Self::Changed { before, after, diff } if before.has_body() => {
+                let has_body = |call| before.callee(call).is_some_and(|it| has_body(&global_name(it)));
+                explain_function(before, after, diff, &has_body)
+            }
+            _ => self.explain(),
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! The rules for changes to values, calls and blocks.
 
-use passmap_ir::{BlockId, InstId, Opcode, Operand};
+use passmap_ir::{BlockId, Function, InstId, Opcode, Operand, Reference};
 
 use super::{Change, Explainer};
 use crate::function::Edit;
@@ -51,22 +51,28 @@ impl Explainer<'_> {
         accesses
     }
 
-    /// A call of another function that is gone, with new code in its place.
-    pub(super) fn inlined_calls(&mut self) {
+    /// A call that is gone, with new code in its place, of another function that has a body.
+    pub(super) fn inlined_calls(&mut self, has_body: &dyn Fn(InstId) -> bool) {
         for (index, edit) in self.edits() {
             let (Edit::Delete(call) | Edit::Modify { before: call, .. }) = edit else { continue };
             let Some(callee) = self.before.callee(call) else { continue };
             let successor = self.diff.matching.inst_after(call);
-            let is_gone = successor.is_none_or(|new| self.after.callee(new) != Some(callee));
-            if !is_gone || callee.starts_with("@llvm.") || callee == self.before.spelling() {
+            // A Rust function under another hash has the same key, but so have all private functions.
+            let key = self.before.callee_key(call);
+            let is_public = !self.before.inst_references(call).any(|reference| match reference {
+                Reference::Symbol(id) => self.before.private_global(id).map(|(content, _)| content) == key,
+                _ => false,
+            });
+            let is_callee = |function: &Function, inst| {
+                function.callee(inst) == Some(callee) || is_public && function.callee_key(inst) == key
+            };
+            let is_gone = successor.is_none_or(|new| !is_callee(self.after, new));
+            let is_other = !callee.starts_with("@llvm.") && callee != self.before.spelling();
+            if !(is_gone && is_other && has_body(call)) {
                 continue;
             }
-            let calls = |function: &passmap_ir::Function, block: BlockId| {
-                function
-                    .block_insts(block)
-                    .take(256)
-                    .filter(|&inst| function.callee(inst) == Some(callee))
-                    .count()
+            let calls = |function: &Function, block: BlockId| {
+                function.block_insts(block).take(256).filter(|&inst| is_callee(function, inst)).count()
             };
             let home = self.before.inst(call).block;
             let is_in_place =
@@ -283,10 +289,10 @@ impl Explainer<'_> {
     }
 }
 
-fn is_jump(function: &passmap_ir::Function, inst: InstId) -> bool {
+fn is_jump(function: &Function, inst: InstId) -> bool {
     function.inst(inst).opcode == Opcode::Br && function.operands(inst).len() == 1
 }
 
-fn is_glue(function: &passmap_ir::Function, inst: InstId) -> bool {
+fn is_glue(function: &Function, inst: InstId) -> bool {
     is_jump(function, inst) || function.inst(inst).opcode == Opcode::Phi
 }

@@ -27,7 +27,7 @@ pub struct Script {
     /// The types, attribute groups and metadata that the edits use and the first module lacks.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     definitions: Vec<String>,
-    /// Private symbols that must give up their names to new public ones.
+    /// Private symbols that must give up their names to new public ones, and Rust symbols with new hashes.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     renamed: BTreeMap<String, String>,
     /// New symbols that the edits use and that a diff of chosen functions left out.
@@ -39,6 +39,9 @@ pub struct Script {
     base: Base,
     /// The fingerprint of the second module, unless only some functions were compared.
     target: Option<String>,
+    /// Whether the fingerprints cover which symbols share distinct nodes. In older scripts they do not.
+    #[serde(default)]
+    shared_nodes: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

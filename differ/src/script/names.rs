@@ -20,7 +20,8 @@ pub(super) struct Names<'a> {
     added: FxHashSet<SymbolId>,
     symbols: FxHashMap<SymbolId, String>,
     locals: FxHashMap<SymbolId, FxHashMap<Reference, String>>,
-    /// A node with an identity is named anew for each symbol, since each has its own pairing of them.
+    /// Unless it is shared, a node with an identity is named anew for each symbol, since each has its own
+    /// pairing of them.
     definitions: FxHashMap<(Option<SymbolId>, DefinitionId), String>,
     /// The first module's definitions, by kind and content.
     available: FxHashMap<(DefinitionKind, u64), Vec<DefinitionId>>,
@@ -36,6 +37,10 @@ pub(super) struct Names<'a> {
 
 impl<'a> Names<'a> {
     pub fn new(before: &'a Module, after: &'a Module, diff: &'a Diff) -> Self {
+        let after = diff.reread.as_ref().unwrap_or(after);
+        let rename = |&(old, new): &(SymbolId, SymbolId)| {
+            (before.symbol(old).spelling().to_owned(), after.symbol(new).spelling().to_owned())
+        };
         let mut names = Self {
             before,
             after,
@@ -50,7 +55,7 @@ impl<'a> Names<'a> {
             twins: Twins::default(),
             scopes: Default::default(),
             pending: Vec::new(),
-            renamed: BTreeMap::new(),
+            renamed: diff.rehashed.iter().map(rename).collect(),
             left_out: BTreeSet::new(),
         };
         for symbol in &diff.symbols {
@@ -142,7 +147,7 @@ impl<'a> Names<'a> {
 
     fn definition(&mut self, within: SymbolId, id: DefinitionId) -> String {
         let definition = self.after.definition(id);
-        let key = (definition.has_identity().then_some(within), id);
+        let key = ((definition.has_identity() && !self.after.is_shared(id)).then_some(within), id);
         if let Some(name) = self.definitions.get(&key) {
             return name.clone();
         }
@@ -178,6 +183,35 @@ impl<'a> Names<'a> {
 
     /// The partner of a distinct node, if all that it reaches is paired likewise.
     fn same_node(&mut self, within: SymbolId, id: DefinitionId) -> Option<DefinitionId> {
+        let partner = self.node_partner(within, id)?;
+        let mut seen = FxHashSet::default();
+        let mut pending = vec![(Reference::Definition(id), Reference::Definition(partner))];
+        while let Some(pair) = pending.pop() {
+            match pair {
+                (Reference::Symbol(new), Reference::Symbol(old))
+                    if self.diff.partners.backward(new.0) != Some(old.0) =>
+                {
+                    return None;
+                }
+                (Reference::Definition(new), Reference::Definition(old)) if seen.insert(pair) => {
+                    let (ours, theirs) = (self.after.definition(new), self.before.definition(old));
+                    if ours.has_identity() {
+                        self.node_partner(within, new)
+                            .map_or(!ours.is_distinct(), |partner| partner == old)
+                            .then_some(())?;
+                        pending.extend(ours.references().zip(theirs.references()));
+                    }
+                }
+                _ => {}
+            }
+        }
+        Some(partner)
+    }
+
+    fn node_partner(&mut self, within: SymbolId, id: DefinitionId) -> Option<DefinitionId> {
+        if self.after.is_shared(id) {
+            return self.diff.nodes.backward(id);
+        }
         let (old, new, matching) =
             (self.partner(within)?, self.after.symbol(within), self.matchings.get(&within)?);
         let nodes = self.nodes.entry(within).or_insert_with(|| {
@@ -191,30 +225,7 @@ impl<'a> Names<'a> {
             });
             nodes.collect()
         });
-        let partner = *nodes.get(&id)?;
-        let mut seen = FxHashSet::default();
-        let mut pending = vec![(Reference::Definition(id), Reference::Definition(partner))];
-        while let Some(pair) = pending.pop() {
-            match pair {
-                (Reference::Symbol(new), Reference::Symbol(old))
-                    if self.diff.partners.backward(new.0) != Some(old.0) =>
-                {
-                    return None;
-                }
-                (Reference::Definition(new), Reference::Definition(old)) if seen.insert(pair) => {
-                    let (ours, theirs) = (self.after.definition(new), self.before.definition(old));
-                    if ours.has_identity() {
-                        nodes
-                            .get(&new)
-                            .map_or(!ours.is_distinct(), |&partner| partner == old)
-                            .then_some(())?;
-                        pending.extend(ours.references().zip(theirs.references()));
-                    }
-                }
-                _ => {}
-            }
-        }
-        Some(partner)
+        nodes.get(&id).copied()
     }
 }
 

@@ -27,6 +27,12 @@ impl Script {
         if let Some(name) = self.left_out.first() {
             return Err(PatchError::Partial(name.clone()));
         }
+        // An older script has a new node wherever an edit came to use a type id of the base.
+        let has_new_id = || self.definitions.iter().any(|line| line.ends_with("= distinct !{}"));
+        if !self.shared_nodes && base.has_shared_nodes() && has_new_id() {
+            let reason = "an older passmap made it, and may have lost a shared `distinct` node; diff again";
+            return Err(PatchError::Damaged(reason.into()));
+        }
         lines.extend(self.symbols().filter_map(SymbolScript::addition).map(str::to_owned));
         let redefined: FxHashSet<&str> =
             self.definitions.iter().filter_map(|line| words(line).next()).collect();
@@ -37,10 +43,14 @@ impl Script {
         let result = passmap_ir::parse_with(lines.join("\n"), base.debug_info());
         let result =
             result.map_err(|error| PatchError::Damaged(format!("in its result, {}", error.message)))?;
-        if self.target.as_ref().is_some_and(|target| *target != hex(result.fingerprint())) {
+        if self.target.as_ref().is_some_and(|target| *target != self.fingerprint(&result)) {
             return Err(PatchError::Damaged("its result is not the file that it was made from".into()));
         }
         Ok(result.print())
+    }
+
+    fn fingerprint(&self, module: &Module) -> String {
+        hex(module.fingerprint() ^ if self.shared_nodes { 0 } else { module.sharing_fingerprint() })
     }
 
     fn symbols(&self) -> impl Iterator<Item = &SymbolScript> {
@@ -67,7 +77,7 @@ impl Script {
 
     fn check_base(&self, base: &Module) -> Result<(), PatchError> {
         let checks: FxHashSet<&[u8]> = self.base.checks.as_bytes().chunks(CHECK_DIGITS).collect();
-        let is_equivalent = hex(base.fingerprint()) == self.base.fingerprint;
+        let is_equivalent = self.fingerprint(base) == self.base.fingerprint;
         if let Some(other) = base.symbols().iter().find(|symbol| !checks.contains(check(symbol).as_bytes())) {
             let how = if is_equivalent { "has other names or numbers than" } else { "is not as" };
             let reason = format!("{} {how} it was in that file", other.spelling());

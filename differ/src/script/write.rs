@@ -32,6 +32,7 @@ impl Script {
                 checks: before.symbols().iter().map(|symbol| check(symbol)).collect(),
             },
             target: diff.is_whole.then(|| hex(after.fingerprint())),
+            shared_nodes: true,
         }
     }
 }

@@ -6,7 +6,7 @@ use super::globals::{Globals, mentions};
 use super::order;
 use crate::error::ParseError;
 use crate::hash::mix;
-use crate::lexer::key_number;
+use crate::lexer::{key_number, name_key};
 use crate::scan::{Line, RawBlock, RawName, RawSymbol, Role};
 use crate::source::{DefinitionId, DefinitionKind, Reference, SymbolId, Target};
 use crate::symbol::{Block, BlockId, Body, Entity, Identity, Inst, InstId, Label, Operand};
@@ -23,6 +23,8 @@ pub(super) struct Builder {
     /// Every use of an entity, until they are numbered.
     entities: Vec<Entity>,
     attachments: Vec<(u32, Option<DefinitionId>)>,
+    /// The kind of a `!llvm.loop` attachment.
+    loop_kind: u32,
     /// The block and the range in `operands` of each input of the current phi.
     inputs: Vec<(Operand, usize, usize)>,
 }
@@ -75,6 +77,10 @@ impl Locals {
 }
 
 impl Builder {
+    pub fn new() -> Self {
+        Self { loop_kind: name_key(b"llvm.loop") as u32, ..Self::default() }
+    }
+
     pub fn build(&mut self, globals: &mut Globals, id: SymbolId) -> Result<Body, ParseError> {
         let scanned = globals.scanned;
         let symbol = &scanned.symbols[id.0 as usize];
@@ -244,6 +250,9 @@ impl Builder {
         self.attachments.sort_by_key(|&(kind, _)| kind);
         for index in 0..self.attachments.len() {
             let (kind, node) = self.attachments[index];
+            if let Some(id) = node.filter(|_| kind == self.loop_kind) {
+                globals.is_loop_id[id.0 as usize] = true;
+            }
             shape = mix(mix(shape, kind.into()), node.map_or(0, |id| self.definition_part(globals, id)));
         }
         self.attachments.clear();

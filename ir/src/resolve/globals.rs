@@ -24,6 +24,7 @@ pub(super) struct Globals<'a> {
     contents: GraphHasher,
     entities: Vec<Option<Box<[Entity]>>>,
     has_identity: Vec<bool>,
+    pub is_loop_id: Vec<bool>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -46,6 +47,7 @@ impl<'a> Globals<'a> {
             contents: GraphHasher::new(scanned.definitions.len()),
             entities: vec![None; scanned.definitions.len()],
             has_identity: vec![false; scanned.definitions.len()],
+            is_loop_id: vec![false; scanned.definitions.len()],
         };
         for (symbol, id) in scanned.symbols.iter().zip(0..) {
             let namespace = match symbol.kind {
@@ -178,6 +180,7 @@ impl<'a> Globals<'a> {
                 content,
                 is_distinct: is_used_node && is_distinct(scanned, raw),
                 has_identity: self.has_identity[id as usize],
+                is_loop_id: self.is_loop_id[id as usize],
                 compile_unit: (raw.class == NodeClass::CompileUnit).then_some(raw.line.ordered),
             }
         };

@@ -11,10 +11,10 @@ use rustc_hash::FxHashMap;
 use crate::DebugInfo;
 use crate::error::ParseError;
 use crate::hash::{Digest, GraphHasher};
-use crate::lexer::unescape;
 use crate::module::Module;
+use crate::name::plain_name;
 use crate::scan::{RawSymbol, Scanned};
-use crate::source::{Reference, Source, SymbolId, Target};
+use crate::source::{Reference, Source, SymbolEntry, SymbolId, Target};
 use crate::symbol::{BlockId, Body, Identity, Symbol, SymbolKind};
 use body::Builder;
 use globals::Globals;
@@ -26,7 +26,7 @@ pub(crate) fn resolve(
 ) -> Result<Module, ParseError> {
     globals::drop_debug_containers(&mut scanned);
     let mut globals = Globals::new(&text, &scanned)?;
-    let mut builder = Builder::default();
+    let mut builder = Builder::new();
     let ids = (0..scanned.symbols.len() as u32).map(SymbolId);
     let mut bodies = ids.map(|id| builder.build(&mut globals, id)).collect::<Result<Vec<_>, _>>()?;
     number_foreign_blocks(&mut globals, &mut bodies);
@@ -39,12 +39,17 @@ pub(crate) fn resolve(
 
     let first_undefined = globals.first_undefined.map(|span| text[span.range()].to_owned());
     let (links, definitions) = globals.finish();
-    let headers = scanned.symbols.iter().map(|symbol| symbol.header.span).zip(contents).collect();
+    let entry = |(symbol, private_content): (&RawSymbol, _)| SymbolEntry {
+        header: symbol.header.span,
+        key: symbol.key,
+        private_content,
+        is_declaration: symbol.kind == SymbolKind::Function && symbol.blocks.is_empty(),
+    };
     let source = Arc::new(Source {
         text,
         links,
         definitions,
-        symbols: headers,
+        symbols: scanned.symbols.iter().zip(contents).map(entry).collect(),
         line_starts: OnceLock::new(),
         links_before_page: OnceLock::new(),
     });
@@ -62,10 +67,10 @@ pub(crate) fn resolve(
     });
     Ok(Module {
         symbols: symbols.collect(),
-        keys: scanned.symbols.iter().map(|symbol| symbol.key).collect(),
         by_name: OnceLock::new(),
         canonical_order: OnceLock::new(),
         fingerprint: OnceLock::new(),
+        shared_nodes: OnceLock::new(),
         source,
         source_filename: scanned.source_filename,
         debug_info,
@@ -115,13 +120,4 @@ fn private_contents(symbols: &[RawSymbol], bodies: &[Body]) -> Vec<Option<u64>> 
         .zip(0..)
         .map(|(symbol, index)| symbol.is_private.then(|| hasher.hash(index, describe)))
         .collect()
-}
-
-fn plain_name(spelling: &str) -> Box<str> {
-    let name = spelling.strip_prefix(['@', '$', '!']).unwrap_or(spelling);
-    match name.strip_prefix('"').and_then(|name| name.strip_suffix('"')) {
-        Some(quoted) => std::str::from_utf8(&unescape(quoted.as_bytes())).unwrap_or(quoted).into(),
-        None if name.len() == spelling.len() => name.split_whitespace().collect::<Vec<_>>().join(" ").into(),
-        None => name.into(),
-    }
 }

@@ -183,7 +183,7 @@ impl Scanner<'_> {
         let is_value_or_type = !word[0].is_ascii_alphabetic() || is_integer_type(word);
         let indent = |token: Token| {
             let before = &self.text.as_bytes()[..token.start as usize];
-            before.iter().rev().take(200).take_while(|&&byte| byte != b'\n').count()
+            before.iter().rev().take(200).take_while(|&&byte| byte != b'\n' && byte != b'\r').count()
         };
         matches!(context, Context::Instruction(_) | Context::Item | Context::Tuple | Context::Attributes)
             && !is_value_or_type
