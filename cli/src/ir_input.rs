@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, anyhow, bail};
 use passmap_differ::Options;
-use passmap_ir::{DebugInfo, MAX_SIZE, Module, SymbolKind};
+use passmap_ir::{DebugInfo, MAX_SIZE, Module, SymbolKind, global_name};
 
 use crate::output;
 
@@ -44,12 +44,17 @@ pub struct Scope {
 }
 
 impl Scope {
-    pub fn options(&self) -> Options {
-        let plain = |name: &String| name.strip_prefix('@').unwrap_or(name).trim_matches('"').to_owned();
+    /// A name among the `known` ones stands for itself. Any other may be spelt as in the IR, with `@` and quotes.
+    pub fn options(&self, known: &[String]) -> Options {
+        let plain = |name: &String| if known.contains(name) { name.clone() } else { global_name(name) };
         Options { functions: self.functions.iter().map(plain).collect() }
     }
 
-    /// The names that `check` needs from a module.
+    pub fn is_whole(&self) -> bool {
+        self.functions.is_empty()
+    }
+
+    /// The names that `options` and `check` need from a module.
     pub fn names_in(&self, module: &Module) -> Vec<String> {
         let functions = module.symbols().iter().filter(|symbol| symbol.kind() == SymbolKind::Function);
         functions.filter(|_| !self.functions.is_empty()).map(|function| function.name().to_owned()).collect()
@@ -57,7 +62,7 @@ impl Scope {
 
     /// Refuses a function that no input has, since it would pass for unchanged.
     pub fn check(&self, known: &[String]) -> anyhow::Result<()> {
-        let Some(name) = self.options().functions.into_iter().find(|name| !known.contains(name)) else {
+        let Some(name) = self.options(known).functions.into_iter().find(|name| !known.contains(name)) else {
             return Ok(());
         };
         match passmap_llvm::suggest(&name, known.iter().map(String::as_str)) {

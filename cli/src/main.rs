@@ -56,7 +56,8 @@ fn main() -> ExitCode {
 }
 
 fn run() -> anyhow::Result<Status> {
-    let arguments: Vec<_> = std::env::args_os().collect();
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    commands::diff::mark_git_operands(&mut arguments);
     let matches = settings::apply(Cli::command(), &arguments)?.get_matches_from(arguments);
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     // The embedded engine's child is killed without notice, so it must own no temporary folder.

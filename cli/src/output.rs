@@ -1,7 +1,7 @@
 //! Results go to standard output, and all else to standard error.
 
 use std::fmt::Display;
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
 use anyhow::Context;
@@ -16,12 +16,43 @@ pub enum Format {
 
 /// Prints a result. Colours are dropped where they are unwanted, and a closed pipe is no error.
 pub fn print(text: &str) -> anyhow::Result<()> {
-    let mut out: Box<dyn Write> = if text.contains('\x1b') {
-        Box::new(anstream::stdout().lock())
+    // Filtering costs a write for every line.
+    if text.contains('\x1b') {
+        write(anstream::stdout().lock(), text)
     } else {
-        // Filtering costs a write for every line.
-        Box::new(std::io::stdout().lock())
-    };
+        write(std::io::stdout().lock(), text)
+    }
+}
+
+/// Prints a file's content, such as CSV or IR, whole. Only for a terminal are control characters spelt out.
+pub fn print_data(text: &str) -> anyhow::Result<()> {
+    let out = std::io::stdout().lock();
+    if out.is_terminal() { write(out, &printable_lines(text)) } else { write(out, text) }
+}
+
+/// A user's text on one line, with each control character spelt as IR spells it: `\01`.
+pub fn printable(text: &str) -> String {
+    spell_controls(text, &[])
+}
+
+/// As [`printable`], keeping lines and tabs.
+pub fn printable_lines(text: &str) -> String {
+    spell_controls(text, &['\n', '\t'])
+}
+
+fn spell_controls(text: &str, kept: &[char]) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() && !kept.contains(&character) {
+            shown.extend(character.to_string().bytes().map(|byte| format!("\\{byte:02X}")));
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
+fn write(mut out: impl Write, text: &str) -> anyhow::Result<()> {
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         result => result.context("cannot write to standard output"),
@@ -47,5 +78,5 @@ pub fn error(message: impl Display) {
 
 fn labelled(label: &str, colour: AnsiColor, message: impl Display) {
     let style = Style::new().bold().fg_color(Some(colour.into()));
-    note(format_args!("{style}{label}:{style:#} {message}"));
+    note(format_args!("{style}{label}:{style:#} {}", printable_lines(&message.to_string())));
 }

@@ -175,6 +175,7 @@ impl Settings {
 
 /// The file that `--config` names, or else the one in the current folder.
 fn chosen_file(arguments: &[OsString]) -> Option<PathBuf> {
+    let arguments = arguments.split(|word| word == "--").next().unwrap_or_default();
     let joined =
         arguments.iter().find_map(|word| word.to_str()?.strip_prefix("--config=")).map(PathBuf::from);
     let apart = arguments.windows(2).find(|pair| pair[0] == "--config").map(|pair| PathBuf::from(&pair[1]));

@@ -144,6 +144,12 @@ fn text_is_read_however_it_was_saved() {
     );
     scratch.passmap(&["diff", "a.ll", "latin.ll"]).exits(0);
     scratch.passmap(&["diff", "a.ll", "wide.ll"]).exits(0);
+    for (file, value) in [("one.ll", 1), ("two.ll", 2)] {
+        scratch.write(file, format!("; ModuleID = a\rdefine i32 @f() {{\r ret i32 {value}\r}}\r"));
+    }
+    assert!(
+        scratch.passmap(&["diff", "one.ll", "two.ll"]).exits(1).stdout.contains("@@ -2 +2 @@ @f: 1 edit")
+    );
 }
 
 #[test]
@@ -219,6 +225,77 @@ fn git_can_call_it() {
     let driven = tool(&scratch, "git", &["-c", &format!("diff.llvm.command={passmap} --git"), "diff"]).stdout;
     assert!(driven.contains("--- a/a.ll") && driven.contains("@sum: 1 edit"), "{driven}");
     assert!(tool(&scratch, "git", &["difftool", "-y", "-x", &passmap]).stdout.contains("@sum: 1 edit"));
+}
+
+#[test]
+fn git_is_shown_every_change_of_every_file() {
+    let module =
+        |check: &str, value: u8| format!("; CHECK: {check}\ndefine i8 @f() {{\n  ret i8 {value}\n}}\n");
+    let changes = [
+        ("-", module("x", 1), module("x", 3), "~+   ret i8 3"),
+        ("--help.ll", module("x", 1), module("x", 2), "~+   ret i8 2"),
+        ("a-broken.ll", "nonsense\n".to_owned(), module("x", 1), "\n-nonsense\n"),
+        ("both.ll", module("old", 1), module("both", 4), "\n+; CHECK: both\n"),
+        ("comment.ll", module("old", 1), module("new\x1b[2J", 1), "\n-; CHECK: old\n+; CHECK: new\\1B[2J\n"),
+        ("layout.ll", module("x", 1), module("x", 1).replace("  ", "\t"), "\n+\tret i8 1\n"),
+    ];
+    let scratch = Scratch::new();
+    scratch.write(".gitattributes", "* diff=llvm");
+    changes.iter().for_each(|(name, old, ..)| drop(scratch.write(name, old)));
+    tool(&scratch, "git", &["init", "-q"]);
+    tool(&scratch, "git", &["add", "."]);
+    changes.iter().for_each(|(name, _, new, _)| drop(scratch.write(name, new)));
+    let driver = format!("diff.llvm.command='{}' diff --git --explain", env!("CARGO_BIN_EXE_passmap"));
+    let run = tool(&scratch, "git", &["-c", &driver, "diff"]);
+    let shown: Vec<&str> = run.stdout.split("--- a/").skip(1).collect();
+    assert_eq!(shown.len(), changes.len(), "{run:?}");
+    for (text, (name, .., expected)) in shown.iter().zip(&changes) {
+        assert!(text.starts_with(&format!("{name}\n")) && text.contains(expected), "{name}: {text}");
+    }
+    assert!(shown[3].contains("~+   ret i8 4") && run.stderr.contains("a/a-broken.ll:1:1"), "{run:?}");
+}
+
+#[test]
+fn a_patched_program_keeps_its_type_ids() {
+    let scratch = Scratch::new();
+    for file in ["before.ll", "after.ll"] {
+        scratch.write(file, sample(&format!("cfi/{file}")));
+    }
+    scratch.write(
+        "edits.json",
+        scratch.passmap(&["diff", "--format=json", "before.ll", "after.ll"]).exits(1).stdout,
+    );
+    scratch.passmap(&["patch", "before.ll", "edits.json", "-o", "patched.ll"]).exits(0);
+    scratch.passmap(&["diff", "patched.ll", "after.ll"]).exits(0);
+    tool(&scratch, "opt-19", &["-passes=lowertypetests", "patched.ll", "-o", "lowered.bc"]);
+    tool(&scratch, "clang++-19", &["lowered.bc", "-o", "program"]);
+    Run::of(&mut Command::new(scratch.path("program"))).exits(2);
+
+    let after = scratch.read("after.ll");
+    scratch.write("apart.ll", after.replace("metadata !1)", "metadata !99)") + "!99 = distinct !{}\n");
+    let text = scratch.passmap(&["diff", "after.ll", "apart.ll"]).exits(1).stdout;
+    assert!(text.contains("@main: 1 edit") && text.ends_with("distance 1 in 1 function\n"), "{text}");
+}
+
+#[test]
+fn an_old_script_replays_unless_it_may_have_lost_a_shared_node() {
+    let [base, sound, lossy] = ["shared.ll", "shared-sound.json", "shared-lossy.json"]
+        .map(|name| fixture(&format!("ir/script-v1/{name}")).display().to_string());
+    assert!(Scratch::new().passmap(&["patch", &base, &sound]).exits(0).stdout.contains("ret i1 false"));
+    Scratch::new().passmap(&["patch", &base, &lossy]).refuses(&["older passmap", "diff again"]);
+}
+
+#[test]
+fn a_rust_function_is_shown_by_its_path() {
+    let scratch = Scratch::new();
+    for (file, hash, value) in [("a.ll", "0123456789abcdef", 7), ("b.ll", "fedcba9876543210", 9)] {
+        scratch.write(file, format!("define i8 @_ZN5tiles4cost17h{hash}E() {{ ret i8 {value} }}"));
+    }
+    let run = scratch.passmap(&["diff", "a.ll", "b.ll"]).exits(1);
+    assert!(
+        run.stdout.contains("(tiles::cost): 1 edit") && run.stderr.contains("1 Rust symbol paired"),
+        "{run:?}"
+    );
 }
 
 #[test]

@@ -6,6 +6,7 @@ use std::fmt::Write;
 use crate::neo4j;
 use crate::property_graph::PropertyGraph;
 use crate::schema::OWNER;
+use crate::table::printable;
 use crate::value::{Properties, Value};
 
 /// The two files that `neo4j-admin database import` reads.
@@ -90,8 +91,7 @@ pub fn dot(graph: &PropertyGraph) -> String {
     }
     for (index, node) in graph.nodes.iter().enumerate().filter(|(index, _)| is_joined[*index]) {
         let shape = if node.label() == "AnalysisPass" { "ellipse" } else { "box" };
-        let label = node.name().replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");
-        let label = label.replace(char::is_control, " ");
+        let label = printable(node.name()).replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");
         let _ = writeln!(dot, r#"  n{index} [label="{label}", shape={shape}, class="{}"];"#, node.label());
     }
     for link in &graph.links {
@@ -103,14 +103,15 @@ pub fn dot(graph: &PropertyGraph) -> String {
     dot + "}\n"
 }
 
-/// Text as the content of an XML element or attribute. XML cannot hold most control characters at all.
+/// Text as the content of an XML element or attribute. XML cannot hold most control characters at all,
+/// so they are spelt out.
 pub(crate) fn xml_escaped(text: &str) -> String {
     let mut escaped = String::new();
     for character in text.chars() {
         match character {
             '&' | '<' | '>' | '"' | '\r' => escaped.push_str(&format!("&#{};", u32::from(character))),
             '\n' | '\t' => escaped.push(character),
-            ..' ' | '\u{fffe}' | '\u{ffff}' => escaped.push(char::REPLACEMENT_CHARACTER),
+            ..' ' | '\u{fffe}' | '\u{ffff}' => escaped.extend(character.escape_default()),
             _ => escaped.push(character),
         }
     }

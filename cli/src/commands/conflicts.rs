@@ -34,8 +34,9 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         args.reader.module(path, args.scope.debug_info).inspect(|module| warn_of_undefined(path, module))
     };
     let modules = [load(&args.base)?, load(&args.left)?, load(&args.right)?];
-    args.scope.check(&modules.iter().flat_map(|module| args.scope.names_in(module)).collect::<Vec<_>>())?;
-    let found = module_conflicts(&modules[0], &modules[1], &modules[2], &args.scope.options());
+    let known: Vec<_> = modules.iter().flat_map(|module| args.scope.names_in(module)).collect();
+    args.scope.check(&known)?;
+    let found = module_conflicts(&modules[0], &modules[1], &modules[2], &args.scope.options(&known));
     match args.format {
         Format::Text => output::print(&text(&found, &args.base))?,
         Format::Json => {
@@ -62,7 +63,7 @@ fn text(found: &ModuleConflicts, base: &Path) -> String {
         ("left", AnsiColor::Yellow.on_default(), "(removed)"),
         ("right", AnsiColor::Cyan.on_default(), "(removed)"),
     ];
-    let printable = |text: &str| text.replace(char::is_control, " ");
+    let printable = |text: &str| output::printable(&text.replace('\t', " "));
     let mut out = String::new();
     for conflict in &found.list {
         let place = conflict.line.map(|line| format!("{}:{line}: ", base.display())).unwrap_or_default();

@@ -59,7 +59,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
             bail!("{} is the map itself; choose another --output", path.display())
         }
         Some(path) => write_atomic(path, text)?,
-        None => output::print(&text)?,
+        None => output::print_data(&text)?,
     }
     Ok(Status::Fine)
 }

@@ -154,7 +154,9 @@ fn text(facts: &PairFacts, folder: &Path) -> Result<String, std::fmt::Error> {
 }
 
 fn write_witness(out: &mut String, witness: &Witness, folder: &Path) -> std::fmt::Result {
-    writeln!(out, "@{} in {}, {}", witness.function, witness.program, count(witness.size, "instruction"))?;
+    let (function, program) =
+        (passmap_ir::global_spelling(&witness.function), output::printable(&witness.program));
+    writeln!(out, "{function} in {program}, {}", count(witness.size, "instruction"))?;
     for View { title, distance, edit_kinds, rows, omitted } in &witness.views {
         let kinds =
             if edit_kinds.is_empty() { String::new() } else { format!(" ({})", kinds_sentence(edit_kinds)) };

@@ -37,7 +37,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     }
     match &args.output_file {
         Some(path) => passmap_llvm::files::write_atomic(path, patched)?,
-        None => output::print(&patched)?,
+        None => output::print_data(&patched)?,
     }
     Ok(Status::Fine)
 }

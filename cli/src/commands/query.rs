@@ -116,7 +116,7 @@ fn ask(args: &Args) -> anyhow::Result<()> {
             Ok(())
         }
         Format::Json => output::print_json(&table.to_json()),
-        Format::Csv => output::print(&table.to_csv()),
+        Format::Csv => output::print_data(&table.to_csv()),
         Format::Svg => output::print(&draw(&Subgraph::of(&table, &query, &*engine)?)?),
     }
 }

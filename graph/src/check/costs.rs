@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use super::code_span::code;
 use super::ledger::{Detail, Ledger, Verdict, percent, some_of};
 use super::settings::Measure;
 use super::{Category, Divergence, Tracer};
@@ -50,7 +51,7 @@ pub fn compare(ledger: &mut Ledger, tracer: &dyn Tracer) {
         shifts.extend(whole(ledger, old, new, &divergences));
         for (pass, functions) in by_pass(&divergences) {
             let text =
-                format!("`{}`: {}", new.name, some_of(functions.iter().map(|it| it.function.as_str())));
+                format!("{}: {}", code(&new.name), some_of(functions.iter().map(|it| it.function.as_str())));
             parted
                 .entry(pass.map(str::to_owned))
                 .or_default()
@@ -113,7 +114,7 @@ fn report_shifts(ledger: &mut Ledger, shifts: Vec<Shift>, tracer: &dyn Tracer) {
         shifts.sort_by(|a, b| b.growth.abs().total_cmp(&a.growth.abs()));
         let detail = |shift: &Shift| {
             let sign = if shift.growth > 0.0 { '+' } else { '-' };
-            let text = format!("`{}`: {sign}{}, {}", shift.program, percent(shift.growth), shift.text);
+            let text = format!("{}: {sign}{}, {}", code(shift.program), percent(shift.growth), shift.text);
             Detail::new(shift.growth.abs(), text)
         };
         let mut details: Vec<_> = shifts.iter().map(detail).collect();
@@ -168,7 +169,8 @@ fn whole<'a>(
         let noise = if quantity == Quantity::PipelineSize { 0.0 } else { noise(before.spread, after.spread) };
         let divergence =
             blame(ledger, new, divergences, growth).filter(|_| quantity != Quantity::BaseInstructions);
-        let place = divergence.as_ref().map(|it| format!("; first in `{}`", it.function)).unwrap_or_default();
+        let place =
+            divergence.as_ref().map(|it| format!("; first in {}", code(&it.function))).unwrap_or_default();
         let text = format!("{} → {} {unit}{place}", grouped(read(before)), grouped(read(after)));
         let pass = divergence.as_ref().and_then(|divergence| divergence.pass.clone());
         shifts.push(Shift { quantity, pass, program: &new.name, growth, noise, text, divergence });

@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Category;
+use super::code_span::code;
 use super::ledger::{Detail, Indexed, Ledger, Verdict, percent, some_of};
 use super::settings::Measure;
 use crate::findings::{count, grouped};
@@ -118,7 +119,8 @@ fn detail(shift: &Shift) -> Detail {
     } else {
         format!(", in {}", some_of(shift.functions.iter().copied()))
     };
-    let text = format!("`{}`: {} → {}{place}", shift.program, grouped(shift.old), count(shift.new, "edit"));
+    let text =
+        format!("{}: {} → {}{place}", code(shift.program), grouped(shift.old), count(shift.new, "edit"));
     Detail::new(shift.old.abs_diff(shift.new) as f64, text)
 }
 

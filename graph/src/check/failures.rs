@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::code_span::code;
 use super::ledger::{Detail, Ledger, Verdict};
 use super::settings::Measure;
 use super::{Category, Evidence};
@@ -71,7 +72,7 @@ fn details<'a>(ledger: &Ledger<'a>, failures: &[&'a Failure], is_new: bool) -> V
         let evidence =
             Evidence { in_baseline: !is_new, commands: failure.commands.clone(), ..Evidence::default() };
         let evidence = (!failure.commands.is_empty()).then_some(evidence);
-        Detail { weight: 1.0, text: format!("`{}`{after}: {message}", failure.program), evidence }
+        Detail { weight: 1.0, text: format!("{}{after}: {message}", code(&failure.program)), evidence }
     };
     failures.into_iter().map(detail).collect()
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::code_span::code;
 use super::settings::Measure;
 use super::{Category, Check, Evidence, Finding, Report, Side};
 use crate::model::{Effect, Map, Pass, Program, Stages};
@@ -175,7 +176,7 @@ pub fn percent(share: f64) -> String {
 
 /// The first few of `names` in backticks, and how many more there are.
 pub fn some_of<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
-    let names: Vec<_> = names.into_iter().map(|name| format!("`{name}`")).collect();
+    let names: Vec<_> = names.into_iter().map(code).collect();
     match names.as_slice() {
         [] => String::new(),
         [one] => one.clone(),

@@ -3,6 +3,7 @@
 //! The passes of the two maps are paired first, across renames. Each comparison then reports plain
 //! observations, which the limits judge. Last, like observations of one pass are joined into a finding.
 
+mod code_span;
 mod costs;
 mod edits;
 mod expectations;
@@ -25,6 +26,7 @@ pub use settings::Settings;
 
 use crate::engine::{Engine, QueryError};
 use crate::model::{Map, Provenance};
+use code_span::code;
 use ledger::Ledger;
 use pairing::Pairing;
 
@@ -193,11 +195,11 @@ fn compare_programs(baseline: &Map, candidate: &Map) -> Result<(), String> {
         for program in &one.programs {
             match other.programs.iter().find(|other| other.name == program.name) {
                 Some(other) if other.digest != program.digest => {
-                    return Err(format!("`{}` has changed", program.name));
+                    return Err(format!("{} has changed", code(&program.name)));
                 }
                 // A program that one toolchain cannot read is a finding, not another corpus.
                 None if other.failures.iter().all(|failure| failure.program != program.name) => {
-                    return Err(format!("only the {side} has `{}`", program.name));
+                    return Err(format!("only the {side} has {}", code(&program.name)));
                 }
                 _ => {}
             }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
+use super::code_span::{code, span_length};
 use super::{Evidence, Finding, Report};
 use crate::export::xml_escaped;
 use crate::findings::count;
@@ -82,11 +83,7 @@ pub fn markdown(report: &Report, length: Length) -> String {
     let groups = report.regressions_by_pass();
     let (shown, hidden) = length.split(&groups, PASSES);
     for (pass, findings) in shown {
-        let _ = writeln!(
-            out,
-            "\n### {}\n",
-            pass.map_or("No one pass".to_owned(), |name| line(&format!("`{name}`")))
-        );
+        let _ = writeln!(out, "\n### {}\n", pass.map_or("No one pass".to_owned(), |name| line(&code(name))));
         out.extend(findings.iter().map(|finding| format!("- {}\n", line(&finding.summary))));
         out += "\n<details><summary>Details</summary>\n\n";
         for finding in findings {
@@ -204,10 +201,7 @@ fn other_lines(findings: &[Finding], length: Length) -> Vec<String> {
 }
 
 fn more_passes(groups: &[(Option<&str>, Vec<&Finding>)]) -> String {
-    let names: Vec<_> = groups
-        .iter()
-        .map(|(pass, _)| pass.map_or("no one pass".to_owned(), |name| format!("`{name}`")))
-        .collect();
+    let names: Vec<_> = groups.iter().map(|(pass, _)| pass.map_or("no one pass".to_owned(), code)).collect();
     let regressions = groups.iter().map(|(_, findings)| findings.len()).sum::<usize>();
     format!("And {regressions} lesser regressions, in {}", names.join(", "))
 }
@@ -227,25 +221,25 @@ fn whole(finding: &Finding) -> String {
     format!("{}\n{lines}", finding.summary)
 }
 
-/// Keeps pairs of backticks as code, and makes all else plain text: no markup, link or mention.
+/// Keeps spans of code, and makes all else plain text: no markup, link or mention.
 fn markdown_line(text: &str) -> String {
     let text = printable(text);
-    let parts: Vec<_> = text.split('`').collect();
-    let mut out = String::new();
-    for (index, part) in parts.iter().enumerate() {
-        if index % 2 == 1 && index + 1 < parts.len() && !part.is_empty() && !out.ends_with('`') {
-            let _ = write!(out, "`{part}`");
-            continue;
-        }
-        for character in part.chars() {
-            match character {
-                '\\' | '*' | '_' | '[' | ']' | '<' | '>' | '&' | '|' | '~' | '#' | '!' | '$' => {
-                    out.extend(['\\', character])
-                }
-                '@' => out.push_str("@\u{200b}"),
-                _ => out.push(character),
+    let (mut rest, mut out) = (text.as_str(), String::new());
+    while let Some(character) = rest.chars().next() {
+        let mut length = character.len_utf8();
+        match character {
+            '`' => {
+                let span = span_length(rest);
+                length = span.unwrap_or_else(|backticks| backticks);
+                out += &if span.is_ok() { rest[..length].to_owned() } else { "\\`".repeat(length) };
             }
+            '\\' | '*' | '_' | '[' | ']' | '<' | '>' | '&' | '|' | '~' | '#' | '!' | '$' => {
+                out.extend(['\\', character])
+            }
+            '@' => out.push_str("@\u{200b}"),
+            _ => out.push(character),
         }
+        rest = &rest[length..];
     }
     out
 }

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::code_span::code;
 use crate::findings::count;
 use crate::model::{Map, View};
 
@@ -165,10 +166,7 @@ impl std::fmt::Display for Side {
 impl Evidence {
     /// The commands, after one that enters their folder.
     pub fn script(&self) -> Vec<String> {
-        let is_plain =
-            self.folder.chars().all(|character| character.is_alphanumeric() || "/._-".contains(character));
-        let folder =
-            if is_plain { self.folder.clone() } else { format!("'{}'", self.folder.replace('\'', r"'\''")) };
+        let folder = passmap_llvm::process::quote(&self.folder);
         let enter = (!self.commands.is_empty()).then(|| format!("cd {folder}"));
         enter.into_iter().chain(self.commands.iter().cloned()).collect()
     }
@@ -176,7 +174,7 @@ impl Evidence {
     /// The witness as a sentence, if there is one.
     pub fn witness(&self) -> Option<String> {
         let path = std::path::Path::new(&self.folder).join(self.file.as_ref()?);
-        let function = self.function.as_ref().map(|name| format!("`{name}` in ")).unwrap_or_default();
-        Some(format!("witness: {function}`{}`", path.display()))
+        let function = self.function.as_ref().map(|name| format!("{} in ", code(name))).unwrap_or_default();
+        Some(format!("witness: {function}{}", code(&path.to_string_lossy())))
     }
 }

@@ -69,7 +69,7 @@ fn largest(comparison: &Comparison) -> Vec<String> {
         let phrases: Vec<&str> = change.explanation.split(", ").collect();
         let explanation = phrases[..phrases.len().min(PHRASES)].join(", ")
             + if phrases.len() > PHRASES { ", ..." } else { "" };
-        let function = change.function.chars().take(NAME_WIDTH).collect();
+        let function = crate::output::printable(&change.function).chars().take(NAME_WIDTH).collect();
         vec![change.program.clone(), function, grouped(change.distance), explanation]
     });
     table("Largest changes", &["<program", "<function", "edits", "<what differs"], rows.collect(), ROWS)

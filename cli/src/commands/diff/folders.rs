@@ -28,8 +28,5 @@ pub fn pairs(before: &Path, after: &Path) -> anyhow::Result<Vec<Pair>> {
         before.display(),
         after.display()
     );
-    Ok(found
-        .into_iter()
-        .map(|(name, files)| Pair { name: Some(name.display().to_string()), files })
-        .collect())
+    Ok(found.into_iter().map(|(name, files)| Pair::new(Some(name.display().to_string()), files)).collect())
 }

@@ -1,16 +1,19 @@
 //! `passmap diff`.
 
 mod folders;
+mod git;
 mod show;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::bail;
 use passmap_differ::{Diff, Script};
+use passmap_graph::findings::count;
 use rayon::prelude::*;
 
 use crate::ir_input::{Reader, Scope, warn_of_undefined};
 use crate::{Status, output};
+pub use git::mark_git_operands;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -52,6 +55,16 @@ struct Pair {
     /// The path below two folders, or in a repository.
     name: Option<String>,
     files: [Option<PathBuf>; 2],
+    /// What the output calls the files.
+    labels: [String; 2],
+}
+
+impl Pair {
+    fn new(name: Option<String>, files: [Option<PathBuf>; 2]) -> Self {
+        let label =
+            |file: &Option<PathBuf>| file.as_ref().map_or("/dev/null".into(), |it| it.display().to_string());
+        Self { name, labels: files.each_ref().map(label), files }
+    }
 }
 
 struct Compared {
@@ -62,16 +75,10 @@ struct Compared {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
+    if args.git {
+        return git::run(&args).map(|()| Status::Fine);
+    }
     let (pairs, are_folders) = match &args.paths[..] {
-        [_unmerged] if args.git => return Ok(Status::Fine),
-        [name, before, _, _, after, _, _, ..] if args.git => (
-            vec![Pair {
-                name: Some(name.display().to_string()),
-                files: [before, after].map(|path| Some(path.clone())),
-            }],
-            false,
-        ),
-        _ if args.git => bail!("--git is for Git to call: git config diff.llvm.command 'passmap diff --git'"),
         [before, after] if before.is_dir() && after.is_dir() => (folders::pairs(before, after)?, true),
         [before, after] => (vec![file_pair(before, after)?], false),
         paths => bail!("expected two files or two folders, and got {}", paths.len()),
@@ -89,23 +96,19 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
             Err(error) => return Err(error),
         }
     }
-    if !args.git && unreadable == 0 {
+    if unreadable == 0 {
         args.scope.check(
             &compared.iter_mut().flat_map(|file| std::mem::take(&mut file.functions)).collect::<Vec<_>>(),
         )?;
     }
     // The process ends with the output, and freeing large modules takes a while.
     let compared = &*compared.leak();
-    match args.format {
-        Format::Text => show::text(compared, &args)?,
-        Format::Json => show::json(compared, &args, are_folders)?,
-        Format::Html => output::print(&show::html(compared, args.context))?,
-    }
+    show::all(compared, &args, are_folders)?;
     if unreadable > 0 {
         bail!("{unreadable} of {} files could not be compared", unreadable + compared.len());
     }
     let differs = |file: &Compared| !file.diff.is_empty() || file.pair.files.contains(&None);
-    Ok(if compared.iter().any(differs) && !args.git { Status::Found } else { Status::Fine })
+    Ok(if compared.iter().any(differs) { Status::Found } else { Status::Fine })
 }
 
 /// As with diff(1), a folder beside a file stands for its file of that name.
@@ -117,7 +120,7 @@ fn file_pair(before: &Path, after: &Path) -> anyhow::Result<Pair> {
         Some(name) if path.is_dir() => Some(path.join(name)),
         _ => Some(path.to_owned()),
     };
-    Ok(Pair { name: None, files: [within(before, after), within(after, before)] })
+    Ok(Pair::new(None, [within(before, after), within(after, before)]))
 }
 
 fn compare(pair: Pair, args: &Args, are_folders: bool) -> anyhow::Result<Compared> {
@@ -130,9 +133,15 @@ fn compare(pair: Pair, args: &Args, are_folders: bool) -> anyhow::Result<Compare
     for (file, module) in pair.files.iter().zip([&before, &after]) {
         file.iter().for_each(|path| warn_of_undefined(path, module));
     }
-    let diff = passmap_differ::diff(&before, &after, &args.scope.options());
+    let functions: Vec<_> =
+        [&before, &after].into_iter().flat_map(|module| args.scope.names_in(module)).collect();
+    let diff = passmap_differ::diff(&before, &after, &args.scope.options(&functions));
+    if diff.rehashed() > 0 {
+        let (name, symbols) =
+            (output::printable(&pair.labels[1]), count(diff.rehashed() as u64, "Rust symbol"));
+        output::note(format_args!("{name}: {symbols} paired despite a new hash, which counts as no edit"));
+    }
     let needs_script = args.format == Format::Json && !(are_folders && diff.is_empty());
     let script = needs_script.then(|| Script::new(&before, &after, &diff));
-    let functions = [&before, &after].into_iter().flat_map(|module| args.scope.names_in(module)).collect();
     Ok(Compared { pair, diff, script, functions })
 }

@@ -11,19 +11,33 @@ use passmap_graph::findings::count;
 use passmap_reports::FileDiff;
 use serde::Serialize;
 
-use super::{Args, Compared, Pair};
+use super::{Args, Compared, Format, Pair};
 use crate::output;
 
+pub fn all(files: &[Compared], args: &Args, are_folders: bool) -> anyhow::Result<()> {
+    match args.format {
+        Format::Text => text(files, args),
+        Format::Json => json(files, args, are_folders),
+        Format::Html => output::print_data(&html(files, args.context)),
+    }
+}
+
+/// The two lines that name the files.
+pub fn header(pair: &Pair) -> String {
+    let bold = bold(has_colour());
+    let [before, after] = pair.labels.each_ref().map(|label| output::printable(label));
+    format!("{bold}--- {before}{bold:#}\n{bold}+++ {after}{bold:#}\n")
+}
+
 /// Like diff(1), it is empty where nothing differs, unless a summary was asked for.
-pub fn text(files: &[Compared], args: &Args) -> anyhow::Result<()> {
+fn text(files: &[Compared], args: &Args) -> anyhow::Result<()> {
     const PIECE: usize = 1 << 16;
-    let colour = anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
+    let colour = has_colour();
     let bold = bold(colour);
     let mut out = String::new();
     for file in files.iter().filter(|file| !file.diff.is_empty() || file.pair.files.contains(&None)) {
-        let [before, after] = file.pair.labels(args.git);
         if !args.stat || file.pair.name.is_some() {
-            let _ = writeln!(out, "{bold}--- {before}{bold:#}\n{bold}+++ {after}{bold:#}");
+            out += &header(&file.pair);
         }
         if args.stat {
             stat(&file.diff.symbols, &mut out);
@@ -60,7 +74,7 @@ pub fn text(files: &[Compared], args: &Args) -> anyhow::Result<()> {
     output::print(&out)
 }
 
-pub fn json(files: &[Compared], args: &Args, are_folders: bool) -> anyhow::Result<()> {
+fn json(files: &[Compared], args: &Args, are_folders: bool) -> anyhow::Result<()> {
     #[derive(Serialize)]
     struct Explained<T> {
         #[serde(flatten)]
@@ -80,9 +94,9 @@ pub fn json(files: &[Compared], args: &Args, are_folders: bool) -> anyhow::Resul
     }
 }
 
-pub fn html(files: &[Compared], context: usize) -> String {
+fn html(files: &[Compared], context: usize) -> String {
     let shown = files.iter().filter(|file| files.len() == 1 || !file.diff.is_empty());
-    let labelled: Vec<_> = shown.map(|file| (file.pair.labels(false), &file.diff)).collect();
+    let labelled: Vec<_> = shown.map(|file| (&file.pair.labels, &file.diff)).collect();
     let files: Vec<_> =
         labelled.iter().map(|([before, after], diff)| FileDiff { before, after, diff }).collect();
     passmap_reports::diff_page(&files, context)
@@ -113,6 +127,10 @@ fn symbol_text(symbol: &SymbolDiff, args: &Args, colour: bool, out: &mut String)
     });
 }
 
+fn has_colour() -> bool {
+    anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never
+}
+
 /// Text with no escape at all is printed faster.
 fn bold(colour: bool) -> Style {
     if colour { Style::new().bold() } else { Style::new() }
@@ -140,19 +158,8 @@ fn stat(symbols: &[SymbolDiff], out: &mut String) {
 }
 
 fn title(symbol: &SymbolDiff) -> String {
-    symbol.symbol().spelling().replace(char::is_control, "?")
-}
-
-impl Pair {
-    fn labels(&self, is_git: bool) -> [String; 2] {
-        match &self.name {
-            Some(name) if is_git => [format!("a/{name}"), format!("b/{name}")],
-            _ => self
-                .files
-                .each_ref()
-                .map(|file| file.as_ref().map_or("/dev/null".into(), |path| path.display().to_string())),
-        }
-    }
+    let path = symbol.rehashed_path().map(|path| format!(" ({path})")).unwrap_or_default();
+    output::printable(&format!("{}{path}", symbol.symbol().spelling()))
 }
 
 /// The JSON for two folders. It is a report, and cannot be replayed.
