@@ -234,6 +234,45 @@ fn a_minimal_pipeline_replays_and_has_no_pass_to_spare() {
 }
 
 #[test]
+fn a_failing_pipeline_is_cut_down_to_what_fails() {
+    let input = fixture("trace/freeze-in-loop.ll").display().to_string();
+    let pipeline =
+        "function(sroa,early-cse,simplifycfg,loop-mssa(licm,canon-freeze,loop-rotate),gvn,instcombine)";
+    let run = trace(&Scratch::new(), "19", &[pipeline, &input, "--minimize"]).exits(1);
+    assert_eq!(run.stdout, "function(loop-mssa(canon-freeze))\n");
+    assert!(
+        run.stderr.contains("does not preserve MemorySSA") && run.stderr.contains("1 of 8 passes"),
+        "{run:?}"
+    );
+}
+
+#[test]
+fn declarations_have_steps_and_their_calls_are_never_inlined() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "in.ll",
+        "@text = private constant [3 x i8] c\"a\\0A\\00\"\n declare i32 @printf(ptr, ...)\n\
+         define void @f() { call i32 (ptr, ...) @printf(ptr @text) fence seq_cst ret void }\n\
+         define void @g() { call void @f() ret void }",
+    );
+    for large in [false, true] {
+        if large {
+            enlarge(&scratch);
+        }
+        let traced =
+            json_of(&scratch, "19", &["inferattrs,function(instcombine),inline,globaldce", "in.ll"], 0);
+        let all = traced["steps"].as_array().unwrap();
+        let of_globals: Vec<_> =
+            all.iter().filter(|it| it["function"].is_null()).map(|it| &it["pass"]).collect();
+        let expected: &[&str] =
+            if large { &["inferattrs", "globaldce"] } else { &["inferattrs", "instcombine", "globaldce"] };
+        assert_eq!(of_globals, expected);
+        let inliners = all.iter().filter(|it| !it["kinds"]["inlined"].is_null());
+        assert_eq!(inliners.map(|it| &it["pass"]).collect::<Vec<_>>(), ["inline"], "{traced:#}");
+    }
+}
+
+#[test]
 fn odd_names_are_followed_and_stay_text() {
     let scratch = Scratch::new();
     let function = |name| format!("define i32 @{name}(i32 %x) {{\n  %y = add i32 %x, 0\n  ret i32 %y\n}}\n");

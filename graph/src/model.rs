@@ -355,7 +355,7 @@ pub struct ModuleTrace {
     /// Each other is a step that changed it, `[^]POSITION[.LAP]:FINGERPRINT:SIZE:DISTANCE[:PASS]`: `^` if
     /// the pass ran on another SCC, its position among the pipeline's passes, the loops that its adaptor had
     /// finished, and its name if the pipeline does not list it. Fingerprints are hexadecimal, and size 0
-    /// means not defined.
+    /// means not defined. A declaration that changed is here too, and all other globals under the empty name.
     pub functions: BTreeMap<String, String>,
     /// The functions of the module that each may have inlined.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]

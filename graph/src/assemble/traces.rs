@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use passmap_interact::trace::{self, Divergence, FunctionOutline, Mark, Outline, State};
 
-use crate::model::{Map, ModuleTrace};
+use crate::model::{Map, ModuleTrace, Step};
 
 /// What [`trace::outline`] gave for one module.
 #[derive(Clone, Debug)]
@@ -47,13 +47,12 @@ pub fn tally_traces(map: &mut Map) {
         return;
     };
     let mut totals = BTreeMap::<usize, (u64, u64)>::new();
-    for function in
-        traces.modules.iter().flat_map(|module| module.functions.values()).filter_map(|it| decode(it))
-    {
+    for (name, text) in traces.modules.iter().flat_map(|module| &module.functions) {
+        let Some(function) = decode(text) else { continue };
         let mut counted = BTreeSet::new();
         for mark in function.marks.iter().filter(|mark| mark.unlisted.is_none()) {
             let (functions, distance) = totals.entry(mark.position).or_default();
-            *functions += u64::from(counted.insert(mark.position));
+            *functions += u64::from(counted.insert(mark.position) && name != Outline::GLOBALS);
             *distance += u64::from(mark.distance);
         }
     }
@@ -63,12 +62,21 @@ pub fn tally_traces(map: &mut Map) {
     for step in &mut pipeline.steps {
         if let Some((position, _)) = leaves.find(|(_, leaf)| leaf.pass.head() == step.text) {
             let (functions, distance) = totals.get(&position).copied().unwrap_or_default();
-            (step.functions_changed, step.distance) = (Some(functions), Some(distance));
+            // It changed the module in some way that neither number counts, so it must not pass for idle.
+            let is_uncounted = totals.get(&position) == Some(&(0, 0));
+            (step.functions_changed, step.distance) = (Some(functions), (!is_uncounted).then_some(distance));
         }
     }
 }
 
-/// A module's stored trace, unless it was skipped or is damaged.
+impl Step {
+    /// Whether it was traced, and `opt -print-changed` printed nothing for it on any module.
+    pub fn is_idle(&self) -> bool {
+        self.distance == Some(0) && self.functions_changed.unwrap_or(0) == 0
+    }
+}
+
+/// The states of the functions in a module's stored trace, unless it was skipped or is damaged.
 pub fn saved_outline(map: &Map, program: &str, module: &str) -> Option<Outline> {
     let saved = map.traces.modules.iter().find(|it| it.program == program && it.module == module)?;
     let function = |(name, text): (&String, &String)| {
@@ -76,7 +84,10 @@ pub fn saved_outline(map: &Map, program: &str, module: &str) -> Option<Outline> 
         Some((name.clone(), FunctionOutline { calls, ..decode(text)? }))
     };
     let functions = saved.functions.iter().map(function).collect::<Option<_>>()?;
-    saved.skipped.is_none().then(|| Outline { pipeline: map.traces.pipeline.clone(), functions })
+    saved
+        .skipped
+        .is_none()
+        .then(|| Outline { pipeline: map.traces.pipeline.clone(), functions }.without_other_changes())
 }
 
 /// The functions of a program that -O3 leaves differently in two maps, each with the name of its module,
@@ -131,7 +142,7 @@ fn decode(text: &str) -> Option<FunctionOutline> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Pipeline, Step};
+    use crate::model::Pipeline;
 
     const PIPELINE: &str = "require<x>,function(sroa,loop(licm),sroa)";
     const SAVED: &str = "a1:9 1:b2:7:2 2:c3:8:1:lcssa 2:d4:8:3 2.1:e5:8:1 ^3:0:0:1";
@@ -155,5 +166,33 @@ mod tests {
             map.pipelines[0].steps.iter().map(|it| it.functions_changed.zip(it.distance)).collect();
         assert_eq!(totals, [Some((1, 2)), Some((1, 4)), Some((1, 1))]);
         assert_eq!(decode("a1:9 1:b2"), None);
+    }
+
+    #[test]
+    fn a_step_that_changed_no_function_s_state_is_not_idle() {
+        let text = "inferattrs,globaldce,reassociate,globalopt,dce";
+        let saved =
+            [("f", "a1:9 2:a1:9:0"), ("puts", "0:0 0:0:0:1"), (Outline::GLOBALS, "0:0 1:0:0:2 3:0:0:0")];
+        let functions = saved.map(|(name, text)| (name.to_owned(), decode(text).unwrap())).into();
+        let steps = text.split(',').map(|text| Step { text: text.into(), ..Step::default() }).collect();
+        let pipelines = vec![Pipeline { name: "O3".into(), text: text.into(), steps }];
+        let mut map = Map { pipelines, ..Map::default() };
+        let outline = Ok(Outline { pipeline: text.into(), functions });
+        add_traces(&mut map, [Traced { program: "p".into(), module: "a.c".into(), outline }]);
+
+        let row = |step: &Step| (step.functions_changed.unwrap(), step.distance, step.is_idle());
+        assert_eq!(
+            map.pipelines[0].steps.iter().map(row).collect::<Vec<_>>(),
+            [
+                (1, Some(1), false),
+                (0, Some(2), false),
+                (1, Some(0), false),
+                (0, None, false),
+                (0, Some(0), true)
+            ]
+        );
+        // A map from before such marks compares as equal.
+        let states = saved_outline(&map, "p", "a.c").unwrap().functions;
+        assert_eq!(states, [("f".to_owned(), decode("a1:9").unwrap())].into());
     }
 }

@@ -3,9 +3,9 @@
 use passmap_llvm::{Opt, Pipeline, Progress};
 use serde::Serialize;
 
-use super::Error;
 use super::diverge::{Divergence, Parting, divergences};
 use super::steps::{Options, Step, Trace, trace, trace_at};
+use super::{Error, Extent};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Contrast {
@@ -23,8 +23,10 @@ pub fn contrast(
     progress: &dyn Progress,
 ) -> Result<Contrast, Error> {
     let baseline = trace(baseline.0, baseline.1, module, options, progress)?;
-    let options = Options { exact: baseline.exact, ..options.clone() };
-    let candidate = trace_at(candidate.0, candidate.1, module, &options, progress)?;
+    let extent = Extent::of(candidate.0, module)?;
+    let functions = extent.plain_names(&options.functions);
+    let options = Options { exact: baseline.exact, functions, ..options.clone() };
+    let candidate = trace_at(candidate.0, candidate.1, module, &extent, &options, progress)?;
     let complete = baseline.failure.is_none() && candidate.failure.is_none();
     let divergences = if complete { divergences(&baseline.outline, &candidate.outline) } else { Vec::new() };
     Ok(Contrast { divergences, baseline, candidate })

@@ -66,10 +66,13 @@ pub(super) struct Stop {
 
 /// Runs the plan and hands the log to `visit`. The log waits in a temporary file: it can be thousands of
 /// times the module's size, and `opt` writes it a few bytes at a time, which through a pipe is slow.
+///
+/// `names` are those of the module's functions, which banners hold as they are, line breaks and all.
 pub(super) fn follow<E: From<io::Error>>(
     opt: &Opt,
     plan: &Plan,
     module: &[u8],
+    names: &[String],
     watch: &Watch,
     visit: &mut dyn FnMut(Entry) -> Result<(), E>,
 ) -> Result<Option<Stop>, E> {
@@ -85,7 +88,13 @@ pub(super) fn follow<E: From<io::Error>>(
         said: Vec::new(),
     };
     let (mut log, mut line) = (BufReader::with_capacity(1 << 16, log), Vec::new());
+    let breaks = names.iter().flat_map(|name| name.match_indices('\n').map(|(at, _)| &name[..=at]));
+    let breaks: Vec<String> = breaks.flat_map(|start| [format!(" {start}"), format!("({start}")]).collect();
     while log.read_until(b'\n', &mut line)? > 0 {
+        let is_banner = || BANNERS.iter().any(|banner| line.starts_with(banner.as_bytes()));
+        if breaks.iter().any(|start| line.ends_with(start.as_bytes())) && is_banner() {
+            continue;
+        }
         reader.line(&String::from_utf8_lossy(&line), visit)?;
         line.clear();
     }

@@ -1,4 +1,4 @@
-//! Shortens a pipeline for as long as its output stays equivalent.
+//! Shortens a pipeline for as long as its output stays equivalent, or it fails in the same way.
 //!
 //! It starts from the passes that a trace saw change something, removes runs of passes that halve in
 //! length until no single one can go, and then drops the parameters and adaptors that make no difference.
@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 
-use passmap_llvm::{Element, Opt, OptSettings, Pipeline, Progress, Silent};
+use passmap_llvm::{Element, Fault, FaultKind, Opt, OptSettings, Pipeline, Progress, Silent};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -49,6 +49,7 @@ pub fn minimize(
 ) -> Result<Minimized, Error> {
     progress.stage("running the pipeline", 1);
     let extent = Extent::of(opt, module)?;
+    let functions = &extent.plain_names(functions);
     let output = super::parse(opt.text(module, &pipeline.to_string())?)?;
     if let Some(name) = functions.iter().find(|name| output.function(name).is_none()) {
         let is_deleted = extent.functions.contains(name);
@@ -58,13 +59,37 @@ pub fn minimize(
             unknown_function(name, &extent.functions)
         });
     }
-    let goal = Goal { module, functions, wanted: fingerprints(&output, functions) };
+    let goal = Goal { module, wanted: Wanted::Output(functions, fingerprints(&output, functions)) };
     let expanded = Plan::new(opt, pipeline)?.expanded;
+    let is_small = extent.within(None, MAX_TRACE_WORK).is_ok();
+    let parts = is_small.then(|| active_parts(opt, pipeline, &expanded, module, &extent)).transpose()?;
+    Ok(search(opt, pipeline, expanded, parts.into_iter().flatten().collect(), &goal, progress))
+}
+
+/// The shortest pipeline found that fails as this one does; `None` if this one neither crashes nor leaves
+/// invalid IR.
+pub fn minimize_failure(
+    opt: &Opt,
+    pipeline: &Pipeline,
+    module: &[u8],
+    progress: &dyn Progress,
+) -> Result<Option<Minimized>, Error> {
+    let Some(symptom) = symptom(opt, pipeline, module) else { return Ok(None) };
+    let goal = Goal { module, wanted: Wanted::Failure(symptom) };
+    Ok(Some(search(opt, pipeline, Plan::new(opt, pipeline)?.expanded, Vec::new(), &goal, progress)))
+}
+
+/// Shortens the first of `starts` that meets the goal, or else the whole pipeline, spelt out as `expanded`.
+fn search(
+    opt: &Opt,
+    pipeline: &Pipeline,
+    expanded: Pipeline,
+    mut starts: Vec<Pipeline>,
+    goal: &Goal,
+    progress: &dyn Progress,
+) -> Minimized {
     let original_passes = expanded.leaves().len();
-    let mut starts = vec![expanded.clone()];
-    if extent.within(None, MAX_TRACE_WORK).is_ok() {
-        starts.splice(0..0, active_parts(opt, pipeline, &expanded, module)?);
-    }
+    starts.push(expanded);
     let flag_sets: &[&[&str]] =
         if pipeline.to_string().contains("<O3>") { &[&[], &O3_FLAGS] } else { &[&[]] };
     for &flags in flag_sets {
@@ -74,10 +99,10 @@ pub fn minimize(
         let flags = goal.needed_flags(opt, flags, &shortest);
         let passes = shortest.leaves().len();
         let pipeline = if passes == 0 { "verify".to_owned() } else { shortest.to_string() };
-        return Ok(Minimized { pipeline, flags, passes, original_passes, spelt_out: true });
+        return Minimized { pipeline, flags, passes, original_passes, spelt_out: true };
     }
     let (pipeline, flags) = (pipeline.to_string(), Vec::new());
-    Ok(Minimized { pipeline, flags, passes: original_passes, original_passes, spelt_out: false })
+    Minimized { pipeline, flags, passes: original_passes, original_passes, spelt_out: false }
 }
 
 /// The passes that changed something, without and with the bookkeeping between them.
@@ -86,8 +111,9 @@ fn active_parts(
     pipeline: &Pipeline,
     expanded: &Pipeline,
     module: &[u8],
+    extent: &Extent,
 ) -> Result<[Pipeline; 2], Error> {
-    let trace = trace_at(opt, pipeline, module, &Options::default(), &Silent)?;
+    let trace = trace_at(opt, pipeline, module, extent, &Options::default(), &Silent)?;
     let active: BTreeSet<usize> = trace.steps.iter().map(|step| step.position).collect();
     let is_bookkeeping = |pass: &Element| BOOKKEEPING.contains(&pass.name.as_str());
     Ok([false, true]
@@ -105,15 +131,35 @@ fn with_flags(opt: &Opt, flags: &[&str]) -> Option<Opt> {
 
 struct Goal<'a> {
     module: &'a [u8],
-    functions: &'a [String],
-    wanted: Vec<Option<u128>>,
+    wanted: Wanted<'a>,
+}
+
+enum Wanted<'a> {
+    /// These functions, or without any the whole module, with these fingerprints.
+    Output(&'a [String], Vec<Option<u128>>),
+    Failure(Symptom),
+}
+
+/// How a run failed, and the last line that LLVM wrote, without the numbers that fewer passes would change.
+type Symptom = (FaultKind, String);
+
+/// Asks `opt` itself, as that is where the user will repeat the failure.
+fn symptom(opt: &Opt, pipeline: &Pipeline, module: &[u8]) -> Option<Symptom> {
+    let Fault { kind, message } = opt.text(module, &pipeline.to_string()).err()?;
+    let last_line = message.lines().next_back().unwrap_or_default().replace(|c: char| c.is_ascii_digit(), "");
+    matches!(kind, FaultKind::Crash | FaultKind::InvalidIr).then_some((kind, last_line))
 }
 
 impl Goal<'_> {
     fn is_met(&self, opt: &Opt, pipeline: &Pipeline) -> bool {
-        let text = opt.session(self.module).text(&pipeline.to_string());
-        let output = text.ok().and_then(|text| passmap_ir::parse(text).ok());
-        output.is_some_and(|output| fingerprints(&output, self.functions) == self.wanted)
+        match &self.wanted {
+            Wanted::Output(functions, wanted) => {
+                let text = opt.session(self.module).text(&pipeline.to_string());
+                let output = text.ok().and_then(|text| passmap_ir::parse(text).ok());
+                output.is_some_and(|output| fingerprints(&output, functions) == *wanted)
+            }
+            Wanted::Failure(wanted) => symptom(opt, pipeline, self.module).as_ref() == Some(wanted),
+        }
     }
 
     fn shorten(&self, opt: &Opt, mut pipeline: Pipeline, progress: &dyn Progress) -> Pipeline {

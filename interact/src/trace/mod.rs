@@ -8,6 +8,7 @@
 mod contrast;
 mod diverge;
 mod dump;
+mod globals;
 mod history;
 mod log;
 mod minimize;
@@ -24,7 +25,7 @@ use passmap_llvm::{FaultKind, Opt};
 
 pub use contrast::{Contrast, contrast};
 pub use diverge::{Divergence, Parting, divergences};
-pub use minimize::{Minimized, minimize};
+pub use minimize::{Minimized, minimize, minimize_failure};
 pub use outline::{FunctionOutline, Mark, Outline, State, outline};
 pub use steps::{Failure, FunctionTotal, Options, PassTotal, Step, Trace, Undoing, trace};
 pub use witness::{Witness, witness};
@@ -74,6 +75,14 @@ impl Extent {
         };
         let (functions, sizes): (_, Vec<u64>) = sizes.into_iter().unzip();
         Ok(Self { functions, instructions: sizes.iter().sum() })
+    }
+
+    /// A name that the module has stands for itself. Any other may be spelt as in the IR, with `@` and quotes.
+    fn plain_names(&self, given: &[String]) -> Vec<String> {
+        let plain = |name: &String| {
+            if self.functions.contains(name) { name.clone() } else { passmap_ir::global_name(name) }
+        };
+        given.iter().map(plain).collect()
     }
 
     /// Refuses a trace of `watched` functions, or of all, that is more work than `limit`.

@@ -1,15 +1,16 @@
 //! A trace without its IR: small enough to save, and enough to find where two runs part.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use passmap_differ::diff_functions;
-use passmap_ir::{Function, Operand, mix};
+use passmap_ir::{Function, Operand, SymbolKind, mix};
 use passmap_llvm::{Cache, Digest, FaultKind, Level, Opt};
 use serde::{Deserialize, Serialize};
 
+use super::globals::is_global;
 use super::history::{Calls, History, Transition};
-use super::plan::Plan;
+use super::plan::{Place, Plan};
 use super::record::Recording;
 use super::{Error, Extent, stop_message};
 
@@ -23,6 +24,8 @@ const HASH_BITS: u32 = 24;
 pub struct Outline {
     /// The pipeline spelt out. Positions count its leaves from 0.
     pub pipeline: String,
+    /// With [`outline`], also the declarations that changed, and all other globals under [`Self::GLOBALS`].
+    /// None of those is ever defined.
     pub functions: BTreeMap<String, FunctionOutline>,
 }
 
@@ -44,7 +47,7 @@ pub struct State {
     pub size: u32,
 }
 
-/// A step that changed a function.
+/// A step that changed a function. It leaves the state as it was if the change does not show in one.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mark {
     pub position: usize,
@@ -72,14 +75,15 @@ pub fn outline(opt: &Opt, module: &[u8], cache: &Cache) -> Result<Outline, Strin
 }
 
 fn compute(opt: &Opt, pipeline: &str, module: &[u8]) -> Result<Outline, Error> {
-    Extent::of(opt, module)?.within(None, MAX_WORK)?;
+    let extent = Extent::of(opt, module)?;
+    extent.within(None, MAX_WORK)?;
     let plan = Plan::new(opt, &passmap_llvm::Pipeline::parse(pipeline)?)?;
-    let recording = Recording::new(opt, &plan, module, false, &[])?;
+    let recording = Recording::new(opt, &plan, module, &extent, false, &[])?;
     if let Some(stop) = &recording.stop {
         return Err(Error::Failed { kind: stop.fault.kind, message: stop_message(stop) });
     }
     let calls = recording.calls()?;
-    let mut functions = BTreeMap::new();
+    let (mut functions, mut runs) = (BTreeMap::new(), Runs::new());
     for name in recording.sightings.keys() {
         let history = recording.history(name, &calls)?;
         let distances = history.steps.iter().map(|step| match (&step.before, &step.after) {
@@ -87,11 +91,65 @@ fn compute(opt: &Opt, pipeline: &str, module: &[u8]) -> Result<Outline, Error> {
             _ => 1,
         });
         functions.insert(name.clone(), FunctionOutline::new(name, &history, distances, &calls));
+        runs.insert(name.clone(), history.steps.iter().map(|step| step.run.number).collect());
     }
-    Ok(Outline { pipeline: plan.expanded.to_string(), functions })
+    let mut outline = Outline { pipeline: plan.expanded.to_string(), functions };
+    outline.mark_other_changes(&recording, runs)?;
+    Ok(outline)
 }
 
+/// For each function, the number of the run that made each of its marks.
+type Runs = BTreeMap<String, Vec<usize>>;
+
 impl Outline {
+    /// The entry for the module's variables, aliases, comdats and named metadata. No function has this name.
+    pub const GLOBALS: &str = "";
+
+    /// Only the marks that changed the state of a function, which are all that two runs can be compared by.
+    pub fn without_other_changes(mut self) -> Self {
+        self.functions.retain(|_, function| {
+            let mut state = function.start;
+            function.marks.retain(|mark| std::mem::replace(&mut state, mark.after) != mark.after);
+            function.start.size > 0 || !function.marks.is_empty()
+        });
+        self
+    }
+
+    /// Marks the edits of declarations and globals, and leaves no run that `opt` printed without a mark.
+    fn mark_other_changes(&mut self, recording: &Recording, mut runs: Runs) -> Result<(), Error> {
+        let marked: BTreeSet<usize> = runs.values().flatten().copied().collect();
+        for run in recording.changes.values().filter(|run| run.place.listed) {
+            let mut distances = BTreeMap::<String, usize>::new();
+            for edit in recording.module_edits(run)? {
+                let symbol = edit.symbol();
+                let name = if symbol.kind() == SymbolKind::Function { symbol.name() } else { Self::GLOBALS };
+                if is_global(&edit) || runs.get(name).is_some_and(|own| !own.contains(&run.number)) {
+                    *distances.entry(name.to_owned()).or_default() += edit.distance();
+                }
+            }
+            if distances.is_empty() && !marked.contains(&run.number) {
+                let own = run.functions.iter().find(|name| self.functions.contains_key(*name));
+                distances.insert(own.map_or(Self::GLOBALS, String::as_str).to_owned(), 0);
+            }
+            for (name, distance) in distances {
+                let numbers = runs.entry(name.clone()).or_default();
+                let at = numbers.partition_point(|&number| number < run.number);
+                numbers.insert(at, run.number);
+                let function = self.functions.entry(name).or_default();
+                let (Place { position, lap, .. }, after) = (&run.place, function.state_after(at));
+                let mark = Mark {
+                    position: *position,
+                    lap: *lap,
+                    after,
+                    distance: distance as u32,
+                    ..Mark::default()
+                };
+                function.marks.insert(at, mark);
+            }
+        }
+        Ok(())
+    }
+
     /// Whether the two runs read their functions differently from the start, as two versions of LLVM may.
     pub(super) fn is_spelt_unlike(&self, other: &Self) -> bool {
         let starts = self

@@ -8,7 +8,7 @@ use passmap_llvm::{Digest, Level, Opt};
 use super::log::{self, Entry, Run, Stop, Watch};
 use super::plan::Plan;
 use super::spool::{Spool, Text};
-use super::{Error, dump};
+use super::{Error, Extent, dump};
 
 /// The number of a [`Run`], and whether it has ended.
 pub(super) type Moment = (usize, bool);
@@ -24,20 +24,30 @@ pub(super) struct Recording {
     pub changes: BTreeMap<usize, Run>,
     /// Runs on SCCs that showed no change. Where only some functions are watched, they may have made one.
     pub quiet: BTreeMap<usize, Run>,
-    /// The whole module before and after each module pass that changed it.
+    /// The whole module before and after each module pass that changed it. In an exact recording, also
+    /// around other passes, but there only its globals and declarations are sure to be current.
     pub modules: BTreeMap<Moment, Text>,
     pub stop: Option<Stop>,
     /// For each function, the runs that changed it and left no dump of it.
     unseen: BTreeMap<String, BTreeSet<usize>>,
     /// The runs that removed their loop or SCC.
     vanished: BTreeSet<usize>,
+    /// The functions that the input defines.
+    defined: BTreeSet<String>,
     exact: bool,
     wanted: Vec<String>,
 }
 
 impl Recording {
     /// With `exact`, each sighting is a stand-alone module; without, a [portable](dump) function.
-    pub fn new(opt: &Opt, plan: &Plan, module: &[u8], exact: bool, wanted: &[String]) -> Result<Self, Error> {
+    pub fn new(
+        opt: &Opt,
+        plan: &Plan,
+        module: &[u8],
+        extent: &Extent,
+        exact: bool,
+        wanted: &[String],
+    ) -> Result<Self, Error> {
         let mut recording = Self {
             spool: Spool::new()?,
             sightings: BTreeMap::new(),
@@ -47,15 +57,27 @@ impl Recording {
             stop: None,
             unseen: BTreeMap::new(),
             vanished: BTreeSet::new(),
+            defined: extent.functions.iter().cloned().collect(),
             exact,
             wanted: wanted.to_vec(),
         };
         let watch = Watch { whole_module: exact, functions: wanted.to_vec(), passes: Vec::new() };
-        recording.stop = log::follow(opt, plan, module, &watch, &mut |entry| recording.note(entry))?;
+        let names = &extent.functions;
+        recording.stop = log::follow(opt, plan, module, names, &watch, &mut |entry| recording.note(entry))?;
         if let Some(watch) = recording.second_look() {
-            log::follow(opt, plan, module, &watch, &mut |entry| recording.note_loop(entry))?;
+            log::follow(opt, plan, module, names, &watch, &mut |entry| recording.note_loop(entry))?;
         }
         Ok(recording)
+    }
+
+    /// A clone that a pass made may not have been watched, but is named after its original. A function that
+    /// has only a number has another in each sighting.
+    pub fn had_body(&self, name: &str) -> bool {
+        let mut originals = name.match_indices('.').map(|(end, _)| &name[..end]);
+        self.defined.contains(name)
+            || self.sightings.contains_key(name)
+            || originals.any(|original| self.defined.contains(original))
+            || name.bytes().all(|byte| byte.is_ascii_digit())
     }
 
     /// The runs between two moments that changed `function` and left no dump of it.
@@ -143,6 +165,12 @@ impl Recording {
         let mut found = BTreeMap::new();
         if self.exact {
             let module = super::parse(from_module_header(text))?;
+            if run.is_some_and(|run| run.place.level != Level::Module) && self.wanted.is_empty() {
+                let globals = module.symbols().iter().filter(|symbol| !symbol.has_body());
+                let key =
+                    globals.fold(Digest::of("globals"), |key, it| key.and(it.fingerprint().to_le_bytes()));
+                self.modules.insert(moment, self.spool.put_as(key, || module.text())?);
+            }
             for function in module.functions().filter(|function| is_wanted(function.name())) {
                 let key = Digest::of(function.fingerprint().to_le_bytes()).and(function.name());
                 let text = self.spool.put_as(key, || module.extract([function.name()]))?;

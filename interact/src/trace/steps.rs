@@ -8,6 +8,7 @@ use passmap_llvm::{FaultKind, Opt, Pipeline, Progress, suggest};
 use rayon::prelude::*;
 use serde::{Serialize, Serializer};
 
+use super::globals::is_global;
 use super::history::{Calls, Transition};
 use super::log::Run;
 use super::outline::{FunctionOutline, Outline, State};
@@ -24,7 +25,7 @@ const CONTEXT: usize = 2;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    /// The functions to follow; none stands for all.
+    /// The functions to follow, by their plain names or as the IR spells them; none stands for all.
     pub functions: Vec<String>,
     /// Insists on [`Trace::exact`], whatever it costs.
     pub exact: bool,
@@ -135,7 +136,8 @@ pub fn trace(
     let watched = (!options.functions.is_empty()).then_some(options.functions.len());
     extent.within(watched, MAX_WORK)?;
     let exact = options.exact || extent.within(watched, MAX_EXACT_WORK).is_ok();
-    trace_at(opt, pipeline, module, &Options { exact, ..options.clone() }, progress).and_then(|trace| {
+    let options = Options { exact, functions: extent.plain_names(&options.functions), ..options.clone() };
+    trace_at(opt, pipeline, module, &extent, &options, progress).and_then(|trace| {
         // A function that the input lacks may still be made by a pass.
         match options.functions.iter().find(|name| !trace.outline.functions.contains_key(*name)) {
             Some(name) => Err(unknown_function(name, &extent.functions)),
@@ -150,17 +152,18 @@ pub(super) fn unknown_function(name: &str, defined: &[String]) -> Error {
     Error::UnknownFunction { name: name.to_owned(), nearest }
 }
 
-/// As [`trace`], exact only if the options say so, and with no limit on size.
+/// As [`trace`], exact only if the options say so, with plain names, and with no limit on size.
 pub(super) fn trace_at(
     opt: &Opt,
     pipeline: &Pipeline,
     module: &[u8],
+    extent: &Extent,
     options: &Options,
     progress: &dyn Progress,
 ) -> Result<Trace, Error> {
     progress.stage("running the pipeline", 1);
     let plan = Plan::new(opt, pipeline)?;
-    let recording = Recording::new(opt, &plan, module, options.exact, &options.functions)?;
+    let recording = Recording::new(opt, &plan, module, extent, options.exact, &options.functions)?;
     let calls = recording.calls()?;
     progress.stage("comparing steps", recording.sightings.len() as u64);
     let followed = recording.sightings.par_iter().map(|(name, _)| {
@@ -231,7 +234,7 @@ fn follow(
     let diffs: Vec<SymbolDiff> = history.steps.iter().filter_map(symbol_diff).collect();
     let drafts =
         history.steps.iter().zip(&diffs).zip(undo::undoers(&diffs)).map(|((transition, diff), undoers)| {
-            let mut draft = draft(transition.run, std::slice::from_ref(diff), options);
+            let mut draft = draft(recording, transition.run, std::slice::from_ref(diff), options);
             let with: BTreeSet<&String> = transition.with.iter().map(|run| &run.place.pass).collect();
             draft.step.with = with.into_iter().filter(|pass| **pass != draft.step.pass).cloned().collect();
             draft.step.function = Some(name.to_owned());
@@ -255,26 +258,22 @@ fn symbol_diff(transition: &Transition) -> Option<SymbolDiff> {
     })
 }
 
-/// What module passes did outside the bodies of functions.
+/// What passes did outside the bodies of functions.
 fn global_steps(recording: &Recording, options: &Options) -> Result<Vec<Draft>, Error> {
     let mut drafts = Vec::new();
     for run in recording.changes.values() {
-        let texts = [false, true].map(|ended| recording.modules.get(&(run.number, ended)));
-        let [Some(&before), Some(&after)] = texts else { continue };
-        let [before, after] = [recording.spool.get(before)?, recording.spool.get(after)?].map(super::parse);
-        let mut symbols = passmap_differ::diff(&before?, &after?, &Default::default()).symbols;
-        symbols.retain(|symbol| match symbol {
-            SymbolDiff::Changed { before, after, .. } => !before.has_body() && !after.has_body(),
-            _ => !symbol.symbol().has_body(),
-        });
-        drafts.extend((!symbols.is_empty()).then(|| draft(run, &symbols, options)));
+        let mut symbols = recording.module_edits(run)?;
+        symbols.retain(is_global);
+        drafts.extend((!symbols.is_empty()).then(|| draft(recording, run, &symbols, options)));
     }
     Ok(drafts)
 }
 
-fn draft(run: &Run, diffs: &[SymbolDiff], options: &Options) -> Draft {
+fn draft(recording: &Recording, run: &Run, diffs: &[SymbolDiff], options: &Options) -> Draft {
     let mut explanation = Explanation::default();
-    diffs.iter().for_each(|diff| explanation.add(&diff.explain()));
+    diffs
+        .iter()
+        .for_each(|diff| explanation.add(&diff.explain_knowing(&|callee| recording.had_body(callee))));
     let step = Step {
         number: 0,
         pass: run.place.pass.clone(),

@@ -42,7 +42,8 @@ pub fn witness(
     // The latest dump in that state has the callees as the inliner met them.
     let (mut latest, mut settled) = (None, false);
     let watch = Watch { whole_module: true, functions: vec![function.to_owned()], passes: Vec::new() };
-    log::follow(opt, &plan, module, &watch, &mut |entry| {
+    let names = Vec::from_iter(candidate.functions.keys().cloned());
+    log::follow(opt, &plan, module, &names, &watch, &mut |entry| {
         let (text, is_next) = match entry {
             Entry::Before(run, text) => (text, Some(run.place.position) == next),
             Entry::Start(text) | Entry::After(_, text) | Entry::End(text) => (text, false),

@@ -104,7 +104,7 @@ fn best_run(steps: &[Step], free: &[bool]) -> Option<Vec<Range<usize>>> {
 
 fn summary(steps: &[Step]) -> String {
     let total = count(steps.len() as u64, "step");
-    let idle = steps.iter().filter(|step| step.distance == Some(0)).count();
+    let idle = steps.iter().filter(|step| step.is_idle()).count();
     let changes = match edits(steps) {
         Some(edits) => {
             format!(", which make {} over all programs; {idle} of them change nothing", count(edits, "edit"))
@@ -149,7 +149,7 @@ impl Lines<'_> {
         }
         html! {
             details.run {
-                summary.step.idle[edits(steps) == Some(0)] {
+                summary.step.idle[steps.iter().all(Step::is_idle)] {
                     span { (unit.steps.start) "–" (unit.steps.end - 1) }
                     span {
                         span.unit { (steps.iter().map(|step| self.index.name(&step.pass)).collect::<Vec<_>>().join(" + ")) }
@@ -168,7 +168,7 @@ impl Lines<'_> {
         let name = self.index.pass(&step.pass).map(|pass| &pass.name);
         let parameters = name.and_then(|name| step.text.strip_prefix(name));
         html! {
-            div.step.idle[step.distance == Some(0)] data-pass=(step.pass) {
+            div.step.idle[step.is_idle()] data-pass=(step.pass) {
                 span { (position) }
                 span title=(step.text) {
                     @match parameters {

@@ -44,7 +44,7 @@ pub struct Args {
     /// See changes to metadata and to calls' attributes in a large module too, which is slow
     #[arg(long)]
     exact: bool,
-    /// Print the shortest pipeline found that gives equivalent output
+    /// Print the shortest pipeline found that gives equivalent output, or that fails in the same way
     #[arg(long, conflicts_with_all = ["candidate", "candidate_llvm", "candidate_plugin", "candidate_opt_flag", "witnesses", "steps", "diff"])]
     minimize: bool,
     /// Find where this pipeline parts from PIPELINE
@@ -100,7 +100,7 @@ fn single(args: &Args, opt: &Opt, pipeline: &Pipeline) -> anyhow::Result<bool> {
     match args.format {
         Format::Text => output::print(&text::trace(&trace, args.steps, args.diff))?,
         Format::Json => output::print_json(&trace)?,
-        Format::Html => output::print(&passmap_reports::trace_page(&args.input_name(), &trace))?,
+        Format::Html => output::print_data(&passmap_reports::trace_page(&args.input_name(), &trace))?,
     }
     Ok(trace.failure.is_some())
 }
@@ -119,7 +119,7 @@ fn contrast(args: &Args, opt: &Opt, pipeline: &Pipeline) -> anyhow::Result<bool>
     match args.format {
         Format::Text => output::print(&text::contrast(&contrast, args.diff))?,
         Format::Json => output::print_json(&contrast)?,
-        Format::Html => output::print(&passmap_reports::contrast_page(&args.input_name(), &contrast))?,
+        Format::Html => output::print_data(&passmap_reports::contrast_page(&args.input_name(), &contrast))?,
     }
     if let Some(folder) = &args.witnesses {
         write_witnesses(folder, &contrast, (&other, &other_pipeline), &module)?;
@@ -150,7 +150,8 @@ fn write_witnesses(
     for (((function, _), witness), number) in causes.iter().zip(witnesses).zip(1..) {
         let Some(witness) = witness else {
             output::note(format_args!(
-                "`{function}` has no witness: the candidate has no such step to repeat."
+                "`{}` has no witness: the candidate has no such step to repeat.",
+                output::printable(function)
             ));
             continue;
         };
@@ -167,19 +168,39 @@ fn write_witnesses(
 fn minimize(args: &Args, opt: &Opt, pipeline: &Pipeline) -> anyhow::Result<bool> {
     let progress = progress::Meter::new();
     let module = args.compile(opt, &progress)?;
-    let minimized = trace::minimize(opt, pipeline, &module.bitcode, &args.functions(), &progress)?;
+    let (minimized, failure) =
+        match trace::minimize(opt, pipeline, &module.bitcode, &args.function, &progress) {
+            Err(error @ trace::Error::Failed { .. }) => {
+                match trace::minimize_failure(opt, pipeline, &module.bitcode, &progress)? {
+                    Some(minimized) => (minimized, Some(error.to_string())),
+                    None => return Err(error.into()),
+                }
+            }
+            result => (result?, None),
+        };
     progress.finish();
+    let fails = failure.is_some();
     if args.format == Format::Json {
-        return output::print_json(&minimized).map(|()| false);
+        #[derive(serde::Serialize)]
+        struct Shown {
+            #[serde(flatten)]
+            minimized: Minimized,
+            failure: Option<String>,
+        }
+        return output::print_json(&Shown { minimized, failure }).map(|()| fails);
     }
     output::print(&format!("{}\n", minimized.pipeline))?;
+    failure
+        .iter()
+        .for_each(|it| output::note(format_args!("The pipeline fails: {}", output::printable_lines(it))));
     let Minimized { pipeline, flags, passes, original_passes, spelt_out } = minimized;
     if !spelt_out {
-        output::warning(
+        let cure = if fails { "" } else { "; try one function with --function" };
+        output::warning(format_args!(
             "nothing shorter was found: spelt out as `opt -print-pipeline-passes` prints it, the pipeline \
-             loses settings that matter to this input; try one function with --function",
-        );
-        return Ok(false);
+             loses settings that matter to this input{cure}"
+        ));
+        return Ok(fails);
     }
     if !flags.is_empty() {
         output::warning(format_args!(
@@ -190,21 +211,16 @@ fn minimize(args: &Args, opt: &Opt, pipeline: &Pipeline) -> anyhow::Result<bool>
     let settings =
         OptSettings { flags: [flags, opt.settings().flags.clone()].concat(), ..opt.settings().clone() };
     let replay = Opt::new(opt.toolchain().clone(), settings)?.shell_text(&pipeline, "in.bc", "out.ll");
-    output::note(format_args!(
-        "{passes} of {original_passes} passes give equivalent output. To replay them:"
-    ));
+    let outcome = if fails { "fail in the same way" } else { "give equivalent output" };
+    output::note(format_args!("{passes} of {original_passes} passes {outcome}. To replay them:"));
     output::note(format_args!("  {}\n  {replay}", module.shell_text("in.bc")));
-    Ok(false)
+    Ok(fails)
 }
 
 impl Args {
     fn options(&self) -> Options {
         let rows = self.diff || self.format == Format::Html;
-        Options { functions: self.functions(), exact: self.exact, rows }
-    }
-
-    fn functions(&self) -> Vec<String> {
-        self.function.iter().map(|name| name.strip_prefix('@').unwrap_or(name).to_owned()).collect()
+        Options { functions: self.function.clone(), exact: self.exact, rows }
     }
 
     fn input_name(&self) -> String {

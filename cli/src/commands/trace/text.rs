@@ -5,6 +5,8 @@ use passmap_differ::render_rows;
 use passmap_graph::findings::count;
 use passmap_interact::trace::{Contrast, Divergence, Step, Trace};
 
+use crate::output::{printable, printable_lines};
+
 const BOLD: Style = Style::new().bold();
 const UNDONE: Style = AnsiColor::Yellow.on_default();
 
@@ -24,8 +26,12 @@ pub fn trace(trace: &Trace, each_step: bool, diffs: bool) -> String {
     lines.extend(undoing_lines(trace));
     lines.push(totals(trace));
     lines.extend(trace.caveat().map(str::to_owned));
-    lines
-        .extend(trace.failure.iter().map(|it| format!("{BOLD}The pipeline stopped:{BOLD:#} {}", it.message)));
+    lines.extend(
+        trace
+            .failure
+            .iter()
+            .map(|it| format!("{BOLD}The pipeline stopped:{BOLD:#} {}", printable_lines(&it.message))),
+    );
     lines.join("\n") + "\n"
 }
 
@@ -39,7 +45,7 @@ pub fn contrast(contrast: &Contrast, diffs: bool) -> String {
         lines.extend(divergence_lines(contrast, divergence, diffs));
         lines.push(String::new());
     }
-    lines.push(format!("{BOLD}{}{BOLD:#}", contrast.verdict()));
+    lines.push(format!("{BOLD}{}{BOLD:#}", printable_lines(&contrast.verdict())));
     lines.extend(contrast.caveat().map(str::to_owned));
     lines.join("\n") + "\n"
 }
@@ -66,7 +72,7 @@ fn step_lines(trace: &Trace, diffs: bool) -> Vec<String> {
             step.number.to_string(),
             step.position.to_string(),
             step.label(),
-            step.function.clone().unwrap_or_else(|| "(globals)".to_owned()),
+            printable(step.function.as_deref().unwrap_or("(globals)")),
             step.distance.to_string(),
             if step.function.is_some() { step.size_after.to_string() } else { String::new() },
             format!("{}{}", step.explanation, undoing.unwrap_or_default()),
@@ -108,14 +114,15 @@ fn totals(trace: &Trace) -> String {
 fn divergence_lines(contrast: &Contrast, divergence: &Divergence, diffs: bool) -> Vec<String> {
     let Divergence { function, first, baseline_size, candidate_size, .. } = divergence;
     let mut lines = vec![format!(
-        "{BOLD}{function}{BOLD:#}: they part {first}; final size {baseline_size} against {candidate_size}"
+        "{BOLD}{}{BOLD:#}: they part {first}; final size {baseline_size} against {candidate_size}",
+        printable(function)
     )];
     for (side, step) in contrast.steps_at(function, first).into_iter().filter(|_| first.pass.is_some()) {
         let did = step.map(|step| format!("{}: {}", count(step.distance as u64, "edit"), step.explanation));
         lines.push(format!("  {side:<9}  {}", did.as_deref().unwrap_or("no change")));
         lines.extend(step.filter(|_| diffs).map(|step| render_rows(&step.rows, true).trim_end().to_owned()));
     }
-    lines.extend(divergence.sequel().map(|sequel| format!("  {sequel}")));
+    lines.extend(divergence.sequel().map(|sequel| format!("  {}", printable(&sequel))));
     lines
 }
 
