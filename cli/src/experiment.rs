@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use passmap_extractor::Extraction;
-use passmap_graph::assemble::{Evidence, ModuleEvidence};
+use passmap_graph::assemble::{AuditedEvidence, Evidence, ModuleEvidence};
 use passmap_graph::model::{FileRecord, Provenance, ToolchainRecord};
 use passmap_interact::pairs::{self, base_of};
 use passmap_interact::{Shard, audit, trace};
@@ -96,17 +96,18 @@ impl Plan {
         &self,
         cache: &Cache,
         progress: &dyn Progress,
-        before_measuring: impl FnOnce(&Evidence) -> anyhow::Result<()>,
-    ) -> anyhow::Result<Evidence> {
+        before_measuring: impl FnOnce(&AuditedEvidence) -> anyhow::Result<()>,
+    ) -> anyhow::Result<AuditedEvidence> {
         let front = self.front_end(cache);
         let meter = self.experiment.measure.meter(&front, progress)?;
         let mut evidence = self.study_pairs(&front, progress)?;
         self.observe(&mut evidence, &front, progress);
+        let mut audited = self.find_audit_witnesses(evidence, &front);
         if let Some(meter) = meter {
-            before_measuring(&evidence)?;
-            self.measure(&mut evidence, &meter, progress)?;
+            before_measuring(&audited)?;
+            self.measure(&mut audited.evidence, &meter, progress)?;
         }
-        Ok(evidence)
+        Ok(audited)
     }
 
     pub fn front_end(&self, cache: &Cache) -> FrontEnd {
@@ -157,6 +158,23 @@ impl Plan {
         };
         let all = || self.programs.par_iter().with_max_len(1).map(watch_all).collect();
         (evidence.survey, evidence.modules) = rayon::join(|| Some(audit::survey(opt, cache)), all);
+    }
+
+    fn find_audit_witnesses(&self, evidence: Evidence, front: &FrontEnd) -> AuditedEvidence {
+        let (opt, cache) = (&self.opt, front.cache());
+        let mut watched = Vec::new();
+        for program in &self.programs {
+            for seen in evidence.modules.get(&program.name).into_iter().flatten() {
+                let base = move || {
+                    let module = program.modules.iter().find(|module| module.name == seen.name)?;
+                    base_of(opt, cache, &front.compile(module).ok()?.bitcode, &self.base).ok()
+                };
+                watched.push((program.name.as_str(), &seen.observation, base));
+            }
+        }
+        watched.sort_by_key(|&(program, ..)| program);
+        let witnesses = audit::witnesses(opt, &self.in_focus(), &watched, cache);
+        AuditedEvidence::new(evidence, witnesses)
     }
 
     fn measure(&self, evidence: &mut Evidence, meter: &Meter, progress: &dyn Progress) -> anyhow::Result<()> {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use passmap_extractor::Extraction;
-use passmap_graph::assemble::Evidence;
+use passmap_graph::assemble::AuditedEvidence;
 use passmap_graph::findings::{count, headlines};
 use passmap_graph::model::Map;
 use passmap_graph::{Location, MapFolder};
@@ -28,12 +28,16 @@ struct Summary<'a> {
 }
 
 /// Writes the map, its witnesses, `passes.yaml` and the report.
-pub fn save(folder: &MapFolder, evidence: &Evidence, extraction: Option<&Extraction>) -> anyhow::Result<Map> {
+pub fn save(
+    folder: &MapFolder,
+    evidence: &AuditedEvidence,
+    extraction: Option<&Extraction>,
+) -> anyhow::Result<Map> {
     let mut map = evidence.to_map(extraction)?;
     Location::of(folder.path()).make_relative(&mut map);
-    folder.save(&map, &evidence.study.files)?;
+    folder.save(&map, &evidence.files(&map))?;
     if let Some(extraction) = extraction {
-        let sources: Vec<PathBuf> = evidence.provenance.sources.iter().map(PathBuf::from).collect();
+        let sources: Vec<PathBuf> = evidence.evidence.provenance.sources.iter().map(PathBuf::from).collect();
         extract::save(extraction, &sources, folder.path())?;
     }
     report::write(&map, folder.path())?;

@@ -18,6 +18,8 @@ pub struct Map {
     pub provenance: Provenance,
     pub passes: Vec<Pass>,
     pub dependencies: Vec<Dependency>,
+    /// The counts behind observed `preserves` and `invalidates` edges; older maps have none.
+    pub survivals: Vec<Survival>,
     pub interactions: Vec<Interaction>,
     pub witnesses: Vec<Witness>,
     pub programs: Vec<Program>,
@@ -26,6 +28,7 @@ pub struct Map {
     pub traces: Traces,
     pub failures: Vec<Failure>,
     pub audit: Vec<AuditFinding>,
+    pub audit_witnesses: Vec<AuditWitness>,
     pub unresolved: Vec<Unresolved>,
     /// What the map lacks and why, as sentences for the reader.
     pub notes: Vec<String>,
@@ -144,6 +147,17 @@ pub struct Dependency {
     pub line: Option<u32>,
 }
 
+/// How often a cached analysis outlived a change by a pass. Each function of each watched run counts once.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Survival {
+    pub pass: String,
+    pub analysis: String,
+    pub preserved: u64,
+    pub invalidated: u64,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Relation {
@@ -245,6 +259,9 @@ pub struct View {
 /// A mark, the left line and the right line. The marks are ` ` unchanged (the right line is empty
 /// where it repeats the left), `-` deleted, `+` inserted, `~` modified, `<` moved from here, `>` moved
 /// to here, and `.` for skipped unchanged lines.
+///
+/// A row marked `!` is no line of IR. Its left text is a note on the row above it, such as `lost after gvn`
+/// or `only after licm`, and its right text is empty. It points at an edit that the witness's edge is about.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ViewRow(pub char, pub String, pub String);
 
@@ -399,6 +416,18 @@ pub enum AuditKind {
     CouldPreserve,
 }
 
+impl AuditKind {
+    /// As in `map.json`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::FalsePreserve => "false_preserve",
+            Self::SeenNotDeclared => "seen_not_declared",
+            Self::DeclaredNotSeen => "declared_not_seen",
+            Self::CouldPreserve => "could_preserve",
+        }
+    }
+}
+
 /// A place where what a pass declares and what it does differ.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AuditFinding {
@@ -410,6 +439,17 @@ pub struct AuditFinding {
     pub recomputations: Option<u64>,
     /// The finding as a sentence, with an example where there is one.
     pub detail: String,
+}
+
+/// A module on which plain `opt` repeats the finding of this kind about this pass.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct AuditWitness {
+    pub kind: AuditKind,
+    pub pass: String,
+    /// What the output of the commands shows, as sentences.
+    pub explanation: String,
+    pub witness: Witness,
 }
 
 /// Source text that the extractor could not resolve.

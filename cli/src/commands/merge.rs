@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::ensure;
 use passmap_graph::MapFolder;
-use passmap_graph::assemble::Evidence;
+use passmap_graph::assemble::AuditedEvidence;
 
 use super::extract;
 use super::load::Neo4jArgs;
@@ -28,7 +28,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
     args.neo4j.check()?;
-    let evidence = Evidence::merge(&args.shards)?;
+    let audited = AuditedEvidence::merge(&args.shards)?;
     let output = args.output.canonicalize().ok();
     ensure!(
         args.shards.iter().all(|shard| shard.canonicalize().ok() != output),
@@ -37,10 +37,10 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     );
     // Each shard saved what the sources declare, so the sources themselves need not be at hand.
     let declared = args.shards.iter().map(|shard| shard.join("passes.yaml")).find(|path| path.exists());
-    let declared = declared.filter(|_| !evidence.provenance.sources.is_empty());
+    let declared = declared.filter(|_| !audited.evidence.provenance.sources.is_empty());
     let extraction = declared.map(|path| extract::read(&[path], &Default::default())).transpose()?;
     let folder = MapFolder::claim(&args.output)?;
-    let map = summary::save(&folder, &evidence, extraction.as_ref())?;
+    let map = summary::save(&folder, &audited, extraction.as_ref())?;
     args.neo4j.load(&map)?;
     summary::print(&map, folder.path(), args.format)?;
     Ok(Status::Fine)

@@ -7,6 +7,7 @@ use anstyle::Style;
 use anyhow::{Context, ensure};
 use passmap_differ::{Mark, Row, changed_tokens, render_rows};
 use passmap_graph::MapFolder;
+use passmap_graph::assemble::AuditedEvidence;
 use passmap_graph::findings::{count, failure_verb};
 use passmap_graph::model::{Map, Pass, View, ViewRow, Witness};
 use passmap_graph::pair::{PairFacts, kinds_sentence};
@@ -93,7 +94,7 @@ fn study(args: &Args) -> anyhow::Result<Map> {
     if args.reduce {
         reduce_witnesses(&plan.opt, &mut evidence.study, &progress)?;
     }
-    summary::save(&folder, &evidence, None)
+    summary::save(&folder, &AuditedEvidence::new(evidence, Vec::new()), None)
 }
 
 fn reduce_witnesses(opt: &Opt, study: &mut Study, progress: &Meter) -> anyhow::Result<()> {

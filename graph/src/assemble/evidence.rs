@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 
 use passmap_extractor::Extraction;
 use passmap_interact::Shard;
+use passmap_interact::audit::Witness;
 use passmap_interact::pairs::Study;
 use passmap_interact::trace::Outline;
 use passmap_llvm::files::{read_text, write_atomic};
 use passmap_llvm::observe::{ModuleObservation, Survey};
 use passmap_measure::{CounterKind, ProgramWorth};
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::metadata::{self, Observation};
@@ -63,9 +65,11 @@ pub enum ShardError {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Saved<E> {
+struct Saved<E, W = Vec<Witness>> {
     format_version: u32,
     evidence: E,
+    #[serde(default)]
+    audit_witnesses: W,
 }
 
 impl Evidence {
@@ -101,10 +105,15 @@ impl Evidence {
     }
 
     pub fn save(&self, path: &Path) -> Result<(), ShardError> {
-        let mut evidence = self.clone();
+        self.save_with(path, &[])
+    }
+
+    pub(super) fn save_with(&self, path: &Path, audit_witnesses: &[Witness]) -> Result<(), ShardError> {
+        let (mut evidence, mut audit_witnesses) = (self.clone(), audit_witnesses.to_vec());
         evidence.provenance.counter = self.counter(CounterKind::method);
-        evidence.rewrite_paths(Rewrite::ToRelative(&Location::of(&path.with_file_name(""))));
-        let saved = Saved { format_version: SHARD_VERSION, evidence };
+        let location = Location::of(&path.with_file_name(""));
+        evidence.rewrite_paths(&mut audit_witnesses, Rewrite::ToRelative(&location));
+        let saved = Saved { format_version: SHARD_VERSION, evidence, audit_witnesses };
         let damaged = |error: serde_json::Error| ShardError::Damaged {
             path: path.to_owned(),
             reason: error.to_string(),
@@ -114,11 +123,19 @@ impl Evidence {
 
     /// Joins all the shards of one experiment. Each path is a shard's folder or its saved evidence.
     pub fn merge(paths: &[PathBuf]) -> Result<Self, ShardError> {
+        Self::merge_with(paths, &mut Vec::new())
+    }
+
+    /// Also gathers the shards' witnesses of the audit.
+    pub(super) fn merge_with(
+        paths: &[PathBuf],
+        audit_witnesses: &mut Vec<Witness>,
+    ) -> Result<Self, ShardError> {
         let mut whole = Self::default();
         let mut places: BTreeMap<u32, Vec<&Path>> = BTreeMap::new();
         let (mut count, mut counter) = (0, None);
         for path in paths {
-            let (shard, part) = Self::load(path)?;
+            let (shard, part) = Self::load(path, audit_witnesses)?;
             if places.is_empty() {
                 (count, whole.identity) = (shard.count(), part.identity.clone());
             }
@@ -147,26 +164,28 @@ impl Evidence {
         check_complete(&places, count).map(|()| whole)
     }
 
-    fn load(given: &Path) -> Result<(Shard, Self), ShardError> {
+    fn load(given: &Path, witnesses: &mut Vec<Witness>) -> Result<(Shard, Self), ShardError> {
         let path = if given.is_dir() { given.join(Self::FILE) } else { given.to_owned() };
         if !path.exists() {
             return Err(ShardError::NotAShard(given.to_owned()));
         }
         let text = read_text(&path, SIZE_LIMIT)?;
-        match serde_json::from_str::<Saved<serde::de::IgnoredAny>>(&text).map(|saved| saved.format_version) {
+        match serde_json::from_str::<Saved<IgnoredAny, IgnoredAny>>(&text).map(|saved| saved.format_version) {
             Ok(found) if found > SHARD_VERSION => return Err(ShardError::TooNew { path, found }),
             Err(error) if error.is_data() => return Err(ShardError::NotAShard(given.to_owned())),
             _ => {}
         }
         let damaged = |reason: String| ShardError::Damaged { path: path.clone(), reason };
-        let Saved::<Self> { mut evidence, .. } =
+        let Saved::<Self> { mut evidence, mut audit_witnesses, .. } =
             serde_json::from_str(&text).map_err(|error| damaged(error.to_string()))?;
         if !evidence.study.is_consistent() {
             return Err(damaged("it refers to passes that it does not list".to_owned()));
         }
         // A shard that names no method was counted with Cachegrind's own defaults.
         evidence.provenance.counter = evidence.counter(CounterKind::name);
-        evidence.rewrite_paths(Rewrite::ToAbsolute(&Location::of(&path.with_file_name(""))));
+        let location = Location::of(&path.with_file_name(""));
+        evidence.rewrite_paths(&mut audit_witnesses, Rewrite::ToAbsolute(&location));
+        witnesses.extend(audit_witnesses);
         let shard = evidence.provenance.shard.as_ref().and_then(|shard| shard.parse().ok());
         Ok((shard.ok_or_else(|| ShardError::NotAShard(given.to_owned()))?, evidence))
     }
@@ -177,13 +196,14 @@ impl Evidence {
         self.provenance.counter.clone().or_else(unnamed)
     }
 
-    fn rewrite_paths(&mut self, rewrite: Rewrite) {
+    fn rewrite_paths(&mut self, audit_witnesses: &mut [Witness], rewrite: Rewrite) {
         let failure = |message: &mut String, commands: Option<&mut Vec<String>>| {
             rewrite.message(message);
             commands.into_iter().for_each(|commands| rewrite.commands(commands));
         };
         rewrite.provenance(&mut self.provenance);
         self.study.witnesses.values_mut().for_each(|witness| rewrite.commands(&mut witness.commands));
+        audit_witnesses.iter_mut().for_each(|witness| rewrite.commands(&mut witness.commands));
         for mut failed in std::mem::take(&mut self.study.failures) {
             failure(&mut failed.message, Some(&mut failed.commands));
             self.study.failures.insert(failed);

@@ -1,10 +1,12 @@
 //! Puts the results of the stages into a map.
 
+mod audited;
 mod evidence;
 pub mod metadata;
 mod pairs;
 pub mod traces;
 mod worth;
 
+pub use audited::AuditedEvidence;
 pub use evidence::{Evidence, ModuleEvidence, ShardError};
 pub use worth::{MixedCounters, add_worth};

@@ -136,7 +136,8 @@ impl Rewrite<'_> {
 
     fn map(self, map: &mut Map) {
         self.provenance(&mut map.provenance);
-        map.witnesses.iter_mut().for_each(|witness| self.commands(&mut witness.commands));
+        let audited = map.audit_witnesses.iter_mut().map(|audited| &mut audited.witness);
+        map.witnesses.iter_mut().chain(audited).for_each(|witness| self.commands(&mut witness.commands));
         for failure in &mut map.failures {
             self.commands(&mut failure.commands);
             self.message(&mut failure.message);

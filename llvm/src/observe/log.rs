@@ -1,6 +1,7 @@
 //! The lines of `-debug-pass-manager` and the dumps of `-print-changed`, as events.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::process::Command;
 
 use crate::{Opt, process};
 
@@ -36,15 +37,19 @@ pub(super) fn record(opt: &Opt, pipeline: &str, flags: &[String], module: &[u8])
     command.arg("-strip-debug");
     command.args(["-disable-output", "-disable-verify", "-debug-pass-manager"]).args(flags);
     command.arg(format!("-passes={pipeline}"));
-    // Some passes write files, such as `dot-cfg`.
+    match run(opt, command, module) {
+        Some(finished) => (String::from_utf8_lossy(&finished.stderr).into_owned(), finished.succeeded()),
+        None => (String::new(), false),
+    }
+}
+
+/// Runs `opt` in a scratch folder, since some passes write files, such as `dot-cfg`.
+pub(super) fn run(opt: &Opt, mut command: Command, module: &[u8]) -> Option<process::Finished> {
     let scratch = tempfile::tempdir();
     if let Ok(folder) = &scratch {
         command.current_dir(folder.path());
     }
-    match process::run(&mut command, module, opt.settings().limits) {
-        Ok(finished) => (String::from_utf8_lossy(&finished.stderr).into_owned(), finished.succeeded()),
-        Err(_) => (String::new(), false),
-    }
+    process::run(&mut command, module, opt.settings().limits).ok()
 }
 
 pub(super) fn events(log: &str) -> Vec<Event<'_>> {

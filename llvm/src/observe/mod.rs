@@ -7,6 +7,7 @@
 
 mod chain;
 mod log;
+mod repeat;
 mod shape;
 mod window;
 
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Leaf, Level, Opt, Pass};
 use chain::Chain;
 use log::Event;
+pub use repeat::{Mismatch, Repeated};
 
 /// Analyses that depend on the CFG alone, in every supported version.
 pub const CFG_ANALYSES: [&str; 7] =

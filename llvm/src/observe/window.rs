@@ -10,8 +10,8 @@ use super::Watched;
 use super::log::{Cached, Event, MODULE};
 use super::shape::{self, Change};
 
-const SHOWS_ALL: &str = "NoOpFunctionAnalysis";
-const SHOWS_CFG: &str = "DominanceFrontierAnalysis";
+pub(super) const SHOWS_ALL: &str = "NoOpFunctionAnalysis";
+pub(super) const SHOWS_CFG: &str = "DominanceFrontierAnalysis";
 
 #[derive(Default)]
 pub(super) struct Window<'a> {

@@ -11,7 +11,7 @@ use std::{env, fs, thread};
 
 use anyhow::{Context, bail, ensure};
 use passmap_graph::MapFolder;
-use passmap_graph::assemble::Evidence;
+use passmap_graph::assemble::AuditedEvidence;
 use passmap_interact::Shard;
 use passmap_llvm::files::write_atomic;
 use passmap_llvm::process::{self, Limits, quote, shell_text};
@@ -181,8 +181,9 @@ impl Cluster<'_> {
     fn merge(&self, plan: &Plan, progress: &Meter) -> anyhow::Result<()> {
         self.ensure_finished()?;
         let folder = MapFolder::claim(&self.args.output)?;
-        let evidence =
-            Evidence::merge(&(1..=self.shards).map(|shard| self.shard_file(shard)).collect::<Vec<_>>())?;
+        let evidence = AuditedEvidence::merge(
+            &(1..=self.shards).map(|shard| self.shard_file(shard)).collect::<Vec<_>>(),
+        )?;
         self.args.neo4j.load(&summary::save(&folder, &evidence, plan.extract(progress)?.as_ref())?)?;
         Ok(write_atomic(&self.folder.join("merged"), self.merged_stamp().unwrap_or_default())?)
     }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use passmap_differ::Change;
-use passmap_llvm::observe::{CFG_ANALYSES, ModuleObservation, Watched};
+use passmap_llvm::observe::{CFG_ANALYSES, Mismatch, ModuleObservation, Watched};
 
 use super::Edges;
 use super::nodes::Nodes;
@@ -76,9 +76,8 @@ fn false_preserve(pass: &Watched) -> Option<AuditFinding> {
     Some(about(pass, AuditKind::FalsePreserve, detail))
 }
 
-/// Loop passes are left out: they must keep the loops and the dominator tree in any case.
 fn could_preserve(pass: &Watched, modules: &[ModuleObservation], nodes: &Nodes) -> Option<AuditFinding> {
-    if pass.changed == 0 || pass.cfg_changed > 0 || pass.cfg_dropped == 0 || pass.level == "loop" {
+    if !Mismatch::InvalidatesUnchangedCfg.shows_in(pass) {
         return None;
     }
     let class = pass.class.as_ref()?;

@@ -4,6 +4,7 @@ mod audit;
 mod declared;
 mod nodes;
 mod observed;
+mod witnesses;
 
 use std::collections::BTreeMap;
 
@@ -13,6 +14,7 @@ use passmap_llvm::observe::{ModuleObservation, Survey};
 use crate::model::{Dependency, DependencyKind, Map, Pipeline, Step, Unresolved};
 pub(super) use audit::withdraw_refuted;
 use nodes::Nodes;
+pub(super) use witnesses::add_witnesses;
 
 /// All that the toolchain showed.
 #[derive(Clone, Copy)]
@@ -21,7 +23,7 @@ pub struct Observation<'a> {
     pub modules: &'a [ModuleObservation],
 }
 
-/// Replaces the map's `passes`, `dependencies`, `pipelines`, `audit` and `unresolved`.
+/// Replaces the map's `passes`, `dependencies`, `survivals`, `pipelines`, `audit` and `unresolved`.
 ///
 /// The order of the modules makes no difference.
 pub fn fill(map: &mut Map, extraction: Option<&Extraction>, observation: Option<Observation>) {
@@ -38,12 +40,14 @@ pub fn fill(map: &mut Map, extraction: Option<&Extraction>, observation: Option<
     map.unresolved = extraction.unresolved.iter().map(place).collect();
     map.pipelines = rustc_pipelines(extraction, &mut nodes);
     map.audit.clear();
+    map.survivals.clear();
 
     let mut edges = Edges::default();
     declared::add(extraction, &mut nodes, &mut edges, &mut map.unresolved);
     if let Some(observation) = observation {
         map.pipelines.extend(standard_pipelines(observation.survey, &mut nodes));
         observed::add(observation.survey, &watched, &mut nodes, &mut edges);
+        map.survivals = observed::survivals(&watched, &mut nodes);
         map.audit = audit::findings(&watched, observation.modules, &nodes, &edges);
     }
     map.dependencies = edges.0.into_values().collect();

@@ -11,7 +11,7 @@ use passmap_llvm::observe::{ModuleObservation, Survey, Watched};
 use super::Edges;
 use super::nodes::Nodes;
 use crate::model::DependencyKind::{Invalidates, Preserves, Requires};
-use crate::model::Pass;
+use crate::model::{Pass, Survival};
 
 /// For each analysis's id, the ids of all that computing it computes.
 type Needs = BTreeMap<String, BTreeSet<String>>;
@@ -57,6 +57,22 @@ pub(super) fn add(survey: &Survey, watched: &[Watched], nodes: &mut Nodes, edges
         }
         add_survivors(&id, pass, nodes, edges);
     }
+}
+
+/// The counts behind the edges of [`add_survivors`].
+pub(super) fn survivals(watched: &[Watched], nodes: &mut Nodes) -> Vec<Survival> {
+    let mut survivals = Vec::new();
+    for pass in watched.iter().filter(|pass| !pass.requests.is_empty()) {
+        for class in BTreeSet::from_iter(pass.kept.keys().chain(pass.lost.keys())) {
+            survivals.push(Survival {
+                pass: Pass::id_for(&pass.level, false, &pass.name),
+                analysis: nodes.ensure_analysis(class, &pass.level),
+                preserved: pass.kept.get(class).copied().unwrap_or(0),
+                invalidated: pass.lost.get(class).copied().unwrap_or(0),
+            });
+        }
+    }
+    survivals
 }
 
 fn ids<'a>(nodes: &mut Nodes, classes: impl IntoIterator<Item = &'a String>, level: &str) -> Vec<String> {

@@ -1,0 +1,119 @@
+//! Repeats a finding of the audit with one pass in one run of plain `opt`.
+//!
+//! An analysis is required before the pass and again after it. The log then has it computed once if
+//! the pass preserved it, and twice if not.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::Watched;
+use super::log::{self, Event};
+use super::shape::{self, Change};
+use super::window::{SHOWS_ALL, SHOWS_CFG};
+use crate::{Opt, Pass, process};
+
+/// How what a pass preserves can disagree with what it changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Mismatch {
+    PreservesChangedCfg,
+    PreservesAllAfterChange,
+    InvalidatesUnchangedCfg,
+}
+
+/// A run in which a mismatch showed.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Repeated {
+    /// The module after the pass.
+    pub after: String,
+    /// The functions in which it showed, by name; never empty.
+    pub functions: BTreeSet<String>,
+}
+
+impl Mismatch {
+    pub const ALL: &[Self] =
+        &[Self::PreservesChangedCfg, Self::PreservesAllAfterChange, Self::InvalidatesUnchangedCfg];
+
+    /// Loop passes never invalidate too much: they must keep the loops and the dominator tree in any case.
+    pub fn shows_in(self, pass: &Watched) -> bool {
+        match self {
+            Self::PreservesChangedCfg => !pass.false_cfg.is_empty(),
+            Self::PreservesAllAfterChange => !pass.false_all.is_empty(),
+            Self::InvalidatesUnchangedCfg => {
+                pass.changed > 0 && pass.cfg_changed == 0 && pass.cfg_dropped > 0 && pass.level != "loop"
+            }
+        }
+    }
+
+    /// Runs the pass on the text of a module; `None` if that fails, or the mismatch does not show.
+    pub fn repeat(self, opt: &Opt, pass: &Pass, module: &str) -> Option<Repeated> {
+        let mut command = opt.command();
+        command.args([&format!("-passes={}", self.pipeline(pass)), "-S", "-debug-pass-manager"]);
+        let (after, log) =
+            log::run(opt, command, module.as_bytes()).filter(|run| run.succeeded()).map(|run| {
+                (
+                    String::from_utf8_lossy(&run.stdout).into_owned(),
+                    String::from_utf8_lossy(&run.stderr).into_owned(),
+                )
+            })?;
+        let mut runs = BTreeMap::<&str, usize>::new();
+        for event in log::events(&log) {
+            if let Event::Computed { class, unit } = event
+                && class == self.analysis().1
+            {
+                *runs.entry(unit).or_default() += 1;
+            }
+        }
+        let changes = BTreeMap::from_iter(shape::changes(module, &after));
+        let shows = |&(function, runs): &(&str, usize)| {
+            let change = changes.get(&Some(function)).copied().unwrap_or(Change::None);
+            match self {
+                Self::PreservesChangedCfg => runs == 1 && change == Change::Cfg,
+                Self::PreservesAllAfterChange => runs == 1 && change >= Change::Code,
+                Self::InvalidatesUnchangedCfg => runs > 1 && changes.values().all(|&any| any < Change::Cfg),
+            }
+        };
+        let functions = BTreeSet::from_iter(runs.into_iter().filter(shows).map(|(name, _)| name.to_owned()));
+        (!functions.is_empty()).then_some(Repeated { after, functions })
+    }
+
+    /// The shell command of [`Self::repeat`]. It prints a line each time that the analysis is computed.
+    pub fn shell_text(self, opt: &Opt, pass: &Pass, input: &str, output: &str) -> String {
+        let line = process::quote(&format!("Running analysis: {}", self.analysis().1));
+        let run = opt.shell_text(&self.pipeline(pass), input, output);
+        format!("{run} -debug-pass-manager 2>&1 | grep {line}")
+    }
+
+    /// What the output of [`Self::shell_text`] shows, as sentences.
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Self::PreservesChangedCfg => {
+                "The first command requires `domfrontier` before the pass and after it. It is computed once for the \
+                 function, so the result for the old CFG is still in use."
+            }
+            Self::PreservesAllAfterChange => {
+                "The first command requires `no-op-function` before the pass and after it. It is computed once for \
+                 the function, so the pass preserved every analysis."
+            }
+            Self::InvalidatesUnchangedCfg => {
+                "The first command requires `domfrontier`, which depends on the CFG alone, before the pass and after \
+                 it. It is computed twice for the function, though the CFG is the same."
+            }
+        }
+    }
+
+    /// The name and the class of the analysis that shows it.
+    fn analysis(self) -> (&'static str, &'static str) {
+        match self {
+            Self::PreservesAllAfterChange => ("no-op-function", SHOWS_ALL),
+            Self::PreservesChangedCfg | Self::InvalidatesUnchangedCfg => ("domfrontier", SHOWS_CFG),
+        }
+    }
+
+    fn pipeline(self, pass: &Pass) -> String {
+        format!("function(require<{0}>),{1},function(require<{0}>)", self.analysis().0, pass.pipeline)
+    }
+}
