@@ -234,7 +234,7 @@ impl Writer<'_> {
         let [undeclared, unseen] =
             [AuditKind::SeenNotDeclared, AuditKind::DeclaredNotSeen].map(|kind| of_kind(kind).count() as u64);
         if undeclared + unseen > 0 {
-            let (undeclared, unseen) = (count(undeclared, "edge"), grouped(unseen));
+            let (undeclared, unseen) = (count(undeclared, "request"), count(unseen, "edge"));
             let sentence = format!("{undeclared} seen but not declared; {unseen} declared but never seen.");
             self.say(Topic::Audit, vec![text(sentence)]);
         }
@@ -252,8 +252,18 @@ impl Writer<'_> {
         };
         let negligible = format!(" changed code, but moved -O3's mean by under {}.", percent(NEGLIGIBLE));
         self.say_of_all(Topic::LeastWorth, spare, &negligible);
+        let map = self.map;
         let idle = |pass: &Pass| pass.functions_changed == Some(0) && pass.edit_kinds.is_empty();
-        self.say_of_all(Topic::LeastWorth, idle, " changed nothing when run alone.");
+        for (in_base, predicate) in [
+            (false, " changed nothing when run alone."),
+            (true, " already ran in the base, and changed nothing more."),
+        ] {
+            self.say_of_all(
+                Topic::LeastWorth,
+                |pass| idle(pass) && map.is_in_base(pass) == in_base,
+                predicate,
+            );
+        }
     }
 
     fn analyses(&mut self) {

@@ -1,6 +1,7 @@
 //! The saved map, its schema, Cypher on two back ends, and exports. Never runs LLVM.
 
 pub mod assemble;
+mod base;
 pub mod check;
 mod cypher;
 mod dependents;

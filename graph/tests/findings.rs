@@ -93,3 +93,17 @@ fn headlines_begin_with_the_worst_news() {
     assert_eq!(headlines(&map, 9), expected);
     assert_eq!(headlines(&map, 1), expected[..1]);
 }
+
+#[test]
+fn a_pass_of_the_base_is_not_called_idle() {
+    let passes =
+        ["sroa", "sroa<preserve-cfg>", "chr", "gvn"].map(|id| json!({"id": id, "functions_changed": 0}));
+    let pipelines = json!([{"name": "O1", "steps": [{"text": "gvn<no-pre>"}]}, {"name": "O3", "steps": [{"text": "chr"}]}]);
+    check(
+        json!({"provenance": {"base": "function(sroa<modify-cfg>),default<O1>"}, "passes": passes, "pipelines": pipelines}),
+        &[
+            "chr changed nothing when run alone.",
+            "gvn, sroa and sroa<preserve-cfg> already ran in the base, and changed nothing more.",
+        ],
+    );
+}
