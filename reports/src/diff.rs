@@ -62,6 +62,13 @@ impl DiffRow {
     fn of(ViewRow(mark, left, right): &ViewRow, renamed: &BTreeSet<(&str, &str)>) -> Self {
         let [mut removed, mut added] =
             if *mark == '~' { changed_tokens(left, right) } else { Default::default() };
+        // Where a long line was cut short, the ends of the two sides differ for that reason alone.
+        let ends = [last_run(left, &removed), last_run(right, &added)];
+        if (left.ends_with('…') || right.ends_with('…')) && ends[0] < removed.len() && ends[1] < added.len()
+        {
+            removed.truncate(ends[0]);
+            added.truncate(ends[1]);
+        }
         let is_renaming = |old: &Range<usize>, new: &Range<usize>| {
             renamed.contains(&(
                 left[old.clone()].trim_start_matches('%'),
@@ -81,6 +88,15 @@ impl DiffRow {
         }
         Self(*mark, stretches(left, &removed), stretches(right, &added))
     }
+}
+
+/// The first of the changes that run on to the end of the line, with only spaces between them.
+fn last_run(line: &str, changes: &[Range<usize>]) -> usize {
+    let mut end = line.len();
+    let goes_on = |change: &&Range<usize>| {
+        line[change.end..std::mem::replace(&mut end, change.start)].trim().is_empty()
+    };
+    changes.len() - changes.iter().rev().take_while(goes_on).count()
 }
 
 /// The names that one value or block has on the two sides, without `%`. LLVM numbers values afresh
@@ -132,6 +148,13 @@ mod tests {
     #[test]
     fn a_new_number_is_no_change() {
         assert_eq!(marked("%9 = or i32 %4, %6", "%8 = or i32 %1, %5"), ["%4", "%1"]);
+    }
+
+    #[test]
+    fn the_cut_end_of_a_long_line_is_no_change() {
+        let (left, right) =
+            (r#"declare void @f() "a"="b,c" "d"="e""#, r#"declare void @f() nounwind "a"="b,…"#);
+        assert_eq!(marked(left, right), ["", "nounwind"]);
     }
 
     #[test]

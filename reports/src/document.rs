@@ -8,7 +8,7 @@ use passmap_graph::model::View;
 
 use crate::chart::Chart;
 use crate::diff::Diff;
-use crate::{html, text};
+use crate::{html, legend, text};
 
 /// One stand-alone HTML page, written from top to bottom.
 ///
@@ -154,6 +154,14 @@ impl Document {
             return self;
         }
         self.push(html! { details { summary { (html::prose(summary)) } @for block in inside { (block) } } })
+    }
+
+    pub(crate) fn define_edit(&mut self) -> &mut Self {
+        self.push(legend::edit())
+    }
+
+    pub(crate) fn diff_legend(&mut self, with_notes: bool) -> &mut Self {
+        self.push(legend::diff(with_notes))
     }
 
     pub fn html(&self) -> String {

@@ -9,10 +9,14 @@ use crate::document::Cell;
 use crate::text::grouped;
 
 /// The script of a [`crate::Document`]; the report adds its own modules.
-pub const SHARED_SCRIPT: [&str; 2] =
-    [include_str!("../assets/script/dom.js"), include_str!("../assets/script/widgets.js")];
+pub const SHARED_SCRIPT: [&str; 3] = [
+    include_str!("../assets/script/dom.js"),
+    include_str!("../assets/script/diff.js"),
+    include_str!("../assets/script/widgets.js"),
+];
 
-const STYLE: &str = include_str!("../assets/page.css");
+const THEME_SCRIPT: &str = include_str!("../assets/script/theme.js");
+const STYLES: [&str; 2] = [include_str!("../assets/page.css"), include_str!("../assets/diff.css")];
 
 /// The browser itself then refuses any request that a page might make.
 const POLICY: &str =
@@ -32,7 +36,8 @@ pub fn page(title: &str, bar: Markup, body: Markup, styles: &[&str], modules: &[
                 meta http-equiv="Content-Security-Policy" content=(POLICY);
                 link rel="icon" href=(ICON);
                 title { (title) }
-                @for style in [STYLE].iter().chain(styles) { style { (PreEscaped(style)) } }
+                @for style in STYLES.iter().chain(styles) { style { (PreEscaped(style)) } }
+                script { (PreEscaped(THEME_SCRIPT)) }
             }
             body {
                 header.bar {

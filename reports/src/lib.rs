@@ -9,6 +9,7 @@ mod diagram;
 mod diff;
 mod document;
 mod html;
+mod legend;
 mod pages;
 mod side_by_side;
 mod site;

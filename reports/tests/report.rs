@@ -138,3 +138,34 @@ fn charts_have_safe_and_distinct_file_names() {
     let names = ["", "_", "__"].map(|suffix| format!("charts/speedup-function-up{suffix}.svg"));
     assert_eq!(Vec::from_iter(files[1..].iter().map(|file| file.path.clone())), names);
 }
+
+#[test]
+fn the_audit_says_what_it_compared() {
+    use passmap_graph::model::{Dependency, DependencyKind};
+    let [read, unread, analysis] = [pass("read", false), pass("unread", false), pass("tti", true)];
+    let edge =
+        |kind, from, declared, observed| Dependency { kind, declared, observed, ..requires(from, &analysis) };
+    let mut map = Map {
+        dependencies: vec![
+            edge(DependencyKind::Requires, &read, Some(true), Some(true)),
+            edge(DependencyKind::Requires, &unread, None, Some(true)),
+            edge(DependencyKind::Preserves, &read, Some(false), Some(true)),
+            edge(DependencyKind::Preserves, &unread, None, Some(true)),
+            edge(DependencyKind::Invalidates, &read, None, Some(true)),
+        ],
+        passes: vec![read.clone(), unread.clone(), analysis.clone()],
+        ..Map::default()
+    };
+    (map.provenance.stages.extract, map.provenance.stages.observe) = (true, true);
+    let page = page(&map);
+    for words in [
+        "Required but not declared <small>none</small>",
+        "Compared: 1 of 2 observed requests",
+        "Preserved but not declared <small>1</small>",
+        "Compared: 1 of 2 observed edges",
+        "Both preserved and invalidated <small>1</small>",
+        "saved without the counts",
+    ] {
+        assert!(page.contains(words), "{words}");
+    }
+}

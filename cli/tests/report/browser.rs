@@ -1,76 +1,106 @@
-//! Drives headless Chromium through `chromedriver`, over the WebDriver protocol.
+//! Drives a browser over WebDriver BiDi.
 
-use std::io::{BufRead, BufReader};
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::cell::{Cell, RefCell};
+use std::net::{Ipv4Addr, TcpStream};
+use std::path::Path;
+use std::process::Child;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
+use tungstenite::WebSocket;
+
+use crate::launch::{Engine, Server};
 
 // WebDriver's codes for keys that type nothing.
+pub const TAB: &str = "\u{e004}";
 pub const ENTER: &str = "\u{e007}";
+pub const ESCAPE: &str = "\u{e00c}";
+pub const END: &str = "\u{e010}";
+pub const LEFT: &str = "\u{e012}";
+pub const UP: &str = "\u{e013}";
 pub const RIGHT: &str = "\u{e014}";
 pub const DOWN: &str = "\u{e015}";
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
+/// Browsers keep a request that failed or was blocked out of the log, so each page reports its own.
+const REPORT_REQUESTS: &str = "() => {
+    addEventListener('securitypolicyviolation', event => console.error(`request for ${event.blockedURI}`));
+    addEventListener('error', ({target}) => target.src && console.error(`request for ${target.src}`), true);
+}";
+
 pub struct Browser {
-    driver: Child,
-    agent: ureq::Agent,
-    /// The address of the session.
-    session: String,
+    process: Child,
+    socket: RefCell<WebSocket<TcpStream>>,
+    last_command: Cell<u64>,
+    /// The tab.
+    context: Value,
+    complaints: RefCell<Vec<String>>,
     /// The profile and the downloads.
     folder: tempfile::TempDir,
 }
 
 impl Browser {
-    pub fn start() -> Self {
+    pub fn start(engine: Engine) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let mut driver =
-            Command::new(program(&["chromedriver"])).arg("--port=0").stdout(Stdio::piped()).spawn().unwrap();
-        let mut lines = BufReader::new(driver.stdout.take().unwrap()).lines().map_while(Result::ok);
-        let port = lines.find_map(|line| Some(line.split_once("successfully on port ")?.1.replace('.', "")));
-        std::thread::spawn(|| lines.for_each(drop));
-        let config = ureq::Agent::config_builder()
-            .http_status_as_error(false)
-            .proxy(None)
-            .timeout_global(Some(4 * PATIENCE));
-        let session = format!("http://127.0.0.1:{}/session", port.expect("chromedriver names its port"));
-        let mut browser = Self { driver, agent: config.build().into(), session, folder };
-        let answer =
-            browser.post("", json!({"capabilities": {"alwaysMatch": capabilities(browser.folder.path())}}));
-        browser.session += &format!("/{}", answer["sessionId"].as_str().unwrap());
+        let Server { process, port, capabilities } = engine.launch(folder.path());
+        let stream = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).unwrap();
+        stream.set_read_timeout(Some(4 * PATIENCE)).unwrap();
+        stream.set_nodelay(true).unwrap();
+        let (socket, _) = tungstenite::client(format!("ws://127.0.0.1:{port}/session"), stream).unwrap();
+        let (last_command, complaints) = Default::default();
+        let mut browser =
+            Self { process, socket: socket.into(), last_command, context: Value::Null, complaints, folder };
+        browser.send("session.new", json!({"capabilities": {"alwaysMatch": capabilities}}));
+        browser.context = browser.send("browsingContext.create", json!({"type": "tab"}))["context"].take();
+        let events = ["log.entryAdded", "network.beforeRequestSent", "browsingContext.userPromptOpened"];
+        browser.send("session.subscribe", json!({"events": events, "contexts": [browser.context]}));
+        browser.send("script.addPreloadScript", json!({"functionDeclaration": REPORT_REQUESTS}));
+        browser.resize(1400, 900);
         browser
     }
 
     /// Loads a page afresh, as a link from elsewhere does.
     pub fn open(&self, page: &Path, fragment: &str) {
-        self.post("/url", json!({"url": "about:blank"}));
-        self.post("/url", json!({"url": format!("file://{}{fragment}", page.display())}));
+        for url in ["about:blank".to_owned(), format!("file://{}{fragment}", page.display())] {
+            self.in_tab("browsingContext.navigate", json!({"url": url, "wait": "complete"}));
+        }
     }
 
     /// Moves to another view of the page that is open.
     pub fn go(&self, fragment: &str) {
-        let script = "const [fragment, done] = arguments; if (location.hash === fragment) done();
-                      addEventListener('hashchange', () => done(), {once: true}); location.hash = fragment";
-        self.post("/execute/async", json!({"script": script, "args": [fragment]}));
+        let fragment = json!(fragment);
+        self.eval(&format!(
+            "location.hash === {fragment} || {}",
+            after_move(&format!("location.hash = {fragment}"))
+        ));
     }
 
+    /// Goes back to the last view of the page that is open.
     pub fn back(&self) {
-        self.post("/back", json!({}));
+        self.eval(&after_move("history.back()"));
+    }
+
+    pub fn reload(&self) {
+        self.in_tab("browsingContext.reload", json!({"wait": "complete"}));
     }
 
     pub fn resize(&self, width: u32, height: u32) {
-        let params = json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
-        self.post(
-            "/goog/cdp/execute",
-            json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": params}),
-        );
+        self.in_tab("browsingContext.setViewport", json!({"viewport": {"width": width, "height": height}}));
     }
 
+    /// The value of an expression or of its promise, through JSON.
+    #[track_caller]
     pub fn eval(&self, expression: &str) -> Value {
-        self.post("/execute/sync", json!({"script": format!("return {expression}"), "args": []}))
+        let script = format!("(async () => JSON.stringify(await ({expression}) ?? null))()");
+        let target = json!({"context": self.context});
+        let answer = self
+            .send("script.evaluate", json!({"expression": script, "target": target, "awaitPromise": true}));
+        let text = answer["result"]["value"].as_str();
+        serde_json::from_str(
+            text.unwrap_or_else(|| panic!("{expression}: {}", answer["exceptionDetails"]["text"])),
+        )
+        .unwrap()
     }
 
     /// The text of every match.
@@ -87,28 +117,39 @@ impl Browser {
         assert!(found.is_some(), "no {words:?} in {selector}: {:?}", self.texts(selector));
     }
 
+    /// Waits until the first match is there and nothing covers it, and clicks its middle with the mouse.
     #[track_caller]
     pub fn click(&self, selector: &str) {
-        let element = self.post("/element", json!({"using": "css selector", "value": selector}));
-        let id = element.as_object().unwrap().values().next().unwrap().as_str().unwrap();
-        self.post(&format!("/element/{id}/click"), json!({}));
+        let middle = format!(
+            "(element => {{
+                element?.scrollIntoView({{block: 'nearest', inline: 'nearest'}});
+                const box = element?.getClientRects()[0];
+                const point = box && [box.x + box.width / 2, box.y + box.height / 2].map(Math.round);
+                return point && element.contains(document.elementFromPoint(...point)) ? point : null;
+            }})(document.querySelector({}))",
+            json!(selector)
+        );
+        let point = wait(|| serde_json::from_value(self.eval(&middle)).ok());
+        let point = point.unwrap_or_else(|| panic!("{selector} is missing or covered"));
+        self.drag(point, point);
     }
 
     /// Presses keys, wherever the focus is.
     pub fn press(&self, keys: &str) {
         let strokes =
             keys.chars().flat_map(|key| ["keyDown", "keyUp"].map(|kind| json!({"type": kind, "value": key})));
-        self.post(
-            "/actions",
-            json!({"actions": [{"type": "key", "id": "keys", "actions": Vec::from_iter(strokes)}]}),
-        );
+        let actions = json!([{"type": "key", "id": "keys", "actions": Vec::from_iter(strokes)}]);
+        self.in_tab("input.performActions", json!({"actions": actions}));
     }
 
     pub fn drag(&self, from: [i32; 2], to: [i32; 2]) {
         let go = |[x, y]: [i32; 2]| json!({"type": "pointerMove", "x": x, "y": y});
         let button = |kind| json!({"type": kind, "button": 0});
         let actions = [go(from), button("pointerDown"), go(to), button("pointerUp")];
-        self.post("/actions", json!({"actions": [{"type": "pointer", "id": "mouse", "actions": actions}]}));
+        self.in_tab(
+            "input.performActions",
+            json!({"actions": [{"type": "pointer", "id": "mouse", "actions": actions}]}),
+        );
     }
 
     /// Waits for a file that the page saves.
@@ -119,72 +160,76 @@ impl Browser {
         wait(saved).unwrap_or_else(|| panic!("{name} was not saved"))
     }
 
-    /// Fails if any page wrote to the console or asked for anything but itself. An `alert` has already
-    /// failed the command that followed it.
+    /// Fails if any page wrote to the console, opened a dialog, or asked for anything but itself.
     #[track_caller]
     pub fn finish(self) {
         assert_eq!(self.complaints(), Vec::<String>::new());
     }
 
+    /// Those since the last call.
     pub fn complaints(&self) -> Vec<String> {
-        let log =
-            |kind| serde_json::from_value::<Vec<Value>>(self.post("/se/log", json!({"type": kind}))).unwrap();
-        let requested = |entry: Value| {
-            let event: Value = serde_json::from_str(entry["message"].as_str()?).ok()?;
-            let params = &event["message"]["params"];
-            let (url, page) = (params["request"]["url"].as_str()?, params["documentURL"].as_str()?);
-            (page.starts_with("file:") && url != page && !url.starts_with("data:"))
-                .then(|| format!("request for {url}"))
-        };
-        let console = log("browser").into_iter().map(|entry| entry["message"].to_string());
-        console.chain(log("performance").into_iter().filter_map(requested)).collect()
+        self.eval("new Promise(setTimeout)");
+        self.complaints.take()
     }
 
     #[track_caller]
-    fn post(&self, path: &str, body: Value) -> Value {
-        let mut response = self.agent.post(format!("{}{path}", self.session)).send(body.to_string()).unwrap();
-        let mut answer: Value = serde_json::from_reader(response.body_mut().as_reader()).unwrap();
-        assert!(response.status().is_success(), "{path} {body}: {}", answer["value"]["message"]);
-        answer["value"].take()
+    fn in_tab(&self, method: &str, mut params: Value) -> Value {
+        params["context"] = self.context.clone();
+        self.send(method, params)
+    }
+
+    #[track_caller]
+    fn send(&self, method: &str, params: Value) -> Value {
+        let mut answer =
+            self.try_send(method, &params).unwrap_or_else(|error| panic!("{method} {params}: {error}"));
+        assert_eq!(answer["type"], "success", "{method} {params}: {}", answer["message"]);
+        answer["result"].take()
+    }
+
+    fn try_send(&self, method: &str, params: &Value) -> Result<Value, Box<dyn std::error::Error>> {
+        let id = self.last_command.replace(self.last_command.get() + 1);
+        let mut socket = self.socket.borrow_mut();
+        socket.send(json!({"id": id, "method": method, "params": params}).to_string().into())?;
+        loop {
+            let tungstenite::Message::Text(text) = socket.read()? else { continue };
+            let message: Value = serde_json::from_str(&text)?;
+            if message["id"] == id {
+                return Ok(message);
+            }
+            self.complaints.borrow_mut().extend(complaint(&message));
+        }
     }
 }
 
 impl Drop for Browser {
     fn drop(&mut self) {
-        // Ending the session closes Chromium. A test that is already failing must not panic again.
-        let _ = self.agent.delete(&self.session).call();
-        let _ = self.driver.kill();
-        let _ = self.driver.wait();
+        // A test that is already failing must not panic again.
+        let _ = self.try_send("browser.close", &json!({}));
+        let _ = self.try_send("session.end", &json!({}));
+        let _ = self.process.kill();
+        let _ = self.process.wait();
     }
 }
 
-fn capabilities(folder: &Path) -> Value {
-    let flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-                 --disable-component-update --disable-sync --disable-dev-shm-usage --window-size=1400,1000";
-    let mut flags: Vec<_> = flags.split_whitespace().map(str::to_owned).collect();
-    flags.push(format!("--user-data-dir={}", folder.join("profile").display()));
-    // Chromium's sandbox does not start as root, who then owns the folder that was just made.
-    if folder.metadata().unwrap().uid() == 0 {
-        flags.push("--no-sandbox".to_owned());
+fn complaint(event: &Value) -> Option<String> {
+    let params = &event["params"];
+    match event["method"].as_str()? {
+        "network.beforeRequestSent" => {
+            let url = params["request"]["url"].as_str()?;
+            let is_own =
+                !params["navigation"].is_null() || url.starts_with("data:") || url.starts_with("blob:");
+            (!is_own).then(|| format!("request for {url}"))
+        }
+        "log.entryAdded" => Some(params["text"].to_string()),
+        _ => Some(format!("dialog: {}", params["message"])),
     }
-    json!({
-        "goog:chromeOptions": {
-            "binary": program(&["chromium", "chromium-browser", "google-chrome"]),
-            "args": flags,
-            "prefs": {"download.default_directory": folder, "profile.default_content_setting_values.automatic_downloads": 1},
-        },
-        "goog:loggingPrefs": {"browser": "ALL", "performance": "ALL"},
-        "timeouts": {"implicit": PATIENCE.as_millis() as u64},
-    })
 }
 
-fn program(names: &[&str]) -> PathBuf {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let mut candidates =
-        names.iter().flat_map(|name| std::env::split_paths(&path).map(move |folder| folder.join(name)));
-    candidates
-        .find(|file| file.is_file())
-        .unwrap_or_else(|| panic!("no {} on PATH: install chromium and chromium-driver", names[0]))
+/// A promise that is kept once the statement has led to another view.
+fn after_move(statement: &str) -> String {
+    format!(
+        "new Promise(done => {{ addEventListener('hashchange', () => done(), {{once: true}}); {statement} }})"
+    )
 }
 
 fn wait<T>(mut ready: impl FnMut() -> Option<T>) -> Option<T> {

@@ -47,13 +47,16 @@ pub fn everywhere(x: &str) -> Value {
             {"relation": "order_matters", "from": x, "to": "formula", "amount": 1, "functions": 1, "of": 1, "better_first": x},
         ],
         "witnesses": [{"id": x, "file": x, "program": x, "function": x, "commands": [x], "views": [
-            {"title": x, "edit_kinds": {x: 1}, "rows": [["~", format!("<!--<script> {x}"), x], [" ", x, ""]]},
+            {"title": x, "edit_kinds": {x: 1}, "rows": [["~", format!("<!--<script> {x}"), x], ["!", x, ""], ["<", x, ""], [" ", x, ""], [">", "", x]]},
         ]}],
         "programs": [{"name": x, "base": cost, "o3": cost, "not_measured": x}],
         "effects": [{"pass": x, "program": x, "distance": 1, "functions": {x: 1}, "speedup": 0.5, "ablation": 1.5}],
         "pipelines": [{"name": x, "text": x, "steps": [{"pass": x, "text": x, "adaptors": [x], "distance": 1}]}],
         "failures": [{"kind": "crash", "program": x, "pass": x, "after": x, "message": x, "commands": [x]}],
         "audit": [{"kind": "false_preserve", "pass": x, "analysis": analysis, "detail": x}],
+        "audit_witnesses": [{"kind": "false_preserve", "pass": x, "explanation": x, "witness": {
+            "id": "audit", "file": x, "program": x, "function": x, "commands": [x], "views": [{"rows": [["-", x, ""]]}],
+        }}],
         "unresolved": [{"file": x, "line": 1, "message": x}],
         "notes": [x],
     })

@@ -16,12 +16,14 @@ import { find, h } from "./dom.js";
  * @typedef {{key: string, label: string, edges: number, whole: Scene, groups: Record<string, Scene>,
  *   neighbourhoods: Record<string, Scene[]>}} Level
  * @typedef {{name: string, caption: string, legend: [string, number][], values: [string, number][]}} Measure
- * @typedef {{rows: number[], columns: number[], cells: [number, number, number][], measures: Measure[]}} Matrix
+ * @typedef {{title: string, shades: [fill: string, ink: string][], rows: number[], columns: number[],
+ *   cells: [number, number, number][], measures: Measure[]}} Matrix
  * @typedef {{file: string, program: string, function: string, size: number, commands: string[],
  *   diffs: number[] | null}} Witness
- * @typedef {{witnesses: Record<string, Witness>, diffs: import("./widgets.js").Diff<number>[],
- *   rows: import("./widgets.js").DiffRow[]}} Witnesses
- * @typedef {{title: string, content: Node, wide?: boolean, shown?: () => void}} View
+ * @typedef {{witnesses: Record<string, Witness>, diffs: import("./diff.js").Diff<number>[],
+ *   rows: import("./diff.js").DiffRow[]}} Witnesses
+ * @typedef {{title: string, content: Node, wide?: boolean, shown?: () => void,
+ *   viewport?: import("./viewport.js").Viewport}} View
  */
 
 const parsed = new Map();
@@ -39,7 +41,7 @@ const deferred = new Map(
 );
 
 /**
- * A view or a chart that was written, and escaped, as HTML.
+ * A view or a legend that was written, and escaped, as HTML.
  * @param {string} name
  */
 export function written(name) {

@@ -11,11 +11,12 @@ import {
   passLink,
   relationTabs,
   route,
+  written,
 } from "./data.js";
 import { around, h, svg } from "./dom.js";
 import { searchBox } from "./search.js";
 import { LEGIBLE, Viewport } from "./viewport.js";
-import { saveAsSvg } from "./widgets.js";
+import { fileName, saveAsSvg } from "./widgets.js";
 
 /** @import {Level, Line, Pass, Relation, Scene, SceneNode, View} from "./data.js" */
 /** @typedef {{relation: Relation, level: Level, centre?: Pass, scene?: Scene}} Place */
@@ -55,8 +56,9 @@ export function mapView([name], options) {
     canvas,
     members ? h("p", { class: "spaced members" }, "In this group:", ...members) : "",
     mapLegend(place),
+    (!relation.dependency && written("legend/edit")?.content) || "",
   );
-  return { title, content, wide: true, shown: () => viewport.fit(LEGIBLE) };
+  return { title, content, wide: true, viewport, shown: () => viewport.fit(LEGIBLE) };
 }
 
 /**
@@ -135,7 +137,8 @@ function drawCanvas(place, scene) {
   const lines = scene.lines.map((line) => drawLine(place.relation, line));
   const nodes = scene.nodes.map((node, index) => drawNode(place, node, index));
   const picture = svg("g", { class: colour }, ...lines, ...nodes);
-  const label = "The map. Arrow keys pan, plus and minus zoom, and Tab visits the passes.";
+  const label =
+    "The map. Arrow keys pan, plus and minus zoom, Tab visits each pass and then its edges, and Escape leaves.";
   const frame = svg(
     "svg",
     { class: "diagram", tabindex: 0, role: "group", "aria-label": label },
@@ -155,6 +158,21 @@ function drawCanvas(place, scene) {
   };
   for (const type of ["pointerover", "pointerleave", "focusin"]) frame.addEventListener(type, spotlight);
 
+  const caption = h("p", { class: "caption" });
+  frame.addEventListener("focusin", (event) => {
+    caption.textContent = around(event, ".line")?.querySelector("title")?.textContent ?? "";
+  });
+  frame.addEventListener("focusout", () => caption.replaceChildren());
+  const stops = nodes.flatMap((node, index) => [
+    node,
+    ...lines.filter((_, line) => scene.lines[line][0] === index),
+  ]);
+  frame.addEventListener("keydown", (event) => {
+    if (event.key === "Escape") tools.querySelector("button")?.focus();
+    if (event.key === "Tab") visitNext(event, [frame, ...stops]);
+  });
+  const name = fileName("map", place.relation.name, place.centre?.name);
+
   const button = (
     /** @type {string} */ text,
     /** @type {string} */ title,
@@ -166,9 +184,22 @@ function drawCanvas(place, scene) {
     button("−", "Zoom out", () => viewport.zoom(0.8)),
     button("+", "Zoom in", () => viewport.zoom(1.25)),
     button("Fit", "Fit the whole picture", () => viewport.fit()),
-    button("Save SVG", "Save SVG", () => saveAsSvg(`map-${place.relation.name}`, standAlone(frame, scene))),
+    button("Save SVG", "Save SVG", () => saveAsSvg(name, standAlone(frame, scene))),
   );
-  return { canvas: h("div", { class: "canvas" }, frame, tools), viewport };
+  return { canvas: h("div", { class: "canvas" }, frame, caption, tools), viewport };
+}
+
+/**
+ * Lines are drawn first, to lie under the nodes, so the browser's own order would put every line before the
+ * first pass. Past either end of the stops, Tab leaves the map.
+ * @param {KeyboardEvent} event
+ * @param {SVGElement[]} stops
+ */
+function visitNext(event, stops) {
+  const next = stops[stops.indexOf(/** @type {SVGElement} */ (event.target)) + (event.shiftKey ? -1 : 1)];
+  if (!next) return;
+  event.preventDefault();
+  next.focus({ preventScroll: true });
 }
 
 /**
@@ -211,7 +242,7 @@ function drawNode(
   const names = members.map((member) => (text ? passes[member].name : passes[member].id));
   const node = svg(
     "a",
-    { class: classes.filter(Boolean).join(" "), href },
+    { class: classes.filter(Boolean).join(" "), href, tabindex: -1 },
     svg("title", {}, names.join(", ")),
   );
   const middle = { x: x + width / 2, y: y + height / 2 };

@@ -14,9 +14,10 @@ import {
   written,
 } from "./data.js";
 import { around, h } from "./dom.js";
+import { matrixPicture } from "./matrix-svg.js";
 import { searchBox } from "./search.js";
 import { ARROWS } from "./viewport.js";
-import { saveAsSvg } from "./widgets.js";
+import { fileName, saveAsSvg } from "./widgets.js";
 
 /** @import {Matrix, Measure, Relation, View} from "./data.js" */
 
@@ -45,12 +46,30 @@ export function matrixView([name], options) {
     `${relation.meaning} A is the row, B the column; a cell opens the pair.`,
   );
   const table = drawMatrix(matrix, measure, marked, status);
-  content.append(matrixControls(relation, matrix, measure, kept), h("div", { class: "heat" }, table), status);
+  const heat = h("div", { class: "heat" }, table);
+  table.addEventListener("focusin", (event) => {
+    const cell = around(event, "tbody td :focus-visible");
+    keepClearOfHeadings(heat, table);
+    cell?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  });
+  content.append(matrixControls(relation, matrix, measure, kept), heat, status);
+  if (!relation.dependency) content.append(written("legend/edit")?.content ?? "");
   const shown = () => {
+    keepClearOfHeadings(heat, table);
     table.querySelector("thead .marked")?.scrollIntoView({ block: "nearest", inline: "center" });
     table.querySelector("tbody .marked")?.scrollIntoView({ block: "center", inline: "nearest" });
   };
   return { title, content, wide: true, shown };
+}
+
+/**
+ * The headings stay in place over the cells, so whatever is scrolled into view must stop short of them.
+ * @param {HTMLElement} heat
+ * @param {HTMLTableElement} table
+ */
+function keepClearOfHeadings(heat, table) {
+  const { offsetWidth, offsetHeight } = table.rows[0].cells[0];
+  heat.style.scrollPadding = `${offsetHeight + 4}px 4px 4px ${offsetWidth + 4}px`;
 }
 
 /**
@@ -73,18 +92,15 @@ function matrixControls(relation, matrix, measure, kept) {
     h("span", {}, h("i", { class: `shade-${shade}` }), label),
   );
   const save = h("button", { type: "button" }, "Save SVG");
-  save.addEventListener("click", () => {
-    const name = `matrix-${relation.name}`;
-    const picture = written(name)?.content.firstElementChild;
-    if (picture) saveAsSvg(name, picture);
-  });
+  const name = fileName("matrix", relation.name, measure !== matrix.measures[0] && measure.name);
+  save.addEventListener("click", () => saveAsSvg(name, matrixPicture(matrix, measure)));
   return h(
     "div",
     { class: "controls" },
     searchBox("mark", "Mark a pass", (pass) => here({ pass: pass.id })),
     h("label", {}, "Cells ", value),
     h("div", { class: "legend" }, ...keys),
-    !relation.dependency && measure === matrix.measures[0] && save,
+    save,
   );
 }
 
@@ -129,6 +145,13 @@ function drawMatrix({ rows, columns, cells }, measure, marked, status) {
       end?.classList.add("pointed");
   };
   for (const type of ["pointermove", "pointerleave", "focusin"]) table.addEventListener(type, point);
+  // Tab leaves the table from the cell that has the focus, and comes back to it.
+  table.addEventListener("focusin", (event) => {
+    const cell = around(event, "td a");
+    if (!cell) return;
+    table.querySelector("[tabindex='0']")?.setAttribute("tabindex", "-1");
+    cell.setAttribute("tabindex", "0");
+  });
   table.addEventListener("keydown", (event) => stepThroughCells(event, table));
   return table;
 }
@@ -154,7 +177,5 @@ function stepThroughCells(event, table) {
     const cost = arrow[0] ? aside * 1e4 + ahead : ahead * 1e4 + aside;
     if (ahead > 0 && cost < best.cost) best = { cell, cost };
   }
-  start.setAttribute("tabindex", "-1");
-  best.cell.setAttribute("tabindex", "0");
-  if (best.cell instanceof HTMLElement) best.cell.focus();
+  if (best.cell instanceof HTMLElement) best.cell.focus({ preventScroll: true });
 }

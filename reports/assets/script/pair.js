@@ -10,10 +10,11 @@ import {
   passLink,
   relations,
   route,
-  witnesses,
+  written,
 } from "./data.js";
 import { h } from "./dom.js";
-import { drawCommands, drawDiff } from "./widgets.js";
+import { drawCommands } from "./widgets.js";
+import { drawWitness } from "./witness.js";
 
 /** @import {Edge, View} from "./data.js" */
 
@@ -46,7 +47,8 @@ export function pairView([first, second, name]) {
       ? h("nav", { class: "edges", "aria-label": "Edges" }, ...between.map(line))
       : notice("The map has no edge between these two."),
     chosen && explainEdge(chosen),
-    ...(chosen?.[4] ? drawWitness(chosen[4]) : []),
+    chosen && !findRelation(chosen[0])?.dependency && written("legend/edit")?.content,
+    ...(chosen?.[4] ? drawWitness(chosen[4], ": the smallest function that shows it") : []),
   );
   if (words.every(Boolean)) {
     content.append(
@@ -62,26 +64,4 @@ function explainEdge([name, from]) {
   const link = (/** @type {string} */ view) =>
     h("a", { class: "aside", href: route([view, name], { pass: passes[from].id }) }, `${view} →`);
   return h("p", { class: "muted" }, findRelation(name)?.meaning, " ", link("map"), " ", link("matrix"));
-}
-
-/** @param {string} id */
-function drawWitness(id) {
-  const { witnesses: all, diffs, rows } = witnesses();
-  if (!Object.hasOwn(all, id)) return [];
-  const witness = all[id];
-  const file = h(
-    "a",
-    { href: `../${witness.file.split("/").map(encodeURIComponent).join("/")}` },
-    witness.file,
-  );
-  const place = `in ${witness.program}, ${witness.size.toLocaleString("en")} instructions: the smallest function that shows it`;
-  const drawn = witness.diffs?.map((diff) =>
-    drawDiff({ ...diffs[diff], rows: diffs[diff].rows.map((row) => rows[row]) }),
-  );
-  return [
-    h("h2", {}, "Witness ", h("code", {}, witness.function), " ", h("small", {}, place)),
-    ...(drawn ?? [notice("Its diffs were left out to keep this page small. The commands below show them.")]),
-    h("h2", {}, "Repeat it ", h("small", {}, "from the map's folder, which holds ", file)),
-    drawCommands(witness.commands),
-  ];
 }

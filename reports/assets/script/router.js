@@ -1,11 +1,13 @@
-// Shows the view that the link names. All state is in the link, so every view can be shared.
+// Shows the view that the link names. What a view shows is all in the link, so every view can be shared.
 
 import { findPass, notice, passes, route, written } from "./data.js";
 import { find, h } from "./dom.js";
 import { mapView } from "./map.js";
 import { matrixView } from "./matrix.js";
 import { pairView } from "./pair.js";
+import { restorePosition, savePosition } from "./position.js";
 import { searchBox } from "./search.js";
+import { drawWitness } from "./witness.js";
 
 /** @import {View} from "./data.js" */
 
@@ -25,19 +27,19 @@ const SECTIONS = new Map([
   ["program", "programs"],
 ]);
 
-/** @type {Map<string, {page: number, focus?: string, heat: number[]}>} Where the reader was in each view. */
-const visited = new Map();
-let current = location.hash;
-
 /**
  * @param {string[]} segments
  * @param {URLSearchParams} options
  * @returns {View | undefined}
  */
 function writtenView(segments, options) {
-  const key = segments[0] === "pass" ? `pass/${passes[findPass(segments[1])]?.id}` : segments.join("/");
-  const view = written(key);
+  const [section, pass] = segments;
+  const isOfPass = pass && ["pass", "audit"].includes(section);
+  const view = written(isOfPass ? `${section}/${passes[findPass(pass)]?.id}` : segments.join("/"));
   if (!view) return undefined;
+  for (const place of view.content.querySelectorAll("[data-witness]")) {
+    place.replaceWith(...drawWitness(place.getAttribute("data-witness") ?? ""));
+  }
   const marked = passes[findPass(options.get("pass"))]?.id;
   const steps = [...view.content.querySelectorAll("[data-pass]")].filter(
     (step) => step.getAttribute("data-pass") === marked,
@@ -81,22 +83,22 @@ function show() {
   }
   scrollTo(0, 0);
   view.shown?.();
+  return { link: location.hash, view };
 }
 
 /** Going back finds a view as it was left, and a control that redraws its view keeps the focus. */
 function navigate() {
-  const heat = () => main.querySelector(".heat");
-  const focus = main.contains(document.activeElement) ? document.activeElement?.id : undefined;
-  visited.set(current, { page: scrollY, focus, heat: [heat()?.scrollLeft ?? 0, heat()?.scrollTop ?? 0] });
-  const before = history.state ? visited.get(location.hash) : undefined;
-  current = location.hash;
+  const control = main.contains(document.activeElement) ? document.activeElement?.id : undefined;
+  savePosition(current.link, main, current.view);
+  current = show();
+  (document.getElementById(control ?? "") ?? main).focus({ preventScroll: true });
+  arrive();
+}
+
+/** An entry of the history has a state once it has been seen. */
+function arrive() {
+  if (history.state) restorePosition(current.link, main, current.view);
   history.replaceState("seen", "");
-  show();
-  const control = document.getElementById((before ? before.focus : focus) ?? "");
-  (control ?? main).focus({ preventScroll: true });
-  if (!before) return;
-  scrollTo(0, before.page);
-  heat()?.scrollTo(before.heat[0], before.heat[1]);
 }
 
 find("#theme", HTMLElement).before(searchBox("search", "Find a pass  /", (pass) => route(["pass", pass.id])));
@@ -106,6 +108,7 @@ document.addEventListener("keydown", (event) => {
   find("#search", HTMLElement).focus();
 });
 history.scrollRestoration = "manual";
-history.replaceState("seen", "");
 addEventListener("hashchange", navigate);
-show();
+addEventListener("pagehide", () => savePosition(current.link, main, current.view));
+let current = show();
+arrive();

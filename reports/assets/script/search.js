@@ -1,4 +1,4 @@
-// A box that finds passes by name, class or description.
+// A box that finds passes by name, id, class or description.
 
 import { passes } from "./data.js";
 import { h } from "./dom.js";
@@ -61,7 +61,7 @@ export function searchBox(id, placeholder, destination) {
 }
 
 /**
- * The best matches first: whole names, then their beginnings, and passes that were run before others.
+ * The best matches first: whole names and ids, then their beginnings, and passes that were run before others.
  * @param {string} query
  */
 function matches(query) {
@@ -69,10 +69,12 @@ function matches(query) {
   const wanted = plain(query);
   const rank = (/** @type {Pass} */ pass) => {
     const name = plain(pass.name);
+    const id = plain(pass.id);
     return [
-      name === wanted,
+      name === wanted || id === wanted,
       name.startsWith(wanted),
       name.includes(wanted),
+      wanted.includes(":") && id.includes(wanted),
       plain(pass.about).includes(wanted),
     ].indexOf(true);
   };

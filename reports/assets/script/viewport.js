@@ -49,6 +49,12 @@ export class Viewport {
     this.pan(0, 0);
   }
 
+  /** @param {number[]} camera */
+  place([x, y, scale]) {
+    Object.assign(this, { x, y, scale });
+    this.pan(0, 0);
+  }
+
   /**
    * @param {number} right
    * @param {number} down
@@ -93,6 +99,8 @@ export class Viewport {
 
   /** @param {KeyboardEvent} event */
   key(event) {
+    // Firefox reports Enter on a link as a click of the mouse, which must not pass for the end of a drag.
+    this.travel = 0;
     const arrow = ARROWS[event.key];
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     if (arrow) this.pan(arrow[0] * -60, arrow[1] * -60);

@@ -1,54 +1,14 @@
-// What every page has: side-by-side diffs, the theme, and buttons that copy, sort and save.
+// What every page has: buttons that copy, sort and save.
 
 import { around, find, h } from "./dom.js";
 
-/**
- * A mark, and each side as stretches that are in turn unchanged and changed.
- * @typedef {[string, string[], string[]]} DiffRow
- */
-/**
- * @template Row
- * @typedef {{title: string, summary: string, rows: Row[], omitted: number}} Diff
- */
-
-/** @type {Record<string, [string, string]>} The class of each side of a row, by its mark. */
-const SIDES = {
-  "-": ["deleted", "absent"],
-  "+": ["absent", "inserted"],
-  "~": ["before", "after"],
-  "<": ["moved", "absent"],
-  ">": ["absent", "moved"],
-};
-
-/** @param {Diff<DiffRow>} diff */
-export function drawDiff({ title, summary, rows, omitted }) {
-  const more = omitted > 0 && skippedRow(`${omitted.toLocaleString("en")} more rows are left out`);
-  return h(
-    "figure",
-    { class: "diff" },
-    h("figcaption", {}, h("b", {}, title), h("span", {}, summary)),
-    h("table", {}, h("tbody", {}, ...rows.map(diffRow), more)),
-  );
-}
+/** @type {WeakMap<Element, number[]>} The columns that each table was sorted by, in turn. */
+const sorts = new WeakMap();
 
 /** @param {string[]} lines */
 export function drawCommands(lines) {
   const button = h("button", { type: "button", "data-action": "copy" }, "Copy");
   return h("div", { class: "commands" }, h("pre", {}, lines.join("\n")), button);
-}
-
-/** @param {DiffRow} row */
-function diffRow([mark, left, right]) {
-  if (mark === ".") return skippedRow(left.join("") || "⋯");
-  const [before, after] = SIDES[mark] ?? ["same", "same"];
-  const cell = (/** @type {string} */ side, /** @type {string[]} */ stretches) =>
-    h("td", { class: side }, ...stretches.map((text, index) => (index % 2 ? h("mark", {}, text) : text)));
-  return h("tr", {}, cell(before, left), cell(after, after === "same" && !right.length ? left : right));
-}
-
-/** @param {string} text */
-function skippedRow(text) {
-  return h("tr", {}, h("td", { class: "skipped", colspan: 2 }, text));
 }
 
 /** @param {HTMLElement} button */
@@ -74,8 +34,10 @@ function cellValue(cell) {
 /** @param {HTMLElement} button */
 function sort(button) {
   const heading = button.closest("th");
-  const body = button.closest("table")?.tBodies[0];
-  if (!heading || !body) return;
+  const table = button.closest("table");
+  if (!heading || !table) return;
+  const body = table.tBodies[0];
+  sorts.set(table, [...sortsOf(table), heading.cellIndex]);
   const numeric = heading.classList.contains("number");
   const descending = heading.ariaSort ? heading.ariaSort === "ascending" : numeric;
   for (const other of heading.parentElement?.children ?? []) other.removeAttribute("aria-sort");
@@ -87,6 +49,19 @@ function sort(button) {
     return descending ? -order : order;
   });
   body.append(...rows.map(({ row }) => row));
+}
+
+/** @param {HTMLTableElement} table */
+export function sortsOf(table) {
+  return sorts.get(table) ?? [];
+}
+
+/**
+ * @param {HTMLTableElement} table
+ * @param {number[]} columns
+ */
+export function replaySorts(table, columns) {
+  for (const column of columns) table.rows[0]?.cells[column]?.querySelector("button")?.click();
 }
 
 /** @param {HTMLTableCellElement} cell */
@@ -101,7 +76,44 @@ function csvField(cell) {
 function saveCsv(button) {
   const table = find("table", HTMLTableElement, button.parentElement ?? document);
   const lines = [...table.rows].map((row) => [...row.cells].map(csvField).join());
-  download("passmap.csv", "text/csv", `${lines.join("\r\n")}\r\n`);
+  download(`${tableName(table)}.csv`, "text/csv", `${lines.join("\r\n")}\r\n`);
+}
+
+/**
+ * The page's heading and that of the table's section, and a number for the second table of one name.
+ * @param {HTMLTableElement} table
+ */
+function tableName(table) {
+  const names = [];
+  let [page, section] = ["", ""];
+  for (const element of document.querySelectorAll("main :is(h1, h2, h3, .table table)")) {
+    if (element instanceof HTMLTableElement) {
+      const name = fileName(page, section) || "table";
+      const earlier = names.filter((other) => other === name).length;
+      if (element === table) return earlier ? `${name}-${earlier + 1}` : name;
+      names.push(name);
+      continue;
+    }
+    const parts = [...element.childNodes].filter(
+      (part) => !(part instanceof Element && part.matches("small, .aside")),
+    );
+    const words = parts.map((part) => part.textContent).join("");
+    [page, section] = element.tagName === "H1" ? [words, ""] : [page, words];
+  }
+  return "table";
+}
+
+/**
+ * A name that is safe on every file system, without an extension.
+ * @param {(string | false | undefined)[]} parts
+ */
+export function fileName(...parts) {
+  const words = (/** @type {string} */ part) =>
+    part
+      .slice(0, 60)
+      .toLowerCase()
+      .match(/[\p{L}\p{N}_]+/gu) ?? [];
+  return parts.flatMap((part) => words(part || "")).join("-");
 }
 
 /** @param {HTMLElement} button */
@@ -129,14 +141,6 @@ function download(name, type, content) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-function switchTheme() {
-  const root = document.documentElement;
-  const dark = root.dataset.theme
-    ? root.dataset.theme === "dark"
-    : matchMedia("(prefers-color-scheme: dark)").matches;
-  root.dataset.theme = dark ? "light" : "dark";
-}
-
 /** @type {Record<string, (button: HTMLElement) => unknown>} */
 const ACTIONS = { copy, sort, "save-csv": saveCsv, "save-svg": saveSvg };
 
@@ -144,7 +148,3 @@ document.addEventListener("click", (event) => {
   const button = around(event, "[data-action]");
   if (button instanceof HTMLElement) ACTIONS[button.dataset.action ?? ""]?.(button);
 });
-find("#theme", HTMLElement).addEventListener("click", switchTheme);
-for (const source of document.querySelectorAll("script.diff")) {
-  source.replaceWith(drawDiff(JSON.parse(source.textContent ?? "")));
-}

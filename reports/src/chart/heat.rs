@@ -33,6 +33,16 @@ pub struct HeatMap<'a> {
     pub legend: &'a [(String, usize)],
 }
 
+/// The colours of each shade and of the text on it, for CSS.
+pub fn shade_colours() -> [[String; 2]; SHADES] {
+    let css = |RGBColor(red, green, blue)| format!("#{red:02x}{green:02x}{blue:02x}");
+    std::array::from_fn(|shade| [RAMP[shade], ink(shade)].map(css))
+}
+
+fn ink(shade: usize) -> RGBColor {
+    if shade < FIRST_DARK_SHADE { INK } else { PAPER }
+}
+
 impl HeatMap<'_> {
     pub fn draw(&self) -> Chart {
         let longest =
@@ -74,8 +84,7 @@ impl HeatMap<'_> {
         for &(row, column, text, shade) in &self.cells {
             let (x, y) = (corner.0 + column as i32 * CELL.0, corner.1 + row as i32 * CELL.1);
             area.draw(&Rectangle::new([(x, y), (x + CELL.0, y + CELL.1)], RAMP[shade].filled()))?;
-            let ink = if shade < FIRST_DARK_SHADE { INK } else { PAPER };
-            area.draw_text(text, &small(SANS, ink, HPos::Center), (x + CELL.0 / 2, y + CELL.1 / 2))?;
+            area.draw_text(text, &small(SANS, ink(shade), HPos::Center), (x + CELL.0 / 2, y + CELL.1 / 2))?;
         }
         Ok(())
     }

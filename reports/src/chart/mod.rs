@@ -12,7 +12,7 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 use crate::text;
 
 pub use curve::Speedup;
-pub(crate) use heat::{HeatMap, SHADES};
+pub(crate) use heat::{HeatMap, SHADES, shade_colours};
 pub use xy::{Axes, Point, Series};
 
 /// A finished chart. Values that are not finite are left out of it.

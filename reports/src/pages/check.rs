@@ -76,6 +76,10 @@ fn explain(page: &mut Document, finding: &Finding) {
         if let Some(witness) = evidence.witness() {
             page.sentence(&format!("The {witness}."));
         }
+        if !evidence.views.is_empty() {
+            page.define_edit()
+                .diff_legend(evidence.views.iter().flat_map(|view| &view.rows).any(|row| row.0 == '!'));
+        }
         for view in &evidence.views {
             page.view(view);
         }

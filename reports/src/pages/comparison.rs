@@ -49,7 +49,7 @@ fn overview(page: &mut Document, comparison: &Comparison) {
         figures.push((format!("{:.3}×", summary.geomean), "speedup, by geometric mean"));
         figures.push((format!("{} of {}", summary.slowed, summary.measured), "programs slowed"));
     }
-    page.figures(&figures).facts(&[
+    page.figures(&figures).define_edit().facts(&[
         ("Baseline", comparison.baseline.to_string()),
         ("Candidate", comparison.candidate.to_string()),
         ("Base", if comparison.base.is_empty() { "none" } else { &comparison.base }.to_owned()),

@@ -30,7 +30,7 @@ pub fn trace_page(input: &str, trace: &Trace) -> String {
         (number(trace.distance), "edits"),
         (number(trace.steps.iter().filter(|step| !step.undone_by.is_empty()).count()), "steps undone"),
     ]);
-    page.list(trace.caveat());
+    page.define_edit().list(trace.caveat());
     if !trace.steps.is_empty() {
         page.chart(&size_chart(&[("size", trace)]));
         passes(&mut page, trace);
@@ -62,7 +62,7 @@ pub fn contrast_page(input: &str, contrast: &Contrast) -> String {
     });
     page.section("Functions");
     page.table(&["function", "first parting", "cause", "baseline size", "candidate size"], rows);
-    page.section("Steps");
+    page.section("Steps").define_edit().diff_legend(false);
     let mut budget = PAGE_ROWS;
     for divergence in contrast.divergences.iter().filter(|it| it.first.pass.is_some()) {
         page.folded(&format!("`{}` {}", divergence.function, divergence.first), |page| {
@@ -132,7 +132,7 @@ fn undone(page: &mut Document, trace: &Trace) {
 }
 
 fn functions(page: &mut Document, trace: &Trace) {
-    page.section("Steps");
+    page.section("Steps").diff_legend(false);
     let mut budget = PAGE_ROWS;
     let mut list = |page: &mut Document, function: Option<&str>| {
         for step in trace.steps.iter().filter(|step| step.function.as_deref() == function) {

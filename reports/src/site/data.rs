@@ -1,7 +1,7 @@
 //! The JSON that the page's script reads; `assets/script/data.js` declares the same types. It comes in
 //! blocks, each parsed only when a view first needs it.
 
-use maud::{Markup, PreEscaped, html};
+use maud::{Markup, html};
 use passmap_graph::model::{Map, Pass};
 use rayon::prelude::*;
 use serde::Serialize;
@@ -13,7 +13,7 @@ use super::relation::{self, Edge, Kind, Record};
 use super::scene::Scenes;
 use crate::chart::Chart;
 use crate::diagram::LABEL_COLUMNS;
-use crate::html::{deferred, script_json};
+use crate::html::script_json;
 use crate::text;
 
 /// The map opens at the loosest filter that leaves about this many edges, or else at the strictest.
@@ -30,11 +30,10 @@ pub fn blocks(index: &Index<'_>, figures: &mut Figures) -> Markup {
     html! {
         (block("passes", &Vec::from_iter(map.passes.iter().map(PassData::new))))
         (block("relations", &Vec::from_iter(drawn.iter().map(|drawn| &drawn.relation))))
-        (block("edges", &Vec::from_iter(edges.iter().map(|edge| EdgeData::new(map, edge)))))
-        @for Drawn { relation, scenes, matrix, chart } in &drawn {
+        (block("edges", &Vec::from_iter(edges.iter().map(|edge| EdgeData::new(index, edge)))))
+        @for Drawn { relation, scenes, matrix, .. } in &drawn {
             (block(&format!("map-{}", relation.name), scenes))
             (block(&format!("matrix-{}", relation.name), matrix))
-            @if let Some(chart) = chart { (deferred(chart.name(), "", PreEscaped(chart.svg().to_owned()))) }
         }
     }
 }
@@ -109,12 +108,12 @@ impl<'a> PassData<'a> {
 }
 
 impl<'a> EdgeData<'a> {
-    fn new(map: &Map, edge: &Edge<'a>) -> Self {
+    fn new(index: &Index<'_>, edge: &Edge<'a>) -> Self {
         let witness = match edge.record {
             Record::Interaction(edge) => edge.witness.as_deref(),
             Record::Dependency(_) => None,
         };
-        Self(edge.kind().name(), edge.from, edge.to, edge.sentence(map), witness)
+        Self(edge.kind().name(), edge.from, edge.to, edge.sentence(index), witness)
     }
 }
 
@@ -136,7 +135,7 @@ impl Drawn {
                 level: levels.iter().rposition(|level| level.edges.len() <= FIRST_SIGHT).unwrap_or(0),
             },
             scenes: levels.par_iter().map(|level| Scenes::new(&map.passes, kind, level)).collect(),
-            // Hundreds of rows of dependencies make no figure for a paper.
+            // Hundreds of rows of dependencies make no figure for a paper; the page can still save one.
             chart: (!dependency && !edges.is_empty()).then(|| matrix.chart(&map.passes, kind)),
             matrix,
         }

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use maud::{Markup, html};
-use passmap_graph::model::{Dependency, Effect, Interaction, Map, Pass};
+use passmap_graph::model::{Dependency, DependencyKind, Effect, Interaction, Map, Pass, Survival};
 
-use crate::text::link_segment;
+use crate::text::{count, grouped, link_segment};
 
 pub struct Index<'a> {
     pub map: &'a Map,
@@ -14,6 +14,7 @@ pub struct Index<'a> {
     pub interactions: Groups<'a, Interaction>,
     pub effects_of_pass: Groups<'a, Effect>,
     pub effects_on_program: Groups<'a, Effect>,
+    survivals: Groups<'a, Survival>,
     positions: BTreeMap<&'a str, usize>,
 }
 
@@ -28,6 +29,7 @@ impl<'a> Index<'a> {
             interactions: Groups::new(&map.interactions, |edge| [&edge.from, &edge.to]),
             effects_of_pass: Groups::new(&map.effects, |effect| [&effect.pass]),
             effects_on_program: Groups::new(&map.effects, |effect| [&effect.program]),
+            survivals: Groups::new(&map.survivals, |survival| [&survival.pass]),
             positions: map.passes.iter().enumerate().map(|(position, pass)| (&*pass.id, position)).collect(),
         }
     }
@@ -43,6 +45,26 @@ impl<'a> Index<'a> {
 
     pub fn name(&self, id: &'a str) -> &'a str {
         self.pass(id).map_or(id, |pass| &pass.name)
+    }
+
+    /// The counts behind an edge from a pass to an analysis, if the map has them.
+    pub fn survival(&self, edge: &Dependency) -> Option<&'a Survival> {
+        self.survivals.get(&edge.from).iter().copied().find(|survival| survival.analysis == edge.to)
+    }
+
+    /// How often a `preserves` or `invalidates` edge held, such as `in 3 of 5 watched functions`.
+    pub fn frequency(&self, edge: &Dependency) -> Option<String> {
+        let Survival { preserved, invalidated, .. } = *self.survival(edge)?;
+        let times = match edge.kind {
+            DependencyKind::Requires => return None,
+            DependencyKind::Preserves => preserved,
+            DependencyKind::Invalidates => invalidated,
+        };
+        Some(format!(
+            "in {} of {}",
+            grouped(times),
+            count(preserved.saturating_add(invalidated), "watched function")
+        ))
     }
 
     /// The pass's name, as a link to its page if the map has one.

@@ -7,12 +7,15 @@ use serde::Serialize;
 
 use super::cluster::{Ends, Tree};
 use super::relation::{Edge, Kind, Record};
-use crate::chart::{Chart, HeatMap, SHADES};
+use crate::chart::{Chart, HeatMap, SHADES, shade_colours};
 use crate::diagram::LABEL_COLUMNS;
 use crate::text::{self, compact};
 
 #[derive(Serialize)]
 pub struct Matrix {
+    /// These two are for the picture that the page saves.
+    title: String,
+    shades: [[String; 2]; SHADES],
     /// Positions in `map.passes`. A pass with no edge at that end has no row, or no column.
     rows: Vec<usize>,
     columns: Vec<usize>,
@@ -52,7 +55,9 @@ impl Matrix {
             Kind::Interaction(relation) => strengths(relation, &interactions),
             Kind::Dependency(_) => vec![evidence(&dependencies)],
         };
-        Self { rows, columns, cells, measures }
+        let relation = kind.meaning().split(':').next().unwrap_or_default();
+        let title = format!("{relation}, for A in the row and B in the column");
+        Self { title, shades: shade_colours(), rows, columns, cells, measures }
     }
 
     /// Its first measure as a chart.
@@ -63,10 +68,7 @@ impl Matrix {
         let measure = &self.measures[0];
         let cells = self.cells.iter().zip(&measure.values);
         let heat_map = HeatMap {
-            title: format!(
-                "{}, for A in the row and B in the column",
-                kind.meaning().split(':').next().unwrap_or_default()
-            ),
+            title: self.title.clone(),
             caption: measure.caption,
             rows: names(&self.rows),
             columns: names(&self.columns),

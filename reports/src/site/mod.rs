@@ -7,6 +7,7 @@
 mod audit;
 mod cluster;
 mod data;
+mod failures;
 mod fold;
 mod index;
 mod matrix;
@@ -25,8 +26,8 @@ use maud::{Markup, html};
 use passmap_graph::model::Map;
 
 use crate::chart::Chart;
-use crate::diagram;
 use crate::html::{self, deferred};
+use crate::{diagram, legend};
 use index::Index;
 use witness::Witnesses;
 
@@ -62,7 +63,12 @@ pub fn report(map: &Map) -> Vec<File> {
             (deferred(&format!("program/{}", program.name), &program.name, program::page(&index, program)))
         }
         (deferred("audit", "Audit", audit::page(&index)))
-        (deferred("failures", "Failures", audit::failures_page(&index)))
+        @for pass in BTreeSet::from_iter(map.audit_witnesses.iter().map(|found| &*found.pass)) {
+            (deferred(&format!("audit/{pass}"), &format!("Audit of {}", index.name(pass)), audit::witness_page(&index, pass)))
+        }
+        (deferred("failures", "Failures", failures::page(&index)))
+        (deferred("legend/edit", "", legend::edit()))
+        (deferred("legend/diff", "", legend::diff(true)))
         (data::blocks(&index, &mut figures))
     };
     let budget = SIZE_AIM.saturating_sub(body.0.len()).max(LEAST_FOR_WITNESSES);
@@ -89,12 +95,15 @@ const STYLES: [&str; 4] = [
     include_str!("../../assets/explorer.css"),
 ];
 
-const SCRIPT: [&str; 7] = [
+const SCRIPT: [&str; 10] = [
     include_str!("../../assets/script/data.js"),
     include_str!("../../assets/script/search.js"),
     include_str!("../../assets/script/viewport.js"),
     include_str!("../../assets/script/map.js"),
+    include_str!("../../assets/script/matrix-svg.js"),
     include_str!("../../assets/script/matrix.js"),
+    include_str!("../../assets/script/witness.js"),
+    include_str!("../../assets/script/position.js"),
     include_str!("../../assets/script/pair.js"),
     include_str!("../../assets/script/router.js"),
 ];

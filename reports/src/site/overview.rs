@@ -6,9 +6,10 @@ use passmap_graph::model::{Map, Pass, Provenance};
 
 use super::index::{Index, pair_route};
 use super::stage::Stage;
-use super::{Figures, pass, program};
+use super::{Figures, audit, pass, program};
 use crate::chart::{Chart, Speedup};
 use crate::html::{self, prose};
+use crate::legend;
 use crate::text::{count, grouped};
 
 pub fn page(index: &Index<'_>, figures: &mut Figures) -> Markup {
@@ -17,6 +18,7 @@ pub fn page(index: &Index<'_>, figures: &mut Figures) -> Markup {
         h1 { "Pass map" }
         p.lead { (prose(&subject(map))) }
         (html::figures(&totals(map)))
+        @if map.provenance.stages.interact { (legend::edit()) }
         div.findings {
             @for topic in findings(map).chunk_by(|a, b| a.topic == b.topic) { (card(index, topic)) }
         }
@@ -101,6 +103,9 @@ fn sentence(index: &Index<'_>, finding: &Finding) -> Markup {
         }
         @if let Some((relation, from, to)) = &finding.edge {
             " " a.aside href=(pair_route(relation.name(), from, to)) { "witness" }
+        }
+        @for part in finding.parts.iter().filter(|_| finding.topic == Topic::Audit) {
+            @if let Part::Pass { id, .. } = part { (audit::witness_link(index.map, id)) }
         }
     }
 }

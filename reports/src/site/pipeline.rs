@@ -9,8 +9,8 @@ use passmap_graph::model::{Map, Pipeline, Step};
 
 use super::index::Index;
 use super::stage::Stage;
-use crate::html;
 use crate::text::{count, grouped, link_segment};
+use crate::{html, legend};
 
 const LONGEST_RUN: usize = 6;
 
@@ -38,6 +38,7 @@ pub fn page(index: &Index<'_>, pipeline: Option<&Pipeline>) -> Markup {
             }
         }
         p.muted { (summary(steps)) }
+        @if most.is_some() { (legend::edit()) }
         @if most.is_none() && map.provenance.toolchain.is_some() {
             p.notice {
                 "What its steps change was not recorded. To see it, run "

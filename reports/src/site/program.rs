@@ -7,10 +7,10 @@ use passmap_graph::model::{Cost, Map, Program};
 
 use super::index::Index;
 use super::stage::Stage;
-use super::{Figures, audit};
+use super::{Figures, failures};
 use crate::chart::{Chart, Speedup};
-use crate::html;
 use crate::text::{self, grouped, link_segment};
+use crate::{html, legend};
 
 /// With more programs than this, a page for each would outweigh the rest of the report.
 const MAX_PAGES: usize = 300;
@@ -70,8 +70,8 @@ pub fn page(index: &Index<'_>, program: &Program) -> Markup {
         h1 { code { (program.name) } " " span.tag { "program" } }
         (html::figures(&totals(program)))
         @if let Some(reason) = &program.not_measured { p.notice { "Not measured: " (reason) } }
-        (audit::failures(index, index.map.failures.iter().filter(|failure| failure.program == program.name)))
-        @if effects.is_empty() { p { "No pass changed it." } } @else { (html::table(&headings, rows)) }
+        (failures::list(index, index.map.failures.iter().filter(|failure| failure.program == program.name)))
+        @if effects.is_empty() { p { "No pass changed it." } } @else { (legend::edit()) (html::table(&headings, rows)) }
     }
 }
 

@@ -181,7 +181,8 @@ impl Edge<'_> {
         }
     }
 
-    pub fn sentence(&self, map: &Map) -> String {
+    pub fn sentence(&self, index: &Index<'_>) -> String {
+        let map = index.map;
         let (from, to) = (&map.passes[self.from].name, &map.passes[self.to].name);
         let edge = match self.record {
             Record::Interaction(edge) => return describe(edge, from, to),
@@ -197,6 +198,7 @@ impl Edge<'_> {
             _ => "declared",
         };
         let source = place(edge.file.as_deref(), edge.line).map(|place| format!(" ({place})"));
-        format!("{from} {} {to}: {evidence}{}.", self.kind().name(), source.unwrap_or_default())
+        let counts = index.frequency(edge).map(|frequency| format!("; {frequency}")).unwrap_or_default();
+        format!("{from} {} {to}: {evidence}{}{counts}.", self.kind().name(), source.unwrap_or_default())
     }
 }

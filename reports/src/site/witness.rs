@@ -38,8 +38,9 @@ impl<'a> Witnesses<'a> {
             .collect();
         let mut ranked = Vec::from_iter(&map.witnesses);
         ranked.sort_by_key(|witness| Reverse(strengths.get(&*witness.id)));
-        let commands = map.witnesses.iter().flat_map(|witness| &witness.commands);
-        let fixed = commands.map(String::len).sum::<usize>() + map.witnesses.len() * 200;
+        ranked.splice(0..0, map.audit_witnesses.iter().map(|audit| &audit.witness));
+        let commands = ranked.iter().flat_map(|witness| &witness.commands);
+        let fixed = commands.map(String::len).sum::<usize>() + ranked.len() * 200;
         let mut packer = Packer { bytes: fixed, ..Packer::default() };
         let mut witnesses = BTreeMap::new();
         for witness in ranked {

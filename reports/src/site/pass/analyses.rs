@@ -38,7 +38,11 @@ pub fn section(index: &Index<'_>, pass: &Pass) -> Markup {
                     a.aside href={ "#/map/" (Kind::Dependency(kind).name()) "?pass=" (link_segment(&pass.id)) } { "map →" }
                 }
                 @if kind == DependencyKind::Invalidates {
-                    p.spaced { @for edge in edges { (index.link(far_end(edge, outward))) } }
+                    p.spaced {
+                        @for edge in edges {
+                            span { (index.link(far_end(edge, outward))) (unless_always(index, edge)) }
+                        }
+                    }
                 } @else { (evidence_table(index, &edges, outward)) }
             }
         }
@@ -103,7 +107,7 @@ fn evidence_row(index: &Index<'_>, set: &[&Dependency], outward: bool) -> Markup
     let source = |edge: &Dependency| place(edge.file.as_deref(), edge.line);
     html! {
         tr {
-            td.names { @for edge in set { (index.link(far_end(edge, outward))) " " } }
+            td.names { @for edge in set { (index.link(far_end(edge, outward))) (unless_always(index, edge)) " " } }
             @for evidence in [first.declared, first.observed] {
                 @match evidence {
                     Some(true) => td { "yes" },
@@ -115,6 +119,13 @@ fn evidence_row(index: &Index<'_>, set: &[&Dependency], outward: bool) -> Markup
             td.source { (source(first).filter(|_| set.iter().all(|edge| source(edge) == source(first))).unwrap_or_default()) }
         }
     }
+}
+
+/// How often the edge held, where the analysis was both preserved and invalidated.
+fn unless_always(index: &Index<'_>, edge: &Dependency) -> Markup {
+    let is_mixed =
+        index.survival(edge).is_some_and(|survival| survival.preserved.min(survival.invalidated) > 0);
+    html! { @if let Some(frequency) = index.frequency(edge).filter(|_| is_mixed) { span.aside.often { " (" (frequency) ")" } } }
 }
 
 fn qualifiers(edge: &Dependency) -> Vec<String> {

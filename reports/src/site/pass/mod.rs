@@ -10,10 +10,11 @@ use passmap_graph::model::{AuditKind, Effect, Pass, Relation};
 
 use super::index::{Index, place};
 use super::stage::Stage;
-use super::{Figures, audit, program};
+use super::{Figures, audit, failures, program};
 use crate::chart::{Chart, Speedup};
 use crate::diff::edit_kinds;
-use crate::html::{self, prose};
+use crate::html;
+use crate::legend;
 use crate::text::{self, grouped, link_segment};
 
 /// How many of the functions that a pass changes most are named.
@@ -35,6 +36,7 @@ pub fn list(index: &Index<'_>) -> Markup {
                      executed instructions. Above 1 the pass helps."
                 }
             }
+            (legend::edit())
             (studied_table(index, &studied))
         }
         @if !analyses.is_empty() { h2 { "Analyses" } (analyses::table(index, &analyses, usize::MAX)) }
@@ -51,11 +53,21 @@ pub fn page(index: &Index<'_>, pass: &Pass, figures: &mut Figures) -> Markup {
         h1 { code { (pass.name) } " " span.tag.analysis[pass.analysis] { (pass.level) " " (kind) } }
         @if let Some(description) = &pass.description { p.lead { (description) } }
         div.summary { (identity(index, pass)) (html::figures(&totals(pass))) }
-        (audit::failures(index, index.map.failures.iter().filter(|f| f.pass.as_ref() == Some(&pass.id))))
+        @if pass.pipeline.is_some() { (legend::edit()) }
+        @if index.map.is_in_base(pass) {
+            p.notice {
+                "This pass is in the base pipeline, " code { (index.map.provenance.base) } ", which ran on every \
+                 program first. "
+                @if pass.pipeline.is_some() { "Its edits, partners and speedup alone are those of one more run. " }
+                "To see all that it does, give " code { "passmap map" } " another " code { "--base" } ", such as "
+                code { "none" } "."
+            }
+        }
+        (failures::list(index, index.map.failures.iter().filter(|f| f.pass.as_ref() == Some(&pass.id))))
         @for finding in index.map.audit.iter().filter(|finding| finding.pass == pass.id) {
             @match finding.kind {
-                AuditKind::FalsePreserve => p.notice.bad { (prose(&finding.detail)) },
-                AuditKind::CouldPreserve => p.notice { (prose(&finding.detail)) },
+                AuditKind::FalsePreserve => p.notice.bad { (audit::sentence(index.map, finding)) },
+                AuditKind::CouldPreserve => p.notice { (audit::sentence(index.map, finding)) },
                 // The tables of analyses show these.
                 AuditKind::SeenNotDeclared | AuditKind::DeclaredNotSeen => {},
             }
@@ -87,7 +99,7 @@ fn studied_table(index: &Index<'_>, passes: &[&Pass]) -> Markup {
     let rows = html! {
         @for pass in passes {
             tr {
-                td { (index.link(&pass.id)) }
+                td { (index.link(&pass.id)) @if index.map.is_in_base(pass) { " " span.aside { "(in the base)" } } }
                 td.muted { (pass.level) }
                 (html::bar_cell(pass.functions_changed, most_functions))
                 (html::bar_cell(own_edits(pass), most_edits))
