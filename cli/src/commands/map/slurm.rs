@@ -1,7 +1,9 @@
 //! `passmap map --slurm`: a job array of shards, and a job that merges them.
 //!
 //! Each job runs the user's own command line again, with a hidden flag for its part. No state is kept
-//! but the shards' files and the queue itself, so the command can be left and run again at any time.
+//! but the files in `slurm/` and the queue itself, so the command can be left and run again at any time.
+
+mod scheduler;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -14,8 +16,9 @@ use passmap_graph::MapFolder;
 use passmap_graph::assemble::AuditedEvidence;
 use passmap_interact::Shard;
 use passmap_llvm::files::write_atomic;
-use passmap_llvm::process::{self, Limits, quote, shell_text};
+use passmap_llvm::process::{quote, shell_text};
 use passmap_llvm::{Cache, Digest, Progress};
+use scheduler::{Scheduler, is_array_refusal};
 
 use crate::experiment::Plan;
 use crate::progress::Meter;
@@ -25,6 +28,8 @@ use crate::{output, summary};
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 /// A busy controller drops a request now and then.
 const FAILURES_IN_A_ROW: u32 = 5;
+/// The highest index of an array under Slurm's default `MaxArraySize`.
+const USUAL_ARRAY_SIZE: u32 = 1000;
 
 /// Gives a job a scratch folder on its node, which goes when it ends or is cancelled, and its share of the cores.
 const PROLOGUE: &str = r#"#!/bin/sh
@@ -91,15 +96,10 @@ struct Cluster<'a> {
     folder: PathBuf,
 }
 
-struct Job {
-    id: String,
-    /// `None` for the merge.
-    shard: Option<u32>,
-}
-
 impl Cluster<'_> {
     fn submit(&self) -> anyhow::Result<()> {
-        let queued = self.queue()?;
+        let scheduler = self.scheduler();
+        let queued = scheduler.queue()?;
         let live: BTreeSet<u32> = queued.iter().filter_map(|job| job.shard).collect();
         let wanted: Vec<u32> = self.unfinished().into_iter().filter(|shard| !live.contains(shard)).collect();
         let merges: Vec<&str> =
@@ -109,55 +109,93 @@ impl Cluster<'_> {
         }
         if !merges.is_empty() {
             // It waits for other jobs than the ones that will now make the shards.
-            slurm(Command::new("scancel").args(merges), "")?;
+            scheduler.cancel(&merges)?;
         }
         let claim = MapFolder::claim(&self.args.output)?;
-        fs::create_dir_all(&self.folder).with_context(|| format!("cannot make {}", self.folder.display()))?;
+        if live.is_empty() {
+            scheduler.forget_cluster();
+        }
         let mut arrays: BTreeSet<String> =
             queued.into_iter().filter(|job| job.shard.is_some()).map(|job| job.id).collect();
-        if !wanted.is_empty() {
-            let options = [format!("--array={}", ranges(&wanted)), "--output=shard-%a.log".to_owned()];
-            let id =
-                self.sbatch(&options, &format!("--slurm-task=\"$SLURM_ARRAY_TASK_ID/{}\"", self.shards))?;
-            output::note(format_args!("submitted shards {} of {} as job {id}", ranges(&wanted), self.shards));
-            arrays.insert(id);
-        }
+        arrays.extend(self.submit_shards(&wanted)?);
         drop(claim);
         let mut options = vec!["--output=merge.log".to_owned()];
         if !arrays.is_empty() {
             // After a failed shard, `afterok` would leave the merge in the queue for ever.
             options.push(format!("--dependency=afterany:{}", Vec::from_iter(arrays).join(":")));
         }
-        output::note(format_args!("submitted the merge as job {}", self.sbatch(&options, "--slurm-merge")?));
+        let id = scheduler.submit(&options, 0, &self.script("", "--slurm-merge")?)?;
+        output::note(format_args!("submitted the merge as job {id}"));
         Ok(())
     }
 
-    /// Returns the job's id. `part` is shell text.
-    fn sbatch(&self, options: &[String], part: &str) -> anyhow::Result<String> {
+    /// Returns the ids of as many arrays as it takes. `MaxArraySize` and `max_array_tasks` are found by
+    /// trying, since it is `sbatch` that chooses the cluster.
+    fn submit_shards(&self, mut wanted: &[u32]) -> anyhow::Result<Vec<String>> {
+        let (mut size, mut ids) = (self.shards, Vec::new());
+        while let Some(&first) = wanted.first() {
+            let offset = if first <= size { 0 } else { first - 1 };
+            let (now, later) = wanted.split_at(wanted.partition_point(|&shard| shard <= offset + size));
+            match self.submit_array(now, offset) {
+                Ok(id) => {
+                    output::note(format_args!(
+                        "submitted shards {} of {} as job {id}",
+                        ranges(now),
+                        self.shards
+                    ));
+                    ids.push(id);
+                    wanted = later;
+                }
+                Err(error) if !is_array_refusal(&error) => return Err(error),
+                Err(_) if size == 1 => {
+                    bail!(
+                        "this cluster takes no job arrays (see its MaxArraySize); run each --shard as a job, then `passmap merge`"
+                    )
+                }
+                Err(_) if size > USUAL_ARRAY_SIZE => size = USUAL_ARRAY_SIZE,
+                Err(_) => size /= 2,
+            }
+        }
+        Ok(ids)
+    }
+
+    fn submit_array(&self, shards: &[u32], offset: u32) -> anyhow::Result<String> {
+        let tasks: Vec<_> = shards.iter().map(|shard| shard - offset).collect();
+        let mut setup = format!("shard=$((SLURM_ARRAY_TASK_ID + {offset}))\n");
+        let mut log = "shard-%a.log";
+        if offset > 0 {
+            // Slurm can name a log only by the task's index.
+            log = "task-%a.log";
+            setup += "ln -sf \"${PWD##*/}/task-$SLURM_ARRAY_TASK_ID.log\" \"../shard-$shard.log\"\n";
+        }
+        let script = self.script(&setup, &format!("--slurm-task=\"$shard/{}\"", self.shards))?;
+        self.scheduler().submit(
+            &[format!("--array={}", ranges(&tasks)), format!("--output={log}")],
+            offset,
+            &script,
+        )
+    }
+
+    /// A job's script. `setup` and `part` are shell text.
+    fn script(&self, setup: &str, part: &str) -> anyhow::Result<String> {
         let words: Vec<_> = env::args_os().skip(1).collect();
         let (flags, operands) =
             words.split_at(words.iter().position(|word| word == "--").unwrap_or(words.len()));
         let passmap = shell_text(Command::new(env::current_exe()?).args(flags));
         let operands: Vec<String> = operands.iter().map(|word| quote(&word.to_string_lossy())).collect();
-        let script = format!(
-            "{PROLOGUE}cd {} || exit 2\n{passmap} {part} --slurm-experiment={} {}\n",
+        Ok(format!(
+            "{PROLOGUE}{setup}cd {} || exit 2\n{passmap} {part} --slurm-experiment={} {}\n",
             quote(&env::current_dir()?.to_string_lossy()),
             self.experiment,
             operands.join(" ")
-        );
-        let mut command = Command::new("sbatch");
-        command
-            .args(&self.args.slurm.sbatch)
-            .args(["--parsable", &format!("--job-name={}", self.job_name())]);
-        let answer = slurm(command.arg("--chdir").arg(&self.folder).args(options), &script)?;
-        Ok(answer.trim().split(';').next().unwrap_or_default().to_owned())
+        ))
     }
 
     fn wait(&self, progress: &Meter) -> anyhow::Result<()> {
         progress.stage("waiting for Slurm (the jobs go on if you leave)", self.shards.into());
         let (mut pause, mut shown, mut failures) = (Duration::from_millis(500), 0, 0);
         loop {
-            match self.queue() {
+            match self.scheduler().queue() {
                 Ok(jobs) if jobs.is_empty() => return Ok(()),
                 Ok(_) => failures = 0,
                 Err(error) if failures >= FAILURES_IN_A_ROW => return Err(error),
@@ -218,31 +256,11 @@ impl Cluster<'_> {
         self.folder.join(format!("{}-{shard}-of-{}.json", self.experiment, self.shards))
     }
 
-    fn job_name(&self) -> String {
+    fn scheduler(&self) -> Scheduler<'_> {
         let place = Digest::of(self.shard_file(0).as_os_str().as_encoded_bytes());
-        format!("passmap-{}", &place.to_string()[..12])
+        let job_name = format!("passmap-{}", &place.to_string()[..12]);
+        Scheduler { job_name, folder: self.folder.clone(), options: &self.args.slurm.sbatch }
     }
-
-    /// This map's jobs that are waiting or running.
-    fn queue(&self) -> anyhow::Result<Vec<Job>> {
-        let name = format!("--name={}", self.job_name());
-        let listing = slurm(
-            Command::new("squeue").args(["--noheader", "--all", "--array", "--format=%F %K", &name]),
-            "",
-        )?;
-        let job = |(id, shard): (&str, &str)| Job { id: id.to_owned(), shard: shard.trim().parse().ok() };
-        Ok(listing.lines().filter_map(|line| line.trim().split_once(' ')).map(job).collect())
-    }
-}
-
-/// What one of Slurm's commands prints.
-fn slurm(command: &mut Command, input: &str) -> anyhow::Result<String> {
-    let name = command.get_program().to_string_lossy().into_owned();
-    let finished = process::run(command, input.as_bytes(), Limits::default())
-        .with_context(|| format!("cannot run `{name}`; --slurm needs a machine that can submit to Slurm"))?;
-    let said = String::from_utf8_lossy(&finished.stderr);
-    ensure!(finished.succeeded(), "`{name}` failed: {}; check --sbatch, and `passmap doctor`", said.trim());
-    Ok(String::from_utf8_lossy(&finished.stdout).into_owned())
 }
 
 /// Rising numbers as `1-3,7`.
