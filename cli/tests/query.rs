@@ -1,4 +1,4 @@
-//! `passmap query` on the embedded engine, and `passmap export`. The tests with a server are in neo4j.rs.
+//! `passmap query` on the embedded engine, and `passmap export`. The tests with a server are in neo4j/.
 
 mod common;
 mod maps;
@@ -168,6 +168,30 @@ fn a_runaway_query_is_stopped_with_a_hint() {
     let query =
         "unwind range(1, 9999) as a unwind range(1, 9999) as b unwind range(1, 9999) as c return sum(c)";
     scratch.passmap(&["query", query, "--timeout=1"]).refuses(&["was stopped"]);
+}
+
+#[test]
+fn a_query_that_is_too_large_or_deep_is_stopped() {
+    let scratch = scratch_with(&maps::small());
+    if cfg!(target_os = "linux") {
+        scratch.passmap(&["query", "return reverse(range(1, 2000000000))"]).refuses(&["2 GiB of memory"]);
+    }
+    let deep = format!("return {}1{}", "[".repeat(40_000), "]".repeat(40_000));
+    scratch.passmap(&["query", &deep]).refuses(&["nested too deeply", "--neo4j"]);
+}
+
+#[test]
+fn all_passes_can_be_joined_with_themselves() {
+    let pass = |index| json!({ "id": format!("function:p{index}"), "name": format!("p{}", index / 2), "level": "function" });
+    let passes: Vec<_> = (0..482).map(pass).collect();
+    let scratch = scratch_with(&json!({ "format_version": 1, "provenance": {}, "passes": passes }));
+    let count = |rest: &str| {
+        csv(&scratch, &["--timeout=60", &format!("match (a:Pass), (b:Pass) {rest} return count(*) as n")])
+    };
+    assert_eq!(count(""), "n\n232324\n");
+    assert_eq!(count("where a.name = b.name and a.id < b.id"), "n\n241\n");
+    let all = ["query", "--timeout=60", "match (a:Pass), (b:Pass) return a, b"];
+    scratch.passmap(&all).refuses(&["more than 200000 rows"]);
 }
 
 #[test]

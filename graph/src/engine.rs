@@ -56,10 +56,11 @@ impl QueryError {
 
 /// Puts records in the order of `columns`, where `*` stands for all other keys in alphabetical order.
 /// Keys that are not those of `columns`, such as a procedure's, are in alphabetical order too.
-pub(crate) fn arrange(columns: &[String], records: Vec<BTreeMap<String, Value>>) -> Table {
+pub(crate) fn arrange(columns: &[String], records: impl Iterator<Item = BTreeMap<String, Value>>) -> Table {
+    let mut records = records.peekable();
     let mut named: Vec<_> = columns.iter().filter(|column| *column != "*").cloned().collect();
     let mut columns = Vec::new();
-    if let Some(first) = records.first() {
+    if let Some(first) = records.peek() {
         named.retain(|column| first.contains_key(column));
         columns.extend(first.keys().filter(|key| !named.contains(key)).cloned());
     }
@@ -67,6 +68,6 @@ pub(crate) fn arrange(columns: &[String], records: Vec<BTreeMap<String, Value>>)
     let row = |mut record: BTreeMap<String, Value>| {
         columns.iter().map(|column| record.remove(column).unwrap_or(Value::Null)).collect()
     };
-    let rows = records.into_iter().map(row).collect();
+    let rows = records.map(row).collect();
     Table { columns, rows }
 }

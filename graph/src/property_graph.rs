@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::model::{Interaction, Map, Pass, Provenance, Witness};
 use crate::value::{Node, Properties, Value};
@@ -19,7 +19,7 @@ pub struct PropertyGraph {
 }
 
 /// An edge between two indices of [`PropertyGraph::nodes`].
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Link {
     pub kind: String,
     pub from: usize,

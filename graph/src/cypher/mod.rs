@@ -1,11 +1,11 @@
 //! Reads as much of a Cypher query as it takes to make two engines give one answer.
 //!
-//! This is no parser: the engines judge the syntax. From the tokens alone it finds the columns and
+//! This is no parser: each engine judges the syntax. From the tokens alone it finds the columns and
 //! their order, confines a query to one of the maps in a shared database, and spots silent mistakes.
 
 mod hints;
 mod patterns;
-mod tokens;
+pub(crate) mod tokens;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -99,6 +99,19 @@ impl Query {
             {
                 let comma = if close == node.rest + 1 { "" } else { ", " };
                 edits.push((rest.end()..rest.end(), format!("{owner}{comma}")));
+            }
+        }
+        // The map's name is no property of the map itself.
+        let calls_keys = |&index: &usize| {
+            tokens.at(index).text.eq_ignore_ascii_case("keys")
+                && tokens.at(index + 1).text == "("
+                && tokens.before(index, 1).text != "."
+        };
+        for index in tokens.indices().filter(calls_keys) {
+            if let Some(close) = tokens.closing(index + 1) {
+                let (start, end) = (tokens.at(index).start, tokens.at(close).end());
+                edits.push((start..start, format!("[{OWNER}_key IN ")));
+                edits.push((end..end, format!(" WHERE {OWNER}_key <> '{OWNER}']")));
             }
         }
         Self { text: edit(&self.text, edits), parameters: self.parameters.clone() }

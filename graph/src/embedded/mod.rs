@@ -1,24 +1,37 @@
-//! Cypher with no server, on `graphdblite`.
+//! Cypher with no server: it gives the rows that Neo4j gives, or refuses the query.
 //!
-//! That engine has no time limit and can abort, so each query runs in a child process. Its database
-//! is a file in the map's `cache/`, named after the graph that it holds.
+//! `parse` accepts only what `run` answers as Neo4j does. Where Neo4j's answer depends on its store, its
+//! planner or its version of Java, `run` refuses too. The tests compare the two on generated queries.
+//!
+//! Each query runs in a child process, which bounds its time and memory. The child reads the graph from
+//! a file in the map's `cache/`.
 
+mod datum;
+mod parse;
+mod run;
+mod signatures;
+mod store;
+mod tree;
+mod types;
 mod worker;
 
-use std::collections::HashMap;
+use std::fmt::Display;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
 
-use graphdblite::{Config, Database, GraphError, SyncMode};
+use passmap_llvm::files::write_derived;
+use passmap_llvm::process::{self, Limits};
 use tempfile::TempDir;
 pub use worker::serve;
 
 use crate::cypher::Query;
 use crate::engine::{Engine, QueryError};
 use crate::property_graph::PropertyGraph;
-use crate::value::{Properties, Table, Value};
+use crate::value::Table;
+
+const MAX_MEMORY: u64 = 2 << 30;
 
 /// The embedded engine, loaded with one map.
 pub struct Embedded {
@@ -56,89 +69,50 @@ impl Engine for Embedded {
             parameters: query.parameters().clone(),
             timeout: self.timeout,
         };
-        let output = self.ask(&request).map_err(|error| engine_failure(&error))?;
-        serde_json::from_slice(&output.stdout).unwrap_or_else(|_| {
-            let said = String::from_utf8_lossy(&output.stderr);
-            let reason = format!("the embedded engine ended with {} {}", output.status, said.trim());
+        let request = serde_json::to_vec(&request).map_err(|error| engine_failure(&error))?;
+        // The child keeps to the query's time limit itself; this one also covers reading and writing.
+        let time = self.timeout.saturating_add(Limits::default().time);
+        let limits = Limits { time, memory: Some(MAX_MEMORY), output: MAX_MEMORY };
+        let child = process::run((self.worker)().arg(&self.database), &request, limits);
+        let child = child.map_err(|error| engine_failure(&error))?;
+        serde_json::from_slice(&child.stdout).unwrap_or_else(|_| {
+            let said = String::from_utf8_lossy(&child.stderr);
+            let reason = match said.contains("memory allocation of") {
+                true => format!("it needs more than {} GiB of memory", MAX_MEMORY >> 30),
+                false => format!("the embedded engine could not finish it; try --neo4j. {}", said.trim()),
+            };
             Err(QueryError::stopped(query, reason.trim()))
         })
     }
 }
 
-impl Embedded {
-    fn ask(&self, request: &worker::Request) -> std::io::Result<std::process::Output> {
-        let mut command = (self.worker)();
-        command.arg(&self.database).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.spawn()?;
-        if let Some(input) = child.stdin.take() {
-            // A child that has already ended says why through its status.
-            let _ = serde_json::to_writer(std::io::BufWriter::new(input), request);
-        }
-        child.wait_with_output()
-    }
+/// A fault of the query, or Cypher that the engine lacks: it cannot always tell which.
+fn invalid(problem: impl Display) -> QueryError {
+    QueryError::Invalid(format!(
+        "{problem}\nhint: the embedded engine has most of Cypher; if Neo4j has this, query with --neo4j"
+    ))
 }
 
-fn engine_failure(error: &dyn std::fmt::Display) -> QueryError {
+fn engine_failure(error: &dyn Display) -> QueryError {
     QueryError::Engine(format!("the embedded engine failed: {error}"))
 }
 
-/// The path of a database in `folder` that holds `graph`, which is built if need be.
+/// The path of a file in `folder` that holds `graph`, which is written if need be.
 fn cached(graph: &PropertyGraph, folder: &Path) -> Result<PathBuf, Box<dyn std::error::Error>> {
+    let json = serde_json::to_vec(graph)?;
     let mut hasher = DefaultHasher::new();
-    (env!("CARGO_PKG_VERSION"), serde_json::to_vec(graph)?).hash(&mut hasher);
-    let name = format!("{:016x}.db", hasher.finish());
-    let path = folder.join(&name);
-    if path.exists() && is_whole(&path, graph) {
+    json.hash(&mut hasher);
+    let path = folder.join(format!("{:016x}.json", hasher.finish()));
+    if std::fs::read(&path).is_ok_and(|saved| saved == json) {
         return Ok(path);
     }
     std::fs::create_dir_all(folder)?;
-    let work = TempDir::new_in(folder)?;
-    build(graph, &work.path().join(&name))?;
-    std::fs::rename(work.path().join(&name), &path)?;
-    for entry in std::fs::read_dir(folder)?.flatten() {
-        if !entry.file_name().to_string_lossy().starts_with(&name) {
-            // The databases of earlier maps; another process's work folder is not a file, and stays.
-            let _ = std::fs::remove_file(entry.path());
+    write_derived(&path, json)?;
+    for other in std::fs::read_dir(folder)?.flatten().map(|entry| entry.path()) {
+        // The files of earlier maps. One that another process is still writing has another ending.
+        if other != path && other.extension().is_some_and(|ending| ending == "json" || ending == "db") {
+            let _ = std::fs::remove_file(other);
         }
     }
     Ok(path)
-}
-
-/// A file that was cut short does not open, but an empty one opens as an empty graph.
-fn is_whole(path: &Path, graph: &PropertyGraph) -> bool {
-    let rows = Database::open(path).and_then(|mut database| database.execute("MATCH (n) RETURN count(n)"));
-    let wanted = graphdblite::Value::I64(graph.nodes.len() as i64);
-    rows.is_ok_and(|rows| rows.first().and_then(|row| row.value_at(0)) == Some(&wanted))
-}
-
-fn build(graph: &PropertyGraph, path: &Path) -> Result<(), GraphError> {
-    let config =
-        Config { synchronous: SyncMode::Off, max_property_value_bytes: usize::MAX, ..Config::default() };
-    let mut database = Database::open_with_config(path, config)?;
-    let transaction = database.write_tx()?;
-    let mut ids = Vec::new();
-    for node in &graph.nodes {
-        ids.push(transaction.create_node_with_labels(&node.labels, stored(&node.properties))?);
-    }
-    for link in &graph.links {
-        transaction.create_edge(ids[link.from], ids[link.to], &link.kind, stored(&link.properties))?;
-    }
-    transaction.commit()
-}
-
-fn stored(properties: &Properties) -> HashMap<String, graphdblite::Value> {
-    properties.iter().map(|(key, value)| (key.clone(), stored_value(value))).collect()
-}
-
-fn stored_value(value: &Value) -> graphdblite::Value {
-    use graphdblite::Value as Stored;
-    match value {
-        Value::Bool(truth) => Stored::Bool(*truth),
-        Value::Int(number) => Stored::I64(*number),
-        Value::Float(number) => Stored::F64(*number),
-        Value::Text(text) => Stored::String(text.clone()),
-        Value::List(items) => Stored::List(items.iter().map(stored_value).collect()),
-        Value::Map(fields) => Stored::Map(stored(fields).into_iter().collect()),
-        Value::Null | Value::Node(_) | Value::Edge(_) | Value::Path(_) => Stored::Null,
-    }
 }

@@ -156,7 +156,7 @@ impl Engine for Remote {
         let reader = bolt::Reader { ends, map: self.name.as_deref() };
         let read =
             |record: Record| record.into_iter().map(|(key, cell)| (key, reader.value(&cell))).collect();
-        let mut table = arrange(&sent.columns(), records.into_iter().map(read).collect());
+        let mut table = arrange(&sent.columns(), records.into_iter().map(read));
         // A column without an alias is named by its text, which confining may have changed.
         for (as_sent, as_typed) in sent.columns().into_iter().zip(query.columns()) {
             if let Some(column) = table.columns.iter_mut().find(|column| **column == as_sent) {

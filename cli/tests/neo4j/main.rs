@@ -2,15 +2,21 @@
 //!
 //! A server takes seconds to start, so a test takes its server through many cases in turn.
 
+mod agreement;
+#[path = "../common/mod.rs"]
 mod common;
+mod generator;
+#[path = "../maps/mod.rs"]
 mod maps;
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::process::Command;
 
+use agreement::Engines;
 use common::{Run, Scratch, fixture};
 use maps::AWKWARD;
+use passmap_graph::neo4j::Login;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
@@ -41,6 +47,11 @@ fn a_real_server_holds_maps_and_answers_as_the_embedded_engine_does() {
     server.assert_holds("small", "small");
     values_and_columns_agree(&server);
     assert_eq!(saved_queries_agree(&server, "small", "sum"), maps::saved_queries("").len());
+    let login =
+        Login { uri: server.uri(), user: "neo4j".into(), password: Some(PASSWORD.into()), database: None };
+    let engines = Engines::of(&server.scratch.path("small"), &login, "small");
+    engines.agree_on_written_queries();
+    engines.agree_on_generated_queries();
     a_map_made_by_llvm_agrees(&server);
     the_exported_script_loads(&server);
     reloading_touches_nothing_else(&server);
@@ -56,6 +67,34 @@ fn a_real_server_ends_runaway_queries_and_its_refusals_are_explained() {
     queries_cannot_write_or_run_away(&server);
     bad_logins_are_explained(&server);
     a_server_short_of_memory_is_named(&server);
+}
+
+#[test]
+fn tmp_fuzz() {
+    let scratch = Scratch::new();
+    scratch.write("small/map.json", maps::small().to_string());
+    std::fs::write("/tmp/g/small.json", maps::small().to_string()).unwrap();
+    let login = Login {
+        uri: "bolt://127.0.0.1:17687".into(),
+        user: "neo4j".into(),
+        password: Some("local-test-1234".into()),
+        database: None,
+    };
+    passmap_graph::neo4j::Neo4j::connect(&login)
+        .unwrap()
+        .load(
+            &passmap_graph::PropertyGraph::of(
+                &passmap_graph::MapFolder::load(&scratch.path("small")).unwrap(),
+            ),
+            "small",
+        )
+        .unwrap();
+    let engines = Engines::of(&scratch.path("small"), &login, "small");
+    if std::env::var("PASSMAP_QUERY_SEEDS").is_ok() {
+        engines.agree_on_generated_queries()
+    } else {
+        engines.agree_on_written_queries()
+    }
 }
 
 #[test]
