@@ -5,8 +5,8 @@
 use std::collections::BTreeMap;
 use std::error::Error;
 
-use passmap_interact::pairs::outputs_after;
-use passmap_llvm::{Opt, OptSettings, Pass, Toolchain};
+use passmap_interact::pairs::{in_loop_form, outputs_after};
+use passmap_llvm::{Cache, Opt, OptSettings, Pass, Toolchain};
 use rayon::prelude::*;
 
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
@@ -20,7 +20,7 @@ fn main() -> Result<()> {
         return Err("usage: cells LLVM ROWS CELLS_PER_ROW MODULE...".into());
     };
     let opt = Opt::new(Toolchain::find(Some(llvm), None)?, OptSettings::default())?;
-    let (passes, cells) = (opt.passes(None)?, cells.parse()?);
+    let (passes, cells) = (in_loop_form(&opt, &Cache::none(), &opt.passes(None)?), cells.parse()?);
     let check = |seed: u64| {
         let mut random = fastrand::Rng::with_seed(seed);
         let module = random.choice(modules).ok_or("no module was given")?;

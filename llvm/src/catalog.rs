@@ -44,9 +44,11 @@ impl Pass {
     /// A loop adaptor with nothing to run. It still runs `loop-simplify` and `lcssa`.
     pub const LOOP_ADAPTOR: &str = "function(loop(no-op-loop))";
 
-    /// A pipeline that does what this pass's adaptors do by themselves, if they do anything.
+    /// A pipeline that does what this pass's adaptors do by themselves, if they do anything. A function pass
+    /// has one if its pipeline starts with [`Self::LOOP_ADAPTOR`].
     pub fn adaptor(&self) -> Option<&'static str> {
-        (self.level == Level::Loop).then_some(Self::LOOP_ADAPTOR)
+        (self.level == Level::Loop || self.pipeline.starts_with(Self::LOOP_ADAPTOR))
+            .then_some(Self::LOOP_ADAPTOR)
     }
 
     /// The name that LLVM knows it by.

@@ -81,6 +81,33 @@ fn the_adaptors_work_is_charged_to_no_pass() {
 }
 
 #[test]
+fn a_function_pass_is_not_charged_for_putting_loops_in_canonical_form() {
+    // gvn folds the phi that LCSSA needs.
+    let module = "declare i32 @step(i32) noduplicate
+        define i32 @f() {
+        entry:
+          br label %loop
+        loop:
+          %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+          %next = call i32 @step(i32 %i)
+          %more = icmp ne i32 %next, 0
+          br i1 %more, label %loop, label %exit
+        exit:
+          ret i32 %i
+        }\n";
+    let off =
+        "loop-unroll<O0;no-partial;no-peeling;no-runtime;no-upperbound;no-profile-peeling;full-unroll-max=0>";
+    let passes = format!("gvn,{off},loop-vectorize,loop-load-elim,irce,lcssa");
+    for llvm in ["14", "19", "22"] {
+        let expected = ["gvn order_matters lcssa", "lcssa undoes gvn"];
+        let map = check(module, &passes, &["--llvm", llvm], &expected);
+        assert_eq!(pass(&map, "irce")["pipeline"], "function(irce)");
+    }
+    let map = check(module, &format!("{off},irce"), &["--base", "none"], &[]);
+    assert_eq!(pass(&map, "loop-unroll")["functions_changed"], 0);
+}
+
+#[test]
 fn a_pass_enables_edits_in_a_function_that_it_left_alone() {
     let module = "define i32 @pure(i32 %x) { ret i32 %x }
         define void @caller() \"kept\" {

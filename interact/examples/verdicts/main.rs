@@ -10,8 +10,9 @@ mod by_name;
 use std::error::Error;
 
 use passmap_differ::{Contribution, Square, contribution, diff_functions};
+use passmap_interact::pairs::in_loop_form;
 use passmap_ir::Function;
-use passmap_llvm::{Opt, OptSettings, Pass, Toolchain};
+use passmap_llvm::{Cache, Opt, OptSettings, Pass, Toolchain};
 use rayon::prelude::*;
 
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
@@ -25,7 +26,7 @@ fn main() -> Result<()> {
         return Err("usage: verdicts LLVM ROWS MODULE...".into());
     };
     let opt = Opt::new(Toolchain::find(Some(llvm), None)?, OptSettings::default())?;
-    let passes = opt.passes(None)?;
+    let passes = in_loop_form(&opt, &Cache::none(), &opt.passes(None)?);
     let check = |seed: u64| {
         let mut random = fastrand::Rng::with_seed(seed);
         let mut passes: Vec<&Pass> = passes.iter().collect();

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Mutex, PoisonError};
 
-use passmap_llvm::{Cache, Changes, Digest, Fault, FaultKind, Level, Pass};
+use passmap_llvm::{Cache, Changes, Digest, Fault, FaultKind, Pass};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -237,7 +237,7 @@ impl<'a> Matrix<'a> {
     /// `cells[i]` has the pair's pass `i` first, and is `None` if that pass does nothing alone.
     fn judge_orders(&self, result: &mut PairResult, pair: Pair, cells: &[Option<Cell>; 2]) -> Option<()> {
         let singles = [self.world.single(pair.0)?, self.world.single(pair.1)?];
-        let is_loop_pass = [pair.0, pair.1].map(|pass| self.world.passes[pass].level == Level::Loop);
+        let is_loop_pass = [pair.0, pair.1].map(|pass| self.world.passes[pass].adaptor().is_some());
         let start = State::new(&self.world.start);
         let alone = singles.map(|single| match is_loop_pass {
             [false, false] => start.then(&single.changed),

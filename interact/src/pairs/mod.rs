@@ -16,8 +16,10 @@
 //! A loop adaptor runs `loop-simplify` and `lcssa` before its pass. So that this is never charged to the
 //! pass, a pair with a loop pass starts from a module that the adaptor leaves alone, a loop pass's edits
 //! are taken from after the adaptor's, and both orders get a last run of the adaptor before they are compared.
+//! A function pass that does the adaptor's work itself is treated as a loop pass (`loop_form`).
 
 mod judge;
+mod loop_form;
 mod matrix;
 mod module;
 mod overlay;
@@ -31,6 +33,8 @@ mod tally;
 mod witness;
 mod world;
 
+#[doc(hidden)]
+pub use loop_form::in_loop_form;
 pub use reduce::{ReduceError, Reduced, reduce};
 #[doc(hidden)]
 pub use row::outputs_after;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use passmap_llvm::{Digest, Fault, FaultKind, Level, Pass};
+use passmap_llvm::{Digest, Fault, FaultKind, Pass};
 use serde::{Deserialize, Serialize};
 
 use super::matrix;
@@ -36,7 +36,7 @@ pub fn study(
     if let Some(findings) = cache.get(key) {
         return Ok(findings);
     }
-    let is_loop = |pass: &Pass| pass.level == Level::Loop;
+    let is_loop = |pass: &Pass| pass.adaptor().is_some();
     let with_loops = passes.iter().any(is_loop);
     let mut findings = Findings { effects: vec![None; passes.len()], ..Findings::default() };
     let mut add = |world: World, share: f64, belongs: &dyn Fn(&Pass, &Pass) -> bool| {

@@ -7,8 +7,9 @@ use std::thread;
 use std::time::Duration;
 
 use passmap_llvm::process::{self, Ending, Limits};
-use passmap_llvm::{Fault, Opt, Pass};
+use passmap_llvm::{Cache, Fault, Opt, Pass};
 
+use super::loop_form::in_loop_form;
 use super::replay::{Claim, Replay};
 use super::tally::Edge;
 use super::witness::{Witness, file_name};
@@ -42,7 +43,10 @@ pub fn reduce(
     text: &str,
 ) -> Result<Reduced, ReduceError> {
     let is_fresh = witness.is_fresh;
-    let claim = Claim { is_fresh, ..Claim::of(edge, passes, &witness.example.function) };
+    let claim = Claim {
+        is_fresh,
+        ..Claim::of(edge, &in_loop_form(opt, &Cache::none(), passes), &witness.example.function)
+    };
     let smaller = run_reducer(opt, text, |module| holds(opt, &claim, module))?;
     // Its first line names the scratch file.
     let lines = smaller.as_deref().unwrap_or(text).lines().filter(|line| !line.starts_with("; ModuleID"));

@@ -48,7 +48,7 @@ impl<'a> Row<'a> {
     /// Also returns what was printed, if the module is large.
     pub fn run(&mut self, second: usize) -> Result<(Cell<'a>, Option<Printed>), Fault> {
         let (passes, scope) = (self.world.passes, self.scope(second));
-        let has_loop_pass = [self.first, second].iter().any(|&pass| passes[pass].level == Level::Loop);
+        let has_loop_pass = [self.first, second].iter().any(|&pass| passes[pass].adaptor().is_some());
         if scope.is_some_and(Scope::is_empty) {
             return Ok((self.cell(second, [None, None])?, None));
         }
@@ -69,9 +69,9 @@ impl<'a> Row<'a> {
         let (passes, scope) = (self.world.passes, self.scope(second));
         let mut before = State::new(&self.world.start).then(&self.single.changed);
         let mut unsettled = Overlay::new();
-        if passes[second].level == Level::Loop {
+        if passes[second].adaptor().is_some() {
             before = before.then(&self.single.settled);
-        } else if passes[self.first].level == Level::Loop && edits.is_none() {
+        } else if passes[self.first].adaptor().is_some() && edits.is_none() {
             unsettled.clone_from(&self.single.settled);
         }
         let edits = before.overlay_of(edits, scope)?;
@@ -131,6 +131,6 @@ pub fn outputs_after(
 /// Passes of one level follow the same steps, which a session then runs only once.
 pub fn in_session_order(passes: &[Pass], columns: impl Iterator<Item = usize>) -> Vec<usize> {
     let mut columns: Vec<usize> = columns.collect();
-    columns.sort_by_key(|&column| passes[column].level);
+    columns.sort_by_key(|&column| (passes[column].adaptor(), passes[column].level));
     columns
 }

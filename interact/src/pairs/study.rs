@@ -9,6 +9,7 @@ use passmap_measure::{Compiled, FrontEnd, Module, Program};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::loop_form::in_loop_form;
 use super::module::{self, Findings};
 use super::replay::Claim;
 use super::tally::{Edge, Effect, Example, Tally};
@@ -91,7 +92,17 @@ pub fn base_of(opt: &Opt, cache: &Cache, untouched: &[u8], base: &str) -> Result
 impl Experiment<'_> {
     /// Runs every pair on every module, and finds a witness for every edge.
     pub fn run(&self, programs: &[Program], progress: &dyn Progress) -> Study {
-        let mut study = Study { passes: self.passes.to_vec(), ..Study::default() };
+        let passes = &in_loop_form(self.opt, self.cache, self.passes);
+        let study = Experiment { passes, ..*self }.run_prepared(programs, progress);
+        Study { passes: self.passes.to_vec(), ..study }
+    }
+
+    pub fn is_in_focus(&self, pass: &Pass) -> bool {
+        self.focus.is_empty() || self.focus.contains(&pass.name)
+    }
+
+    fn run_prepared(&self, programs: &[Program], progress: &dyn Progress) -> Study {
+        let mut study = Study::default();
         let mut modules = Vec::new();
         for program in programs {
             let entry = ProgramStudy { digest: program.digest.to_string(), modules: BTreeMap::new() };
@@ -118,10 +129,6 @@ impl Experiment<'_> {
         let mut study = shared.into_inner().unwrap_or_else(PoisonError::into_inner);
         self.find_witnesses(&mut study, programs, progress);
         study
-    }
-
-    pub fn is_in_focus(&self, pass: &Pass) -> bool {
-        self.focus.is_empty() || self.focus.contains(&pass.name)
     }
 
     fn study_module(&self, program: &Program, module: &Module, advance: &(dyn Fn(f64) + Sync)) -> Study {
