@@ -16,11 +16,11 @@ mod uses;
 mod view;
 
 pub use conflicts::{Conflict, Conflicts, ModuleConflicts, Rule, ShownConflict, conflicts, module_conflicts};
-pub use contribution::{Contribution, Rebased, Site, Square, contribution, rebase};
+pub use contribution::{Contribution, Difference, Rebased, Site, Square, contribution, differences, rebase};
 pub use explain::{Change, Explanation, Tally, explain};
 pub use function::{Edit, FunctionDiff, Precision, Run, diff_functions};
 pub use matching::Matching;
 pub use module::{Diff, Options, SymbolDiff, diff};
 pub use script::{PatchError, SCRIPT_VERSION, Script, ScriptError, SymbolScript};
 pub use text::{Style, render_function, render_rows};
-pub use view::{Mark, Row, changed_tokens, rows};
+pub use view::{Mark, Row, changed_tokens, rows, rows_showing};

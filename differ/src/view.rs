@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use passmap_ir::{BlockId, DefinitionKind, Function, InstId, Operand, Reference, tokens};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use similar::{Algorithm, DiffOp};
 
 use crate::function::{Edit, Fate, FunctionDiff, Precision};
@@ -31,6 +31,38 @@ pub(crate) fn rows_for(
     context: usize,
 ) -> Vec<Row> {
     let lines = Layout::new(before, after, diff).lines();
+    let shown = fold(&lines, context, |line| line.mark != Mark::Same);
+    shown
+        .into_iter()
+        .map(|shown| shown.map_or_else(skipped, |line| line.row(form, before, after, diff)))
+        .collect()
+}
+
+/// As [`rows`], with whether each row shows one of `edits`. If there would be more than `most` rows, only the
+/// surroundings of those edits are shown.
+pub fn rows_showing(
+    [before, after]: [&Function; 2],
+    diff: &FunctionDiff,
+    edits: &[Edit],
+    context: usize,
+    most: usize,
+) -> Vec<(Row, bool)> {
+    let parts: FxHashSet<(bool, Part)> = edits.iter().map(|&edit| Part::of(edit)).collect();
+    let shows = |line: &Line| {
+        let sides = [(false, line.old), (true, line.new)];
+        sides.into_iter().any(|(is_new, part)| part.is_some_and(|part| parts.contains(&(is_new, part))))
+    };
+    let lines = Layout::new(before, after, diff).lines();
+    let mut shown = fold(&lines, context, |line| line.mark != Mark::Same || shows(line));
+    if shown.len() > most && !edits.is_empty() {
+        shown = fold(&lines, context, shows);
+    }
+    let row = |line: &Line| (line.row(Form::Full, before, after, diff), shows(line));
+    shown.into_iter().map(|shown| shown.map_or_else(|lines| (skipped(lines), false), row)).collect()
+}
+
+/// Each line within `context` of one that matters, or else the stretch of lines that is left out.
+fn fold(lines: &[Line], context: usize, matters: impl Fn(&Line) -> bool) -> Vec<Result<&Line, &[Line]>> {
     let mut is_shown = vec![false; lines.len()];
     is_shown[0] = true;
     let (mut label, mut shown_until) = (0, 0);
@@ -38,26 +70,30 @@ pub(crate) fn rows_for(
         if matches!(line.old.or(line.new), Some(Part::Label(_))) {
             label = index;
         }
-        if line.mark != Mark::Same {
+        if matters(line) {
             let end = lines.len().min(index.saturating_add(context).saturating_add(1));
             is_shown[index.saturating_sub(context).max(shown_until).min(end)..end].fill(true);
             is_shown[label] = true;
             shown_until = end;
         }
     }
-    let mut rows = Vec::new();
+    let mut shown = Vec::new();
     let mut start = 0;
     for stretch in is_shown.chunk_by(|a, b| a == b) {
+        let part = &lines[start..start + stretch.len()];
         if stretch[0] || stretch.len() == 1 {
-            rows.extend(
-                lines[start..start + stretch.len()].iter().map(|line| line.row(form, before, after, diff)),
-            );
+            shown.extend(part.iter().map(Ok));
         } else {
-            rows.push(Row::new(Mark::Skipped, format!("{} unchanged lines", stretch.len()), String::new()));
+            shown.push(Err(part));
         }
         start += stretch.len();
     }
-    rows
+    shown
+}
+
+fn skipped(lines: &[Line]) -> Row {
+    let kind = if lines.iter().all(|line| line.mark == Mark::Same) { "unchanged" } else { "other" };
+    Row::new(Mark::Skipped, format!("{} {kind} lines", lines.len()), String::new())
 }
 
 impl SymbolDiff {
@@ -133,7 +169,7 @@ impl Row {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Part {
     Header,
     Label(BlockId),
@@ -281,6 +317,19 @@ impl Line {
 }
 
 impl Part {
+    /// The line that stands for an edit, and whether it is in the second function.
+    fn of(edit: Edit) -> (bool, Self) {
+        match edit {
+            Edit::Header => (false, Self::Header),
+            Edit::AddBlock(block, _) => (true, Self::Label(block)),
+            Edit::RemoveBlock(block, _) => (false, Self::Label(block)),
+            Edit::Insert(inst) => (true, Self::Inst(inst)),
+            Edit::Delete(inst) | Edit::Modify { before: inst, .. } | Edit::Move { before: inst, .. } => {
+                (false, Self::Inst(inst))
+            }
+        }
+    }
+
     fn text(self, function: &Function, rename: passmap_ir::Rename) -> String {
         match self {
             Self::Header => function.header_text(rename),

@@ -162,7 +162,15 @@ fn write_witness(out: &mut String, witness: &Witness, folder: &Path) -> std::fmt
         let kinds =
             if edit_kinds.is_empty() { String::new() } else { format!(" ({})", kinds_sentence(edit_kinds)) };
         writeln!(out, "\n{title}: {}{kinds}", count(*distance, "edit"))?;
-        out.push_str(&render_rows(&rows.iter().map(row).collect::<Vec<_>>(), true));
+        for line in rows {
+            match line {
+                ViewRow('!', note, _) => {
+                    out.pop();
+                    writeln!(out, "  {bold}<- {note}{bold:#}", bold = Style::new().bold())?;
+                }
+                line => out.push_str(&render_rows(&[row(line)], true)),
+            }
+        }
         if *omitted > 0 {
             writeln!(out, "  and {}", count(*omitted, "more line"))?;
         }

@@ -7,6 +7,7 @@ mod interactions;
 mod refusals;
 mod settings;
 mod shards;
+mod true_edges;
 
 use std::collections::BTreeSet;
 

@@ -32,6 +32,7 @@ impl Judge<'_> {
             additions(first, &|op| first.matching.operand_before(op))
         };
         let mut removed = if theirs.is_empty() { Vec::new() } else { removals(first) };
+        let all_theirs = theirs.clone();
         for tier in 0..Keys::default().len() {
             for (alone, after) in take_pairs(&mut ours, &mut theirs, tier) {
                 self.agree(alone, after);
@@ -40,12 +41,26 @@ impl Judge<'_> {
                 take_pairs(&mut ours, &mut firsts, tier)
                     .iter()
                     .for_each(|&(index, _)| self.alone_verdicts[index] = Verdict::Subsumed);
-                take_pairs(&mut theirs, &mut removed, tier)
-                    .iter()
-                    .for_each(|&(index, _)| self.after_verdicts[index] = Verdict::Undone);
+            }
+            if tier == 0 {
+                for (index, removal) in take_pairs(&mut theirs, &mut removed, tier) {
+                    match self.holds_the_same(self.first.edits[removal], self.after.edits[index]) {
+                        true => self.after_verdicts[index] = Verdict::Undone,
+                        false => theirs.extend(all_theirs.iter().find(|(other, _)| *other == index)),
+                    }
+                }
             }
         }
         self.meet_replacements(&ours, &theirs);
+    }
+
+    /// Whether a new block has the instructions that a removed one had.
+    fn holds_the_same(&self, removal: Edit, addition: Edit) -> bool {
+        let (Edit::RemoveBlock(old, _), Edit::AddBlock(new, _)) = (removal, addition) else { return true };
+        let shapes = |function: &Function, block| -> Vec<u64> {
+            function.block_insts(block).map(|inst| function.inst(inst).shape).collect()
+        };
+        shapes(self.first.before, old) == shapes(self.after.after, new)
     }
 
     /// What is one modification in one world may be a deletion and an insertion in the other.

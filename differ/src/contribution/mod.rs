@@ -1,14 +1,15 @@
 //! What one change to a function contributes to another.
 //!
 //! A second pass `b` edits the base, and also the base after a first pass `a`. Its edits on the base are
-//! carried through `a`'s matching and held against its edits after `a`, in five steps:
+//! carried through `a`'s matching and compared with its edits after `a`, in six steps:
 //!
 //! 1. Edits of existing code meet at their sites (`sites`). Two modifications are compared by what they
 //!    add and remove, so it does not matter what else `a` did to the instruction.
 //! 2. New blocks and instructions have no site, and meet by content (`additions`).
 //! 3. Edits that are left meet if they are alike and `a` rebuilt the code under them.
-//! 4. Edits that are still left meet if counting instructions shows the same outcome in both (`census`).
+//! 4. Of those made only after `a`, some restore the base (`undo`).
 //! 5. An edit that only follows from another, such as a user's new operand, shares that one's verdict.
+//! 6. A verdict stands only if counting instructions, with no matcher, confirms it (`evidence`, `census`).
 //!
 //! If any edit differs, the steps are repeated with each of `b`'s diffs read as the other suggests (`detour`).
 //! A difference counts only if no such reading does away with it.
@@ -16,7 +17,9 @@
 mod additions;
 mod census;
 mod detour;
+mod evidence;
 mod sites;
+mod undo;
 mod world;
 
 use std::ops::AddAssign;
@@ -25,30 +28,41 @@ use passmap_ir::{BlockId, Function, InstId};
 
 use crate::function::{Edit, FunctionDiff};
 use detour::Detours;
+use evidence::Counts;
 use world::World;
 
 /// Classifies the edits of a second pass by what a first pass does to them.
 pub fn contribution(square: &Square) -> Contribution {
+    let counts = Contribution::of(&differences(square, None));
+    let same = square.second_after_first.distance().saturating_sub(counts.enabled + counts.undone);
+    Contribution { same, ..counts }
+}
+
+/// The edits that [`contribution`] counts as different. Subsumed and blocked ones are edits of `base`, and
+/// the others of `after_first`.
+///
+/// `swapped` is the function after the two passes in the other order. With it, an edit is not called enabled
+/// or blocked where that order ends alike, as when the second pass only repeats itself on inlined code.
+pub fn differences(square: &Square, swapped: Option<&Function>) -> Vec<(Difference, Edit)> {
     // A first pass that left this function alone may still have changed what it calls or reads.
-    if square.first.is_empty() && square.after_second.fingerprint() == square.after_both.fingerprint() {
-        return Contribution { same: square.second_after_first.distance(), ..Contribution::default() };
+    let is_unaffected =
+        square.first.is_empty() && square.after_second.fingerprint() == square.after_both.fingerprint();
+    if is_unaffected || square.second.is_empty() && square.second_after_first.is_empty() {
+        return Vec::new();
     }
-    if square.second.is_empty() && square.second_after_first.is_empty() {
-        return Contribution::default();
-    }
-    let mut best = classify(square);
-    if best.differences() == [0; 4] || square.second.is_empty() || square.second_after_first.is_empty() {
-        return best;
-    }
-    let detours = Detours::of(square);
-    let (second, second_after_first) = (&detours.second(), &detours.second_after_first());
-    for reading in [Square { second_after_first, ..*square }, Square { second, ..*square }] {
-        let other = classify(&reading);
-        if other.differences().iter().zip(best.differences()).all(|(&other, best)| other <= best) {
-            best = other;
+    let counts = Counts::of(square, swapped);
+    let mut best = classify(square, &counts);
+    if !best.is_empty() && !square.second.is_empty() && !square.second_after_first.is_empty() {
+        let detours = Detours::of(square);
+        let (second, second_after_first) = (&detours.second(), &detours.second_after_first());
+        for reading in [Square { second_after_first, ..*square }, Square { second, ..*square }] {
+            let other = classify(&reading, &counts);
+            if Contribution::of(&other).is_within(Contribution::of(&best)) {
+                best = other;
+            }
         }
     }
-    Contribution { same: square.second_after_first.distance() - best.enabled - best.undone, ..best }
+    best
 }
 
 /// Carries edits to the function that `onto` leads to. Both diffs start from one function.
@@ -94,9 +108,34 @@ pub struct Contribution {
     pub same: usize,
 }
 
+/// What a first pass does to one edit of a second. [`Contribution`] says what each means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Difference {
+    Enabled,
+    Undone,
+    Subsumed,
+    Blocked,
+}
+
 impl Contribution {
-    fn differences(self) -> [usize; 4] {
-        [self.enabled, self.undone, self.subsumed, self.blocked]
+    /// Counts what [`differences`] found, which says nothing of `same`.
+    pub fn of(differences: &[(Difference, Edit)]) -> Self {
+        let count = |wanted| differences.iter().filter(|(difference, _)| *difference == wanted).count();
+        Self {
+            enabled: count(Difference::Enabled),
+            undone: count(Difference::Undone),
+            subsumed: count(Difference::Subsumed),
+            blocked: count(Difference::Blocked),
+            same: 0,
+        }
+    }
+
+    fn is_within(self, other: Self) -> bool {
+        self.enabled <= other.enabled
+            && self.undone <= other.undone
+            && self.subsumed <= other.subsumed
+            && self.blocked <= other.blocked
     }
 }
 
@@ -128,7 +167,7 @@ pub enum Site {
     Gone,
 }
 
-fn classify(square: &Square) -> Contribution {
+fn classify(square: &Square, counts: &Counts) -> Vec<(Difference, Edit)> {
     let mut judge = Judge {
         first: World::new(square.base, square.after_first, square.first),
         alone: World::new(square.base, square.after_second, square.second),
@@ -139,17 +178,22 @@ fn classify(square: &Square) -> Contribution {
     judge.meet_at_sites();
     judge.meet_additions();
     judge.meet_rebuilt();
-    judge.find_undone();
-    judge.meet_by_census();
+    judge.find_undone(counts);
     judge.follow_causes();
-    judge.count(square)
+    // Ending on the base again is proof enough.
+    if square.after_both.fingerprint() != square.base.fingerprint() {
+        judge.confirm(counts);
+    }
+    judge.compare_ends();
+    judge.differences()
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Of several causes, the greatest verdict is that of their effect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Verdict {
     Same,
-    Enabled,
     Undone,
+    Enabled,
     Subsumed,
     Blocked,
 }
@@ -178,40 +222,40 @@ impl Judge<'_> {
                     continue;
                 }
                 let causes = world.causes(index).into_iter().map(|cause| verdicts[cause]);
-                // One cause that differs between the worlds is enough to make its effect differ.
-                let rank = |verdict: &Verdict| match verdict {
-                    Verdict::Same => 0,
-                    Verdict::Subsumed | Verdict::Undone => 1,
-                    Verdict::Blocked | Verdict::Enabled => 2,
-                };
-                verdicts[index] = causes.max_by_key(rank).unwrap_or(verdicts[index]);
+                verdicts[index] = causes.max().unwrap_or(verdicts[index]);
             }
         }
         self.subsume_needless_additions();
     }
 
-    fn count(&self, square: &Square) -> Contribution {
-        let count =
-            |verdicts: &[Verdict], wanted| verdicts.iter().filter(|&&verdict| verdict == wanted).count();
-        let mut counts = Contribution {
-            enabled: count(&self.after_verdicts, Verdict::Enabled),
-            undone: count(&self.after_verdicts, Verdict::Undone),
-            same: count(&self.after_verdicts, Verdict::Same),
-            subsumed: count(&self.alone_verdicts, Verdict::Subsumed),
-            blocked: count(&self.alone_verdicts, Verdict::Blocked),
+    /// If the second pass ends where it would have anyway, nothing was gained or lost.
+    fn compare_ends(&mut self) {
+        let turn = |verdicts: &mut [Verdict], from, to| {
+            verdicts.iter_mut().filter(|verdict| **verdict == from).for_each(|verdict| *verdict = to);
         };
-        // If the second pass ends where it would have anyway, nothing was gained or lost.
-        let result = square.after_both.fingerprint();
-        if result == square.after_second.fingerprint() {
-            counts.subsumed += std::mem::take(&mut counts.blocked);
+        let [base, alone, end] =
+            [self.alone.before, self.alone.after, self.after.after].map(Function::fingerprint);
+        if end == alone {
+            turn(&mut self.alone_verdicts, Verdict::Blocked, Verdict::Subsumed);
             // With no edit that plainly reverts, the two diffs only tell one change in two ways.
-            if counts.undone == 0 && result != square.base.fingerprint() {
-                counts.same += std::mem::take(&mut counts.enabled);
+            if !self.after_verdicts.contains(&Verdict::Undone) && end != base {
+                turn(&mut self.after_verdicts, Verdict::Enabled, Verdict::Same);
             }
         }
-        if result == square.after_second.fingerprint() || result == square.base.fingerprint() {
-            counts.undone += std::mem::take(&mut counts.enabled);
+        if end == alone || end == base {
+            turn(&mut self.after_verdicts, Verdict::Enabled, Verdict::Undone);
         }
-        counts
+    }
+
+    fn differences(&self) -> Vec<(Difference, Edit)> {
+        let alone = self.alone_verdicts.iter().zip(self.alone.edits);
+        let different = |(verdict, &edit): (&Verdict, &Edit)| match verdict {
+            Verdict::Same => None,
+            Verdict::Enabled => Some((Difference::Enabled, edit)),
+            Verdict::Undone => Some((Difference::Undone, edit)),
+            Verdict::Subsumed => Some((Difference::Subsumed, edit)),
+            Verdict::Blocked => Some((Difference::Blocked, edit)),
+        };
+        alone.chain(self.after_verdicts.iter().zip(self.after.edits)).filter_map(different).collect()
     }
 }

@@ -123,7 +123,7 @@ impl Judge<'_> {
         }
     }
 
-    fn first_modifies(&self, inst: Option<InstId>) -> bool {
+    pub(super) fn first_modifies(&self, inst: Option<InstId>) -> bool {
         inst.map_or(self.first.has_header_edit(), |inst| self.first.fates[inst.index()].modified.is_some())
     }
 
@@ -167,87 +167,6 @@ impl Judge<'_> {
                 self.agree(alone, index);
             }
         }
-    }
-
-    /// Finds, among the edits made only after the first pass, those that revert it.
-    pub(super) fn find_undone(&mut self) {
-        // Users before what they use: a deleted value is undone only if its users are.
-        for (index, &edit) in self.after.edits.iter().enumerate().rev() {
-            if self.after_verdicts[index] != Verdict::Enabled {
-                continue;
-            }
-            let is_undone = match edit {
-                Edit::Header => self.restores(None),
-                Edit::Modify { before, .. } => self.restores(Some(before)),
-                Edit::Move { before, after } => self.moves_back(before, after),
-                Edit::Delete(inst) => self.takes_back(inst),
-                Edit::RemoveBlock(block, _) => {
-                    let is_new = |inst| self.first.matching.inst_before(inst).is_none();
-                    let survives = |inst| is_new(inst) && self.after.matching.inst_after(inst).is_some();
-                    self.first.matching.block_before(block).is_none()
-                        && !self.after.before.block_insts(block).any(survives)
-                }
-                Edit::Insert(_) | Edit::AddBlock(..) => false,
-            };
-            if is_undone {
-                self.after_verdicts[index] = Verdict::Undone;
-            }
-        }
-    }
-
-    /// Whether a modification takes a line back toward what it was in the base.
-    fn restores(&self, site: Option<InstId>) -> bool {
-        let (first, after) = (&self.first, &self.after);
-        let origin = site.and_then(|site| first.matching.inst_before(site));
-        if site.is_some() != origin.is_some() || !self.first_modifies(origin) {
-            return false;
-        }
-        let end = site.and_then(|site| after.matching.inst_after(site));
-        let delta = Delta::new(after.before, site, after.after, end);
-        if !delta.is_empty() {
-            return delta
-                .shows_in(&sorted_features(first.before, origin), &sorted_features(after.after, end));
-        }
-        let (Some(origin), Some(site), Some(end)) = (origin, site, end) else { return false };
-        let carried =
-            |operand| first.matching.operand_after(operand).and_then(|op| after.matching.operand_after(op));
-        let is_back = |operand: Operand| match carried(operand) {
-            Some(now) => after.after.operands(end).contains(&now),
-            None => after.after.operands(end).iter().any(|operand| {
-                after
-                    .additions
-                    .get(operand)
-                    .is_some_and(|&index| self.after_verdicts[index] == Verdict::Undone)
-            }),
-        };
-        first.dropped_operands(origin, site).into_iter().take(16).any(is_back)
-    }
-
-    fn moves_back(&self, site: InstId, end: InstId) -> bool {
-        self.first.matching.inst_before(site).is_some_and(|origin| {
-            let home = self.first.matching.block_after(self.first.before.inst(origin).block);
-            let has_left = self.first.fates[origin.index()].moved.is_some() || self.first.rehouses(origin);
-            has_left && home == self.after.matching.block_before(self.after.after.inst(end).block)
-        })
-    }
-
-    /// Whether a deletion takes back an insertion, as against simplifying new code that is there to stay.
-    fn takes_back(&self, inst: InstId) -> bool {
-        let is_new = |inst| self.first.matching.inst_before(inst).is_none();
-        if !is_new(inst) {
-            return false;
-        }
-        let users = self.after.old_uses().of_inst(inst);
-        if users.is_empty() {
-            let block = self.after.before.inst(inst).block;
-            let has_company = |other| is_new(other) && self.after.matching.inst_after(other).is_some();
-            return !self.after.before.block_insts(block).take(64).any(has_company);
-        }
-        users.iter().all(|user| {
-            let mut verdicts = self.after.fates[user.index()].edits().map(|index| self.after_verdicts[index]);
-            let closes_cycle = *user <= inst && self.after.fates[user.index()].deleted.is_some();
-            closes_cycle || verdicts.any(|verdict| verdict != Verdict::Enabled)
-        })
     }
 }
 

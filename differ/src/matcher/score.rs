@@ -47,6 +47,9 @@ impl Search<'_> {
                 return 0;
             }
         }
+        if a.opcode.is_call() && is_like && a.shape != b.shape && self.are_unrelated_calls(old, new) {
+            return 0;
+        }
         let likeness = match () {
             () if a.shape == b.shape && !self.old.is_jump(old) => {
                 SAME_SHAPE
@@ -74,6 +77,22 @@ impl Search<'_> {
             score
         } else {
             (PLAUSIBLE + (score - PLAUSIBLE) / 3).min(FAIR - 1)
+        }
+    }
+
+    /// A call may come to have another callee, but does not turn into an unrelated intrinsic, such as the
+    /// lifetime marker that inlining leaves in its place.
+    fn are_unrelated_calls(&self, old: InstId, new: InstId) -> bool {
+        let (before, after) = (self.old.function, self.new.function);
+        let (Some(ours), Some(theirs)) = (before.callee(old), after.callee(new)) else { return false };
+        match [ours, theirs].map(|callee| callee.strip_prefix("@llvm.")) {
+            [None, None] => false,
+            [Some(ours), Some(theirs)] => {
+                ours != theirs && [ours, theirs].iter().any(|n| n.starts_with("lifetime."))
+            }
+            // `memcpy` and `sqrt` do become `llvm.memcpy` and `llvm.sqrt`.
+            [Some(intrinsic), None] => !theirs.contains(intrinsic.split('.').next().unwrap_or(intrinsic)),
+            [None, Some(intrinsic)] => !ours.contains(intrinsic.split('.').next().unwrap_or(intrinsic)),
         }
     }
 

@@ -28,7 +28,7 @@ pub fn compare(ledger: &mut Ledger) {
             let loss = (shift.old as f64 - shift.new as f64) / shift.old.max(1) as f64;
             loss > ledger.limit(Measure::Edits, Some(name), Some(shift.program))
         });
-        let kinds = kinds(old, new);
+        let kinds = if ledger.have_one_method() { kinds(old, new) } else { String::new() };
         if lost.is_empty() && rest.is_empty() && !kinds.is_empty() && !has_failed(ledger, new) {
             let details = vec![Detail::new(0.0, kinds.clone())];
             ledger.add(
@@ -66,6 +66,9 @@ fn shifts<'a>(ledger: &Ledger<'a>, pass: &Pass) -> Vec<Shift<'a>> {
     let shift = |(program, _): (&'a Program, &'a Program)| {
         let ((old, before), (new, after)) =
             (edits(&ledger.old, pass, program)?, edits(&ledger.new, pass, program)?);
+        if !ledger.have_one_method() && before.keys().eq(after.keys()) {
+            return None;
+        }
         let gain = |name: &str| {
             i128::from(*after.get(name).unwrap_or(&0)) - i128::from(*before.get(name).unwrap_or(&0))
         };

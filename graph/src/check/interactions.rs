@@ -30,6 +30,14 @@ pub fn compare(ledger: &mut Ledger) {
     if !ledger.both_ran(|stages| stages.interact, "edits and interactions") {
         return;
     }
+    if !ledger.have_one_method() {
+        return ledger.note(
+            "Interactions were not compared, and edits only where a pass now changes other functions: one map \
+             is from passmap 0.1.0, which classified them differently. Make that map again; `--accept` renews a \
+             baseline."
+                .to_owned(),
+        );
+    }
     let (old, new) = (edges(ledger.old.map), edges(ledger.new.map));
     let shifts = shifts(ledger, &old, &new);
     let suspicion = suspicion(ledger, &shifts);

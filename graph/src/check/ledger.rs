@@ -92,6 +92,12 @@ impl<'a> Ledger<'a> {
         old && new
     }
 
+    /// Whether edits were counted and classified alike in the two maps. Version 0.1.0 did both in another way.
+    pub fn have_one_method(&self) -> bool {
+        let is_early = |side: &Indexed| side.map.provenance.passmap_version == "0.1.0";
+        is_early(&self.old) == is_early(&self.new)
+    }
+
     pub fn note(&mut self, note: String) {
         if !self.report.notes.contains(&note) {
             self.report.notes.push(note);

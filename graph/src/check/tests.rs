@@ -263,6 +263,22 @@ fn counts_of_another_method_are_no_change() {
 }
 
 #[test]
+fn edits_of_an_earlier_method_count_only_where_other_functions_change() {
+    let report = |change: fn(&mut Map)| {
+        let change = |map: &mut Map| {
+            map.provenance.passmap_version = "0.1.0".into();
+            map.interactions.clear();
+            change(map);
+        };
+        report_with(json!({}), Traces(vec![]), &[], change).unwrap()
+    };
+    let recounted = report(|map| set_edits(map, 0, 50));
+    assert!(lines(&recounted).is_empty() && recounted.notes.iter().any(|note| note.contains("0.1.0")));
+    let idle = report(|map| (map.effects[0].distance, map.effects[0].functions) = (Some(0), [].into()));
+    assert_eq!(lines(&idle), ["-a: a loses all of its 100 edits in 1 program"]);
+}
+
+#[test]
 fn a_program_that_is_measured_no_more_is_named() {
     let change = |map: &mut Map| map.programs[0].not_measured = Some("it exited with status 1".into());
     let report = report_with(json!({}), Traces(vec![]), &[], change).unwrap();

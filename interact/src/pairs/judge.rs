@@ -3,7 +3,9 @@
 use std::hash::Hash;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use passmap_differ::{Contribution, FunctionDiff, Square, conflicts, contribution, diff_functions};
+use passmap_differ::{
+    Contribution, Difference, Edit, FunctionDiff, Square, conflicts, diff_functions, differences,
+};
 use passmap_ir::Function;
 use rustc_hash::FxHashMap;
 
@@ -20,6 +22,8 @@ pub struct Corners<'a> {
     pub after_second: Version<'a>,
     pub after_first: Version<'a>,
     pub after_both: Version<'a>,
+    /// After the two in the other order; `None` also if that failed.
+    pub swapped: Version<'a>,
 }
 
 /// The base, and the versions that one pass alone makes of it, must outlive the judge: their diffs are
@@ -27,37 +31,36 @@ pub struct Corners<'a> {
 #[derive(Default)]
 pub struct Judge {
     diffs: Memo<[usize; 2], Arc<FunctionDiff>>,
-    contributions: Memo<[u128; 4], Contribution>,
+    contributions: Memo<[u128; 5], Contribution>,
     conflicts: Memo<[u128; 3], usize>,
     distances: Memo<[u128; 2], usize>,
 }
 
 impl Judge {
     pub fn contribution(&self, corners: Corners) -> Contribution {
-        let Corners { base, after_second, after_first, after_both } = corners;
+        let Corners { base, after_second, after_first, after_both, swapped } = corners;
         let is_idle = is_same(base, after_second) && is_same(after_first, after_both);
         if is_idle || (is_same(base, after_first) && is_same(after_second, after_both)) {
             return Contribution::default();
         }
-        let (Some(base), Some(after_second), Some(after_first), Some(after_both)) =
-            (base, after_second, after_first, after_both)
-        else {
+        if [base, after_second, after_first, after_both].iter().any(Option::is_none) {
             return self.contribution_to_existence(corners);
-        };
-        let key = [base, after_second, after_first, after_both].map(Function::fingerprint);
-        self.contributions.get_or(key, || {
-            let second_after_first = diff_functions(after_first, after_both);
-            self.distances.get_or(unordered(key[2], key[3]), || second_after_first.distance());
-            contribution(&Square {
-                base,
-                after_first,
-                after_second,
-                after_both,
-                first: &self.diff(base, after_first),
-                second: &self.diff(base, after_second),
-                second_after_first: &second_after_first,
-            })
-        })
+        }
+        let key = [base, after_second, after_first, after_both, swapped].map(fingerprint);
+        self.contributions.get_or(key, || Contribution::of(&self.differences(corners).unwrap_or_default()))
+    }
+
+    /// The edits that make a contribution; `None` where a pass adds or removes the function.
+    pub fn differences(&self, corners: Corners) -> Option<Vec<(Difference, Edit)>> {
+        let (base, after_second) = (corners.base?, corners.after_second?);
+        let (after_first, after_both) = (corners.after_first?, corners.after_both?);
+        let second_after_first = &diff_functions(after_first, after_both);
+        let key = unordered(after_first.fingerprint(), after_both.fingerprint());
+        self.distances.get_or(key, || second_after_first.distance());
+        let (first, second) = (&self.diff(base, after_first), &self.diff(base, after_second));
+        let square =
+            Square { base, after_first, after_second, after_both, first, second, second_after_first };
+        Some(differences(&square, corners.swapped))
     }
 
     /// The size of the conflicts between two changes to a function.
@@ -89,7 +92,7 @@ impl Judge {
 
     /// Where a pass adds or removes the function.
     fn contribution_to_existence(&self, corners: Corners) -> Contribution {
-        let Corners { base, after_second, after_first, after_both } = corners;
+        let Corners { base, after_second, after_first, after_both, .. } = corners;
         let none = Contribution::default();
         match [base, after_first, after_second, after_both].map(|version| version.is_some()) {
             [true, false, _, _] => Contribution { subsumed: self.distance(base, after_second), ..none },

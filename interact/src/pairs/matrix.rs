@@ -96,7 +96,7 @@ enum Waiting<'a> {
 struct Matrix<'a> {
     world: &'a World<'a>,
     judge: Judge,
-    waiting: Mutex<HashMap<Pair, (PairResult, Waiting<'a>)>>,
+    waiting: Mutex<HashMap<Pair, Waiting<'a>>>,
     spill: Spill,
 }
 
@@ -123,25 +123,20 @@ impl<'a> Matrix<'a> {
     /// Runs a cell. Returns the pair's result, unless it has to wait for the other order.
     fn complete(&self, row: &mut Row<'a>, second: usize) -> Option<PairResult> {
         let (first, pair) = (row.first, self.pair(row.first, second));
-        let mut result = PairResult::default();
         let (cell, printed) = match row.run(second) {
             Ok((cell, printed)) => (Ok(cell), printed),
             Err(fault) => (Err(fault), None),
         };
-        match &cell {
-            Ok(cell) if first == second => result.idempotent = Some(cell.edits.is_empty()),
-            Ok(cell) => self.judge_contribution(&mut result, (first, second), cell)?,
-            Err(_) => {}
-        }
+        let idempotent = cell.as_ref().ok().filter(|_| first == second).map(|cell| cell.edits.is_empty());
+        let mut result = PairResult { idempotent, ..PairResult::default() };
         let mut mirror = None;
         if first != second && self.is_active(second) {
             let mut waiting = self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
-            let Some((half, earlier)) = waiting.remove(&pair) else {
-                waiting.insert(pair, (result, self.put_aside(cell, printed)));
+            let Some(earlier) = waiting.remove(&pair) else {
+                waiting.insert(pair, self.put_aside(cell, printed));
                 return None;
             };
             drop(waiting);
-            result.tallies.extend(half.tallies);
             mirror = Some(self.take_back(earlier, (second, first))?);
         }
         let mut cells = [Some(cell), mirror];
@@ -154,6 +149,13 @@ impl<'a> Matrix<'a> {
         });
         result.faults = faults.collect();
         if first != second {
+            for (order, cell, mirror) in
+                [(pair, &cells[0], &cells[1]), ((pair.1, pair.0), &cells[1], &cells[0])]
+            {
+                if let Some(Ok(cell)) = cell {
+                    self.judge_contribution(&mut result, order, cell, mirror.as_ref())?;
+                }
+            }
             self.judge_conflicts(&mut result, pair)?;
             if result.faults.is_empty() {
                 self.judge_orders(&mut result, pair, &cells.map(|cell| cell?.ok()))?;
@@ -188,7 +190,14 @@ impl<'a> Matrix<'a> {
         })
     }
 
-    fn judge_contribution(&self, result: &mut PairResult, (first, second): Pair, cell: &Cell) -> Option<()> {
+    /// `mirror` is the other order, and is `None` if the second pass does nothing alone.
+    fn judge_contribution(
+        &self,
+        result: &mut PairResult,
+        (first, second): Pair,
+        cell: &Cell,
+        mirror: Option<&Result<Cell, Fault>>,
+    ) -> Option<()> {
         let (a, b) = (self.world.single(first)?, self.world.single(second)?);
         let reversed = self.pair(first, second).0 != first;
         let start = State::new(&self.world.start);
@@ -200,6 +209,11 @@ impl<'a> Matrix<'a> {
                 after_second: alone.get(name),
                 after_first: cell.before.get(name),
                 after_both: both.get(name),
+                swapped: match mirror {
+                    Some(Err(_)) => None,
+                    Some(Ok(mirror)) if mirror.covers(name) => mirror.before.then(&mirror.edits).get(name),
+                    _ => start.then(&a.changed).get(name),
+                },
             };
             let contribution = self.judge.contribution(corners);
             let size = size_of([corners.base, corners.after_first, corners.after_second, corners.after_both]);

@@ -30,6 +30,7 @@ mod scope;
 mod spill;
 mod study;
 mod tally;
+mod view;
 mod witness;
 mod world;
 

@@ -3,20 +3,17 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use passmap_differ::{Mark, diff_functions, explain, rows};
-use passmap_ir::{Module, Symbol, SymbolKind};
+use passmap_differ::{Diff, Difference, Options, diff};
+use passmap_ir::Module;
 use passmap_llvm::process::quote;
 use passmap_llvm::{BARRIER, Opt, Pass, Session};
 use serde::{Deserialize, Serialize};
 
 use super::judge::{Corners, Judge, Version, share};
 use super::overlay::parse;
-use super::tally::{Edge, Relation, kinds_of};
+use super::tally::{Edge, Relation};
+use super::view::{self, Noted};
 use super::witness::View;
-
-const CONTEXT: usize = 2;
-const MOST_ROWS: usize = 60;
-const LONGEST_LINE: usize = 200;
 
 /// That `relation` shows in `function` when `first` runs before `second`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -52,14 +49,15 @@ impl Claim {
         let path = |stop: &Stop| if stop.pipeline.is_empty() { quote(file) } else { stop.file.to_owned() };
         let only = quote(&format!("--function={}", self.function));
         let (mut runs, mut diffs) = (Vec::new(), Vec::new());
-        for (_, from, to) in self.comparisons() {
+        for (index, (_, from, to)) in self.comparisons().into_iter().enumerate() {
             for stop in [&from, &to].into_iter().filter(|stop| !stop.pipeline.is_empty()) {
                 let run = opt.shell_text(&stop.pipeline, file, stop.file);
                 if !runs.contains(&run) {
                     runs.push(run);
                 }
             }
-            diffs.push(format!("passmap diff {} {} {only}", path(&from), path(&to)));
+            let whole = format!("passmap diff {} {}", path(&from), path(&to));
+            diffs.push(if self.shows_whole_module(index) { whole } else { format!("{whole} {only}") });
         }
         if self.relation == Relation::Conflicts {
             diffs = vec![format!("passmap conflicts {} first.ll second.ll", quote(file))];
@@ -67,14 +65,31 @@ impl Claim {
         [runs, diffs].concat()
     }
 
+    /// The class of edit that it is about, which of the comparisons shows those edits, and a note for them.
+    fn difference(&self) -> Option<(Difference, usize, String)> {
+        let (difference, comparison, note) = match self.relation {
+            Relation::Blocks => (Difference::Blocked, 1, "lost after"),
+            Relation::Subsumes => (Difference::Subsumed, 1, "not needed after"),
+            Relation::Enables => (Difference::Enabled, 2, "only after"),
+            Relation::Undoes => (Difference::Undone, 2, "reverts"),
+            Relation::Conflicts | Relation::OrderMatters | Relation::Meets => return None,
+        };
+        Some((difference, comparison, format!("{note} {}", self.first.name)))
+    }
+
+    /// The first pass may act through a declaration, a global or a callee, so all that it did is shown.
+    fn shows_whole_module(&self, comparison: usize) -> bool {
+        comparison == 0 && self.difference().is_some()
+    }
+
+    fn pipeline(&self, steps: &[Option<&str>]) -> String {
+        steps.iter().flatten().copied().collect::<Vec<_>>().join(if self.is_fresh { BARRIER } else { "," })
+    }
+
     /// The diffs that show it, each with a title.
     fn comparisons(&self) -> Vec<(String, Stop, Stop)> {
         let (a, b) = (&self.first, &self.second);
-        let separator = if self.is_fresh { BARRIER } else { "," };
-        let stop = |file, steps: &[Option<&str>]| Stop {
-            file,
-            pipeline: steps.iter().flatten().copied().collect::<Vec<_>>().join(separator),
-        };
+        let stop = |file, steps: &[Option<&str>]| Stop { file, pipeline: self.pipeline(steps) };
         let (first, second) = (Some(a.pipeline.as_str()), Some(b.pipeline.as_str()));
         let start = stop("", &[]);
         let second_alone = (format!("{} alone", b.name), start.clone(), stop("second.ll", &[second]));
@@ -114,36 +129,63 @@ pub struct Replay {
     session: Session,
     /// `None` where the run failed.
     results: HashMap<String, Option<Arc<Module>>>,
+    /// From the module as it is given to the result of a pipeline.
+    diffs: HashMap<String, Diff>,
     kept_bytes: usize,
 }
 
 impl Replay {
     pub fn new(opt: &Opt, module: &str) -> Self {
-        Self { session: opt.session(module.as_bytes()), results: HashMap::new(), kept_bytes: 0 }
+        Self {
+            session: opt.session(module.as_bytes()),
+            results: HashMap::new(),
+            diffs: HashMap::new(),
+            kept_bytes: 0,
+        }
     }
 
     /// The relation's amount; `None` if a run fails.
     pub fn amount(&mut self, claim: &Claim) -> Option<usize> {
         let modules = self.modules(claim)?;
-        let versions: Vec<[Version; 2]> = modules.iter().map(|ends| versions(ends, claim)).collect();
         let judge = Judge::default();
+        if claim.difference().is_some() {
+            let swapped = self.swapped(claim);
+            return Some(share(
+                judge.contribution(corners(&modules, swapped.as_deref(), claim)),
+                claim.relation,
+            ));
+        }
+        let versions: Vec<[Version; 2]> = modules.iter().map(|ends| versions(ends, claim)).collect();
         Some(match versions[..] {
             [[one, other]] => judge.distance(one, other),
             [[base, left], [_, right]] => judge.conflicts(base, left, right),
-            [[base, after_first], [_, after_second], [_, after_both]] => share(
-                judge.contribution(Corners { base, after_second, after_first, after_both }),
-                claim.relation,
-            ),
             _ => 0,
         })
     }
 
     pub fn views(&mut self, claim: &Claim) -> Vec<View> {
-        let titles = claim.comparisons().into_iter().map(|(title, ..)| title);
-        titles
-            .zip(self.modules(claim).unwrap_or_default())
-            .map(|(title, ends)| view(title, shown(&ends, claim)))
-            .collect()
+        let Some(modules) = self.modules(claim) else { return Vec::new() };
+        let noted = claim.difference().map(|(wanted, comparison, note)| {
+            let swapped = self.swapped(claim);
+            let found = Judge::default().differences(corners(&modules, swapped.as_deref(), claim));
+            let edits =
+                found.into_iter().flatten().filter(|(class, _)| *class == wanted).map(|(_, edit)| edit);
+            (comparison, Noted { edits: edits.collect(), note })
+        });
+        let mut views = Vec::new();
+        for (index, ((title, _, to), [before, after])) in
+            claim.comparisons().into_iter().zip(&modules).enumerate()
+        {
+            views.push(if claim.shows_whole_module(index) {
+                let edits =
+                    self.diffs.entry(to.pipeline).or_insert_with(|| diff(before, after, &Options::default()));
+                view::of_module(title, before, edits, &claim.function)
+            } else {
+                let noted = noted.as_ref().filter(|(comparison, _)| *comparison == index);
+                view::of_function(title, [before, after], &claim.function, noted.map(|(_, noted)| noted))
+            });
+        }
+        views
     }
 
     /// The function's instructions before any pass.
@@ -159,12 +201,17 @@ impl Replay {
                 comparisons.iter().any(|(_, a, b)| [a, b].iter().any(|s| s.pipeline == *pipeline))
             };
             self.results.retain(|pipeline, _| is_needed(pipeline));
+            self.diffs.clear();
             self.kept_bytes = 0;
         }
         comparisons
             .iter()
             .map(|(_, from, to)| Some([self.result(&from.pipeline)?, self.result(&to.pipeline)?]))
             .collect()
+    }
+
+    fn swapped(&mut self, claim: &Claim) -> Option<Arc<Module>> {
+        self.result(&claim.pipeline(&[Some(&claim.second.pipeline), Some(&claim.first.pipeline)]))
     }
 
     fn result(&mut self, pipeline: &str) -> Option<Arc<Module>> {
@@ -181,40 +228,10 @@ fn versions<'a>(ends: &'a [Arc<Module>; 2], claim: &Claim) -> [Version<'a>; 2] {
     ends.each_ref().map(|module| module.function(&claim.function).map(Arc::as_ref))
 }
 
-/// As `passmap diff --function` sees them, to which a function that has lost its body is still there.
-fn shown<'a>(ends: &'a [Arc<Module>; 2], claim: &Claim) -> [Version<'a>; 2] {
-    let is_named =
-        |symbol: &&Symbol| symbol.kind() == SymbolKind::Function && symbol.name() == claim.function;
-    ends.each_ref().map(|module| module.symbols().iter().map(Arc::as_ref).find(is_named))
-}
-
-fn view(title: String, versions: [Version; 2]) -> View {
-    let clip = |line: &str| match line.char_indices().nth(LONGEST_LINE) {
-        Some((end, _)) => format!("{}…", &line[..end]),
-        None => line.to_owned(),
-    };
-    let mut view = View { title, ..View::default() };
-    match versions {
-        [Some(before), Some(after)] if before.fingerprint() != after.fingerprint() => {
-            let edits = diff_functions(before, after);
-            let all = rows(before, after, &edits, CONTEXT);
-            view.distance = edits.distance() as u64;
-            view.kinds = kinds_of(&explain(before, after, &edits));
-            view.omitted = all.len().saturating_sub(MOST_ROWS) as u64;
-            for row in all.iter().take(MOST_ROWS) {
-                let right = if row.mark == Mark::Same && row.left == row.right { "" } else { &row.right };
-                view.rows.push((row.mark.symbol(), clip(&row.left), clip(right)));
-            }
-        }
-        [Some(only), None] | [None, Some(only)] => {
-            let header = clip(&only.header_text(&mut |_| None));
-            view.distance = 1;
-            view.rows.push(match versions[0] {
-                Some(_) => (Mark::Deleted.symbol(), header, String::new()),
-                None => (Mark::Inserted.symbol(), String::new(), header),
-            });
-        }
-        _ => {}
-    }
-    view
+/// `modules` are the ends of the three comparisons of a claim about the second pass's edits.
+fn corners<'a>(modules: &'a [[Arc<Module>; 2]], swapped: Option<&'a Module>, claim: &Claim) -> Corners<'a> {
+    let [[base, after_first], [_, after_second], [_, after_both]] =
+        [0, 1, 2].map(|i| versions(&modules[i], claim));
+    let swapped = swapped.and_then(|module| module.function(&claim.function)).map(Arc::as_ref);
+    Corners { base, after_second, after_first, after_both, swapped }
 }

@@ -29,7 +29,8 @@ pub struct Witness {
     pub is_fresh: bool,
 }
 
-/// A side-by-side diff: each row is a mark, the left line and the right line.
+/// A side-by-side diff: each row is a mark, the left line and the right line. A row with the mark `!` is a
+/// note on the row above it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct View {
     pub title: String,
