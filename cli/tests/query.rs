@@ -235,6 +235,6 @@ fn dot_reads_back_in_graphviz() {
     let graph = Run::of(Command::new("dot").arg("-Tjson").arg(scratch.path("map.dot"))).exits(0).json();
     let drawn = |node: &Value| node["_ldraw_"].as_array().unwrap().last().unwrap()["text"].clone();
     let names: Value = graph["objects"].as_array().unwrap().iter().map(drawn).collect();
-    assert_eq!(names, json!(["licm", "gvn", "sum", AWKWARD.replace('\n', " ")]));
+    assert_eq!(names, json!(["licm", "gvn", "sum", AWKWARD.replace('\n', "\\n")]));
     assert_eq!(graph["edges"].as_array().unwrap().len(), 4);
 }

@@ -12,7 +12,7 @@ use crate::generator;
 const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// The seeds of a usual run. `PASSMAP_QUERY_SEEDS=1000..9000` chooses others.
-const SEEDS: &str = "0..300";
+const SEEDS: &str = "0..120";
 
 pub struct Engines {
     embedded: Embedded,

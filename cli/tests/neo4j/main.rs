@@ -70,34 +70,6 @@ fn a_real_server_ends_runaway_queries_and_its_refusals_are_explained() {
 }
 
 #[test]
-fn tmp_fuzz() {
-    let scratch = Scratch::new();
-    scratch.write("small/map.json", maps::small().to_string());
-    std::fs::write("/tmp/g/small.json", maps::small().to_string()).unwrap();
-    let login = Login {
-        uri: "bolt://127.0.0.1:17687".into(),
-        user: "neo4j".into(),
-        password: Some("local-test-1234".into()),
-        database: None,
-    };
-    passmap_graph::neo4j::Neo4j::connect(&login)
-        .unwrap()
-        .load(
-            &passmap_graph::PropertyGraph::of(
-                &passmap_graph::MapFolder::load(&scratch.path("small")).unwrap(),
-            ),
-            "small",
-        )
-        .unwrap();
-    let engines = Engines::of(&scratch.path("small"), &login, "small");
-    if std::env::var("PASSMAP_QUERY_SEEDS").is_ok() {
-        engines.agree_on_generated_queries()
-    } else {
-        engines.agree_on_written_queries()
-    }
-}
-
-#[test]
 fn a_server_that_is_down_or_misnamed_is_explained() {
     let scratch = Scratch::new();
     scratch.write("passmap-out/map.json", maps::small().to_string());

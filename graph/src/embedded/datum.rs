@@ -127,6 +127,18 @@ impl Datum {
         }
     }
 
+    /// Neo4j compares an integer with a float exactly, unless its planner folds the two as constants.
+    pub fn check_comparable(&self, other: &Self) -> Result<(), QueryError> {
+        match (self, other) {
+            (&Self::Int(whole), &Self::Float(float)) | (&Self::Float(float), &Self::Int(whole))
+                if whole as f64 == float && whole.unsigned_abs() > 1 << f64::MANTISSA_DIGITS =>
+            {
+                Err(only_neo4j("a comparison of a float with an integer too large for one"))
+            }
+            _ => Ok(()),
+        }
+    }
+
     pub fn is_nan(&self) -> bool {
         matches!(self, Self::Float(number) if number.is_nan())
     }

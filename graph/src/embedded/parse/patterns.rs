@@ -164,10 +164,11 @@ impl Parser<'_> {
     }
 
     fn optional_name(&mut self) -> Parsed<Option<String>> {
-        if self.sees("where") || self.peek(1).text.eq_ignore_ascii_case("where") {
+        let name = (self.peek(0).class == Class::Word && !self.sees("where")).then(|| self.name());
+        if self.sees("where") {
             return Err(only_neo4j("`WHERE` inside a pattern"));
         }
-        (self.peek(0).class == Class::Word).then(|| self.name()).transpose()
+        name.transpose()
     }
 
     /// The slot of a node or edge, which may have been declared before.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Outcome, numbers};
-use crate::embedded::datum::{Datum, Key};
+use crate::embedded::datum::{Datum, Key, only_neo4j};
 use crate::embedded::invalid;
 use crate::embedded::signatures::Reducer;
 use crate::embedded::tree::Aggregate;
@@ -14,6 +14,8 @@ pub struct Accumulator {
     /// With `DISTINCT`.
     seen: Option<HashSet<Key>>,
     count: i64,
+    /// Also those with null.
+    has_rows: bool,
     /// The sum, mean, least or greatest so far; or which percentile is wanted.
     running: Option<Datum>,
     /// For the aggregates that need them all.
@@ -23,11 +25,19 @@ pub struct Accumulator {
 impl Accumulator {
     pub fn new(aggregate: &Aggregate) -> Self {
         let seen = aggregate.distinct.then(HashSet::new);
-        Self { reducer: aggregate.reducer, seen, count: 0, running: None, values: Vec::new() }
+        Self {
+            reducer: aggregate.reducer,
+            seen,
+            count: 0,
+            has_rows: false,
+            running: None,
+            values: Vec::new(),
+        }
     }
 
     pub fn add(&mut self, args: &[Datum]) -> Outcome<()> {
         let value = &args[0];
+        self.has_rows = true;
         if value.is_null() {
             return Ok(());
         }
@@ -73,6 +83,11 @@ impl Accumulator {
             (Reducer::Count, _) => Datum::Int(self.count),
             (Reducer::Collect, _) => Datum::List(self.values.into()),
             (Reducer::Sum, None) => Datum::Int(0),
+            (Reducer::StDev | Reducer::StDevP, _) if !self.has_rows => Datum::Null,
+            // Neo4j gives null or 0.0, by its plan.
+            (Reducer::StDev | Reducer::StDevP, _) if self.count == 0 => {
+                return Err(only_neo4j("`stDev()` of nulls alone (filter with `IS NOT NULL` first)"));
+            }
             (Reducer::StDev, _) => deviation(&self.values, self.count - 1)?,
             (Reducer::StDevP, _) => deviation(&self.values, self.count)?,
             (Reducer::PercentileCont | Reducer::PercentileDisc, Some(share)) => {

@@ -193,6 +193,7 @@ fn is_in(item: &Datum, items: &Datum) -> Outcome<Datum> {
     let Some(items) = list(items)? else { return Ok(Datum::Null) };
     let mut answer = Some(false);
     for other in items.iter() {
+        item.check_comparable(other)?;
         match item.equals(other) {
             Some(true) => return Ok(Datum::Bool(true)),
             Some(false) => {}
@@ -217,6 +218,7 @@ fn slice(args: &[Datum]) -> Outcome<Datum> {
 }
 
 fn compare(comparison: Comparison, left: &Datum, right: &Datum) -> Outcome<Datum> {
+    left.check_comparable(right)?;
     let wanted = match comparison {
         Comparison::Equal => return Ok(Datum::truth(left.equals(right))),
         Comparison::Unequal => return Ok(Datum::truth(left.equals(right).map(|equal| !equal))),
