@@ -7,11 +7,11 @@
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::{env, fs, io, thread};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
+use signal_hook::iterator::{Handle, Signals};
 
 use crate::files;
 use crate::sys::os;
@@ -22,6 +22,7 @@ const CLEANER_ARGUMENT: &str = "--clean-up-after-signal";
 const SIGNALS: [i32; 3] = [SIGINT, SIGTERM, SIGHUP];
 
 static FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+static WATCHED: OnceLock<Handle> = OnceLock::new();
 static FIRST_CTRL_C: Mutex<Option<fn()>> = Mutex::new(None);
 
 /// Removes what is left of the program's temporary files when it is dropped.
@@ -50,6 +51,7 @@ pub fn watch() -> io::Result<Cleanup> {
     // A shell hands on children of its own, as in `passmap 2> >(tee log)`.
     let spared = os::children();
     let mut signals = Signals::new(SIGNALS.into_iter().filter(|&signal| !os::is_ignored(signal)))?;
+    WATCHED.get_or_init(|| signals.handle());
     thread::Builder::new().spawn(move || {
         let mut was_handled = false;
         for signal in signals.forever() {
@@ -70,8 +72,12 @@ pub fn watch() -> io::Result<Cleanup> {
 }
 
 /// Has the next Ctrl-C call `handler` instead. The one after it makes the program exit with 130.
+///
+/// This holds also where a shell started the program with `&`, and so with SIGINT ignored.
 pub fn on_first_ctrl_c(handler: fn()) {
     *lock(&FIRST_CTRL_C) = Some(handler);
+    // It fails only for signals that cannot be caught.
+    let _ = WATCHED.get().map(|watched| watched.add_signal(SIGINT));
 }
 
 impl TempFolder {
