@@ -23,7 +23,7 @@ fn loops(version: &str, flags: &[&str]) -> Scratch {
 fn enlarge(scratch: &Scratch) {
     let body = "  store volatile i32 0, i32* null\n".repeat(500);
     let idle = |index| format!("define void @idle{index}() noinline optnone {{\n{body}  ret void\n}}\n");
-    scratch.write("in.ll", scratch.read("in.ll") + &(0..5).map(idle).collect::<String>());
+    scratch.write("in.ll", scratch.read("in.ll") + &(0..6).map(idle).collect::<String>());
 }
 
 fn trace(scratch: &Scratch, version: &str, args: &[&str]) -> Run {
@@ -109,10 +109,15 @@ fn debug_info_changes_no_step() {
     let shape = |flags: &[&str]| {
         let scratch = loops("19", flags);
         enlarge(&scratch);
+        assert_eq!(scratch.read("in.ll").contains("#dbg_declare"), !flags.is_empty());
         let trace = json_of(&scratch, "19", &["O1", "in.ll"], 0);
-        steps(&trace, "count").iter().map(|it| json!([it["pass"], it["size_after"]])).collect::<Vec<_>>()
+        assert_eq!(trace["exact"], false);
+        let step = |it: &&Value| json!([it["pass"], it["distance"], it["size_before"], it["size_after"]]);
+        steps(&trace, "count").iter().map(step).collect::<Vec<_>>()
     };
-    assert_eq!(shape(&["-g"]), shape(&[]));
+    let plain = shape(&[]);
+    assert!(plain.len() >= 5, "{plain:?}");
+    assert_eq!(shape(&["-g"]), plain);
 }
 
 #[test]
@@ -214,11 +219,15 @@ fn a_minimal_pipeline_replays_and_has_no_pass_to_spare() {
     let shortest = trace(&scratch, "19", &["O3", "in.ll", "--minimize"]).exits(0).stdout;
     let is_equivalent = |pipeline: &str| {
         opt(&scratch, "19", &[&format!("-passes={pipeline}"), "in.ll", "-o", "short.ll"]);
-        scratch.passmap(&["diff", "full.ll", "short.ll"]).code == 0
+        let run = scratch.passmap(&["diff", "full.ll", "short.ll"]);
+        assert!(run.code < 2, "{run:?}");
+        run.code == 0
     };
     opt(&scratch, "19", &["-passes=default<O3>", "in.ll", "-o", "full.ll"]);
     assert!(is_equivalent(shortest.trim()));
     let pipeline = passmap_llvm::Pipeline::parse(&shortest).unwrap();
+    // Printing `default<O3>` back would replay too, and be one pass that cannot be left out.
+    assert!((5..40).contains(&pipeline.leaves().len()) && !shortest.contains("default"), "{shortest}");
     for left_out in 0..pipeline.leaves().len() {
         let mut positions = 0..;
         assert!(!is_equivalent(&pipeline.filtered(&mut |_| positions.next() != Some(left_out)).to_string()));

@@ -18,6 +18,16 @@ fn check(input: &str, passes: &str, arguments: &[&str], expected: &[&str]) -> se
     map
 }
 
+/// The exit status of each of a witness's commands, run where `pair` left its files.
+fn statuses_of(witness: &serde_json::Value, scratch: &Scratch) -> Vec<i32> {
+    let status = |command: &serde_json::Value| {
+        let diff = concat!(env!("CARGO_BIN_EXE_passmap"), " diff");
+        let command = command.as_str().unwrap().replacen("passmap diff", diff, 1);
+        Run::of(Command::new("sh").args(["-c", &command]).current_dir(scratch.path("passmap-pair"))).code
+    };
+    items(witness, "commands").iter().map(status).collect()
+}
+
 #[test]
 fn licm_enables_unswitching_in_every_version() {
     for llvm in ["14", "19", "22"] {
@@ -157,19 +167,8 @@ fn a_witness_repeats_by_its_own_commands() {
         .json();
     let enables = &pair["relations"][0];
     assert_eq!((&enables["relation"], &enables["from"]), (&"enables".into(), &"licm".into()));
-    let mut statuses = Vec::new();
-    for command in items(&enables["witness"], "commands") {
-        let command = command.as_str().unwrap().replacen(
-            "passmap diff",
-            concat!(env!("CARGO_BIN_EXE_passmap"), " diff"),
-            1,
-        );
-        statuses.push(
-            Run::of(Command::new("sh").args(["-c", &command]).current_dir(scratch.path("passmap-pair"))).code,
-        );
-    }
     // Three runs of opt; licm changes it, unswitching alone does not, and after licm it does.
-    assert_eq!(statuses, [0, 0, 0, 1, 0, 1]);
+    assert_eq!(statuses_of(&enables["witness"], &scratch), [0, 0, 0, 1, 0, 1]);
 
     let text = scratch.passmap(&["pair", "licm", UNSWITCH, "--map", "passmap-pair"]).exits(0).stdout;
     assert!(text.contains("licm enables simple-loop-unswitch") && text.contains("hoisted"), "{text}");
@@ -179,27 +178,42 @@ fn a_witness_repeats_by_its_own_commands() {
 fn an_edge_that_needs_fresh_analyses_has_a_witness_that_drops_them() {
     let scratch = Scratch::new();
     scratch.write("clear.c", "void clear(unsigned *v, long n) { long i = 0; do v[i] = 0; while (++i < n); }");
-    let arguments =
-        ["pair", "indvars", "loop-idiom", "clear.c", "--llvm", "19", "--format", "json", "--reduce"];
+    let arguments = ["pair", "loop-unroll<O3>", "indvars", "clear.c", "--llvm", "19", "--format", "json"];
     let pair = scratch.passmap(&arguments).exits(0).json();
-    let is_wanted = |edge: &&serde_json::Value| edge["relation"] == "subsumes" && edge["from"] == "indvars";
-    let witness = &pair["relations"].as_array().unwrap().iter().find(is_wanted).unwrap()["witness"];
-    assert!(witness["commands"][2].as_str().unwrap().contains("invalidate<all>"), "{witness}");
-    assert!(witness["views"][2]["distance"].as_u64() < witness["views"][1]["distance"].as_u64(), "{witness}");
+    let is_wanted = |edge: &&serde_json::Value| edge["relation"] == "blocks" && edge["to"] == "indvars";
+    let witness = &items(&pair, "relations").iter().find(is_wanted).expect("the edge")["witness"];
+    let both = witness["commands"][2].as_str().expect("a witness");
+    let result = |command: &str| {
+        Run::of(Command::new("sh").args(["-c", command]).current_dir(scratch.path("passmap-pair"))).exits(0);
+        scratch.read("passmap-pair/both.ll")
+    };
+    assert_ne!(result(both), result(&both.replace(passmap_llvm::BARRIER, ",")), "{both}");
 }
 
 #[test]
 fn reducing_shrinks_a_witness_that_still_shows_its_edge() {
     let scratch = Scratch::new();
+    let module = "declare void @use(i32)
+        define i32 @f(i32 %x, ptr %p) {
+          call void @use(i32 %x)
+          %zero = sub i32 %x, %x
+          %noise = mul i32 %x, 7
+          %more = xor i32 %noise, 12345
+          store volatile i32 %more, ptr %p
+          %sum = or i32 %zero, %x
+          ret i32 %sum
+        }\n";
+    scratch.write("in.ll", module);
     let witness = |extra: &[&str]| {
-        let arguments =
-            ["pair", "early-cse", "dce", &case("separate-work.ll"), "--llvm", "19", "--format", "json"];
-        scratch.passmap(&[&arguments[..], extra].concat()).exits(0).json()["relations"][0]["witness"].clone()
+        let arguments = ["pair", "early-cse", "instsimplify", "in.ll", "--llvm", "19", "--format", "json"];
+        let pair = scratch.passmap(&[&arguments[..], extra].concat()).exits(0).json();
+        let is_wanted = |edge: &&serde_json::Value| edge["relation"] == "subsumes";
+        items(&pair, "relations").iter().find(is_wanted).map(|edge| edge["witness"].clone()).unwrap()
     };
     let (whole, reduced) = (witness(&[]), witness(&["--reduce"]));
     assert!(reduced["size"].as_u64() < whole["size"].as_u64(), "{reduced}");
-    assert!(reduced["views"][1]["distance"].as_u64() > Some(0), "{reduced}");
-    assert!(scratch.read(&format!("passmap-pair/{}", reduced["file"].as_str().unwrap())).contains("mul"));
+    // Plain `opt` still shows the edge: the second pass has work alone, and none after the first.
+    assert_eq!(statuses_of(&reduced, &scratch), [0, 0, 0, 1, 1, 0], "{reduced}");
 }
 
 #[test]

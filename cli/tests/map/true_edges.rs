@@ -54,14 +54,20 @@ fn a_block_leaves_the_code_in_place_and_done_work_is_subsumed() {
         let both = scratch.read("out/both.ll");
         let start = format!("{}(", witness["function"].as_str().unwrap());
         let is_header = |line: &&str| line.starts_with("define") && line.replace('"', "").contains(&start);
-        let end: Vec<String> =
-            both.lines().skip_while(|line| !is_header(line)).take_while(|line| *line != "}").map(shape).collect();
+        let end: Vec<String> = both
+            .lines()
+            .skip_while(|line| !is_header(line))
+            .take_while(|line| *line != "}")
+            .map(shape)
+            .collect();
         let lost = noted(&witness["views"][1]);
         assert!(lost.iter().all(|(_, note)| *note == format!("lost after {}", name(&edge["from"]))));
-        let mut code = lost.iter().map(|(row, _)| shape(row[1].as_str().unwrap())).filter(|it| !it.is_empty());
-        // A view shows a header's attributes in place of its group.
-        let is_there = |line: String| end.iter().any(|it| *it == line || line.starts_with(&end[0]));
-        assert!(code.any(is_there), "{edge}\n{witness}\n{both}");
+        let mut code =
+            lost.iter().map(|(row, _)| shape(row[1].as_str().unwrap())).filter(|it| !it.is_empty());
+        // It may have gained flags. A view shows a header's attributes in place of its group.
+        let holds = |now: &str, line: &str| line.split(' ').all(|word| now.split(' ').any(|it| it == word));
+        let is_there = |line: String| end.iter().any(|now| holds(now, &line)) || line.starts_with(&end[0]);
+        assert!(code.any(is_there), "{edge}\n{witness}");
     }
 }
 

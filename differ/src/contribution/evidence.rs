@@ -130,7 +130,12 @@ enum Role {
 impl Judge<'_> {
     pub(super) fn confirm(&mut self, counts: &Counts) {
         self.alone_verdicts = self.confirmed(&self.alone, &self.alone_verdicts, counts);
-        self.after_verdicts = self.confirmed(&self.after, &self.after_verdicts, counts);
+        let confirmed = self.confirmed(&self.after, &self.after_verdicts, counts);
+        // A pass that does nothing alone has no edit that it makes either way.
+        let is_all_new = self.alone.edits.is_empty() && confirmed.contains(&Verdict::Enabled);
+        let verdict =
+            |verdict| if is_all_new && verdict == Verdict::Same { Verdict::Enabled } else { verdict };
+        self.after_verdicts = confirmed.into_iter().map(verdict).collect();
     }
 
     fn confirmed(&self, world: &World, claims: &[Verdict], counts: &Counts) -> Vec<Verdict> {
@@ -174,7 +179,7 @@ impl Judge<'_> {
                 let verdict = causes.iter().map(|&cause| verdicts[cause]).max().unwrap_or(Verdict::Same);
                 let is_gone =
                     verdict == Verdict::Blocked && !self.is_still_there(world.edits[*index], counts);
-                verdicts[*index] = if is_gone { Verdict::Subsumed } else { verdict };
+                verdicts[*index] = if is_gone { Verdict::Same } else { verdict };
             }
         }
         verdicts

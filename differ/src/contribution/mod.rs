@@ -180,8 +180,10 @@ fn classify(square: &Square, counts: &Counts) -> Vec<(Difference, Edit)> {
     judge.meet_rebuilt();
     judge.find_undone(counts);
     judge.follow_causes();
-    // Ending on the base again is proof enough.
-    if square.after_both.fingerprint() != square.base.fingerprint() {
+    // Ending on the base again is proof enough, and so is a first pass that does just what the second does.
+    let [base, after_first, after_second, end] =
+        [square.base, square.after_first, square.after_second, square.after_both].map(Function::fingerprint);
+    if end != base && !(after_first == after_second && after_first == end) {
         judge.confirm(counts);
     }
     judge.compare_ends();
