@@ -3,10 +3,11 @@
 //! Usage: `observe LLVM_VERSION SOURCE|- MODULE...`. Prints the map as JSON.
 
 use anyhow::Context;
-use passmap_graph::assemble::metadata::{self, Observation};
-use passmap_graph::model::Map;
+use passmap_interact::assemble::metadata::{self, Observation};
 use passmap_interact::audit;
-use passmap_llvm::{Cache, Opt, OptSettings, Toolchain};
+use passmap_llvm::{Opt, OptSettings, Toolchain};
+use passmap_map::model::Map;
+use passmap_support::Cache;
 
 fn main() -> anyhow::Result<()> {
     passmap_llvm::serve_if_worker();

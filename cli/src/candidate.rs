@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Context;
-use passmap_llvm::{Opt, Toolchain};
+use passmap_study::CandidateChange;
 
 #[derive(Clone, clap::Args)]
 pub struct CandidateArgs {
@@ -19,28 +18,8 @@ pub struct CandidateArgs {
 }
 
 impl CandidateArgs {
-    pub fn is_given(&self) -> bool {
-        self.candidate_llvm.is_some()
-            || !self.candidate_plugin.is_empty()
-            || !self.candidate_opt_flag.is_empty()
-    }
-
-    pub fn opt(&self, baseline: &Opt) -> anyhow::Result<Opt> {
-        if !self.is_given() {
-            return Ok(baseline.clone());
-        }
-        let mut settings = baseline.settings().clone();
-        if !self.candidate_plugin.is_empty() {
-            settings.plugins.clone_from(&self.candidate_plugin);
-        }
-        // `opt` refuses some flags when they are given twice.
-        let name = |flag: &str| flag.trim_start_matches('-').split('=').next().map(str::to_owned);
-        settings.flags.retain(|flag| self.candidate_opt_flag.iter().all(|own| name(own) != name(flag)));
-        settings.flags.extend_from_slice(&self.candidate_opt_flag);
-        let toolchain = match &self.candidate_llvm {
-            Some(request) => Toolchain::find(Some(request), None).context("for the candidate")?,
-            None => baseline.toolchain().clone(),
-        };
-        Opt::new(toolchain, settings).context("for the candidate")
+    pub fn change(&self) -> CandidateChange {
+        let Self { candidate_llvm, candidate_plugin, candidate_opt_flag } = self.clone();
+        CandidateChange::new(candidate_llvm, candidate_plugin, candidate_opt_flag)
     }
 }

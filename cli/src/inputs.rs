@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use passmap_llvm::{Cache, Opt, Progress};
-use passmap_measure::{CounterKind, Error, FrontEnd, Goal, Meter, MeterSettings, Program};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use passmap_measure::{CounterKind, MeterSettings};
+use passmap_study::{Inputs, Measuring};
 
 #[derive(Clone, Default, clap::Args)]
 pub struct InputArgs {
@@ -20,8 +21,8 @@ pub struct InputArgs {
 #[derive(Clone, Default, clap::Args)]
 pub struct MeasureArgs {
     /// What counts executed instructions [default: cachegrind where Valgrind is installed, else perf]
-    #[arg(long, value_enum)]
-    pub counter: Option<Counter>,
+    #[arg(long, value_parser = counters())]
+    pub counter: Option<CounterKind>,
 
     /// Also time each build, with a 95% confidence interval
     #[arg(long)]
@@ -32,47 +33,21 @@ pub struct MeasureArgs {
     pub no_measure: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum Counter {
-    /// Valgrind's exact count
-    Cachegrind,
-    /// The processor's counters: instructions and cycles, repeated
-    Perf,
+/// The values of `--counter`.
+pub fn counters() -> impl TypedValueParser<Value = CounterKind> {
+    let values = CounterKind::ALL.iter().map(|kind| PossibleValue::new(kind.name()).help(kind.info().help));
+    PossibleValuesParser::new(values).try_map(|name| CounterKind::of_method(&name).ok_or("it is not listed"))
 }
 
 impl InputArgs {
-    pub fn programs(&self, progress: &dyn Progress) -> anyhow::Result<Vec<Program>> {
-        Ok(passmap_measure::find_programs(&self.inputs, progress)?)
-    }
-
-    pub fn front_end(&self, opt: &Opt, goal: Goal, cache: &Cache) -> FrontEnd {
-        FrontEnd::new(opt, goal, self.strip_optnone, cache)
+    pub fn inputs(&self) -> Inputs {
+        Inputs::new(self.inputs.clone(), self.strip_optnone)
     }
 }
 
 impl MeasureArgs {
-    /// `None` with `--no-measure`; also, after a warning, where the machine cannot measure and no
-    /// argument insists on it.
-    pub fn meter(&self, front: &FrontEnd, progress: &dyn Progress) -> anyhow::Result<Option<Meter>> {
-        if self.no_measure {
-            return Ok(None);
-        }
-        match Meter::new(front, self.settings()) {
-            Err(error @ (Error::CannotMeasure(_) | Error::Llvm(_)))
-                if self.counter.is_none() && !self.wall_time =>
-            {
-                progress.warn(&format!("nothing will be measured: {error}"));
-                Ok(None)
-            }
-            result => Ok(Some(result?)),
-        }
-    }
-
-    pub fn settings(&self) -> MeterSettings {
-        let counter = self.counter.map(|counter| match counter {
-            Counter::Cachegrind => CounterKind::Cachegrind,
-            Counter::Perf => CounterKind::Perf,
-        });
-        MeterSettings { counter, wall_time: self.wall_time }
+    pub fn measuring(&self) -> Measuring {
+        let settings = MeterSettings { counter: self.counter, wall_time: self.wall_time };
+        if self.no_measure { Measuring::Off } else { Measuring::On(settings) }
     }
 }

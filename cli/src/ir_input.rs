@@ -65,7 +65,7 @@ impl Scope {
         let Some(name) = self.options(known).functions.into_iter().find(|name| !known.contains(name)) else {
             return Ok(());
         };
-        match passmap_llvm::suggest(&name, known.iter().map(String::as_str)) {
+        match passmap_support::suggest(&name, known.iter().map(String::as_str)) {
             Some(nearest) => bail!("no input has a function `{name}`; did you mean `{nearest}`?"),
             None => bail!("no input has a function `{name}`; give the name as the IR has it, mangled"),
         }

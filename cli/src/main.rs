@@ -2,9 +2,9 @@
 
 mod candidate;
 mod commands;
-mod experiment;
 mod inputs;
 mod ir_input;
+mod logging;
 mod options;
 mod output;
 mod progress;
@@ -16,9 +16,9 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::{CommandFactory, FromArgMatches, Parser};
-use passmap_llvm::interrupt;
+use passmap_support::interrupt;
 
-/// Maps how LLVM's passes bear on one another.
+/// Maps how LLVM's passes affect one another.
 #[derive(Parser)]
 #[command(name = "passmap", version)]
 #[command(after_help = "Exit status: 0 fine; 1 a difference, conflict or regression was found; 2 an error.")]
@@ -32,6 +32,9 @@ pub struct Cli {
     /// Take defaults from this file [default: passmap.yaml, if the current folder has one]
     #[arg(long, global = true, value_name = "FILE", help_heading = "Everywhere")]
     config: Option<PathBuf>,
+    /// Log what passmap does; -vv also logs each command that it runs. RUST_LOG chooses by module
+    #[arg(short, long, global = true, action = clap::ArgAction::Count, help_heading = "Everywhere")]
+    verbose: u8,
 }
 
 /// How a command that met no error ended.
@@ -60,6 +63,7 @@ fn run() -> anyhow::Result<Status> {
     commands::diff::mark_git_operands(&mut arguments);
     let matches = settings::apply(Cli::command(), &arguments)?.get_matches_from(arguments);
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    logging::start(cli.verbose);
     // The embedded engine's child is killed without notice, so it must own no temporary folder.
     let is_child = matches.subcommand_matches("query").is_some_and(|query| query.contains_id("serve"));
     let _cleanup = (!is_child).then(interrupt::watch).transpose().context("cannot watch for Ctrl-C")?;

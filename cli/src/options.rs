@@ -3,11 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use passmap_llvm::process::Limits;
-use passmap_llvm::{Backend, Opt, OptSettings, Toolchain};
-
-/// The pipeline that makes the program under study, unless `--base` gives another.
-pub const DEFAULT_BASE: &str = "function(sroa,loop-simplify,lcssa)";
+use passmap_llvm::{Backend, OptSettings};
+use passmap_study::ToolchainChoice;
+use passmap_support::process::Limits;
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Toolchain")]
@@ -41,16 +39,11 @@ pub enum BackendArg {
 }
 
 impl ToolchainArgs {
-    pub fn opt(&self) -> anyhow::Result<Opt> {
-        self.opt_preferring(None)
+    pub fn choice(&self) -> ToolchainChoice {
+        ToolchainChoice::new(self.llvm.clone(), self.settings())
     }
 
-    /// Without `--llvm`, takes version `major` if it is installed.
-    pub fn opt_preferring(&self, major: Option<u32>) -> anyhow::Result<Opt> {
-        Ok(Opt::new(Toolchain::find(self.llvm.as_deref(), major)?, self.settings())?)
-    }
-
-    pub fn settings(&self) -> OptSettings {
+    fn settings(&self) -> OptSettings {
         OptSettings {
             plugins: self.plugin.clone(),
             flags: self.opt_flag.clone(),

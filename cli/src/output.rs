@@ -2,9 +2,13 @@
 
 use std::fmt::Display;
 use std::io::{ErrorKind, IsTerminal, Write};
+use std::sync::{Mutex, PoisonError};
 
 use anstyle::{AnsiColor, Style};
 use anyhow::Context;
+use indicatif::ProgressBar;
+
+static BAR: Mutex<Option<ProgressBar>> = Mutex::new(None);
 
 /// The value of `--format` for commands that have no other.
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -65,7 +69,14 @@ pub fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
 
 pub fn note(message: impl Display) {
     // With standard error gone there is nobody left to tell.
-    let _ = writeln!(anstream::stderr(), "{message}");
+    let write = || drop(writeln!(anstream::stderr(), "{message}"));
+    let bar = BAR.lock().unwrap_or_else(PoisonError::into_inner).clone();
+    bar.map_or_else(write, |bar| bar.suspend(write));
+}
+
+/// Has later messages appear above this progress bar, and not across it.
+pub fn show_above(bar: Option<ProgressBar>) {
+    *BAR.lock().unwrap_or_else(PoisonError::into_inner) = bar;
 }
 
 pub fn warning(message: impl Display) {

@@ -5,14 +5,14 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
-use passmap_llvm::Progress;
+use passmap_support::Progress;
 
 use crate::output;
 
 /// How often a log hears of a stage that is still going.
 const LINE_INTERVAL: Duration = Duration::from_secs(15);
 
-/// Drop it, or call [`Meter::finish`], before printing results.
+/// Drop it, or call [`Progress::finish`], before printing results.
 #[derive(Default)]
 pub struct Meter {
     stage: Mutex<Option<Stage>>,
@@ -28,14 +28,6 @@ struct Stage {
 impl Meter {
     pub fn new() -> Self {
         Self::default()
-    }
-
-    /// Ends the current stage.
-    pub fn finish(&self) {
-        if let Some(stage) = self.current().take().filter(|stage| !stage.bar.is_hidden()) {
-            stage.bar.finish_and_clear();
-            output::note(format_args!("{} ({:.1} s)", stage.name, stage.bar.elapsed().as_secs_f64()));
-        }
     }
 
     fn current(&self) -> MutexGuard<'_, Option<Stage>> {
@@ -55,6 +47,7 @@ impl Progress for Meter {
             bar.set_style(style.progress_chars("=> "));
             bar.set_message(name.to_owned());
             bar.enable_steady_tick(Duration::from_millis(250));
+            output::show_above(Some(bar.clone()));
         }
         *self.current() = Some(Stage { name: name.to_owned(), bar, last_line: Instant::now() });
     }
@@ -74,9 +67,18 @@ impl Progress for Meter {
     }
 
     fn warn(&self, message: &str) {
-        match &*self.current() {
-            Some(stage) => stage.bar.suspend(|| output::warning(message)),
-            None => output::warning(message),
+        output::warning(message);
+    }
+
+    fn note(&self, message: &str) {
+        output::note(message);
+    }
+
+    fn finish(&self) {
+        if let Some(stage) = self.current().take().filter(|stage| !stage.bar.is_hidden()) {
+            stage.bar.finish_and_clear();
+            output::show_above(None);
+            output::note(format_args!("{} ({:.1} s)", stage.name, stage.bar.elapsed().as_secs_f64()));
         }
     }
 }

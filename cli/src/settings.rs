@@ -10,7 +10,8 @@ use clap::{Arg, Command};
 use serde_yaml::{Mapping, Value};
 
 const FILE_NAME: &str = "passmap.yaml";
-const VERSION: u64 = 1;
+const VERSION: u32 = 1;
+const VERSION_KEYS: [&str; 2] = ["version", "format_version"];
 const SIZE_LIMIT: u64 = 1 << 20;
 /// The keys of this section that are not flags are limits and expectations, which `check` reads.
 const CHECK: &str = "check";
@@ -31,7 +32,9 @@ pub fn current() -> Option<&'static Settings> {
 /// Reads the settings, and makes them the defaults of the commands' flags.
 pub fn apply(mut command: Command, arguments: &[OsString]) -> anyhow::Result<Command> {
     let Some(path) = chosen_file(arguments) else { return Ok(command) };
-    let text = passmap_llvm::files::read_text(&path, SIZE_LIMIT)?;
+    let text = passmap_support::files::read_text(&path, SIZE_LIMIT)?;
+    passmap_support::version::check_yaml(&text, &VERSION_KEYS, VERSION)
+        .map_err(|bad| anyhow!("{}:{}: {bad}", path.display(), bad.line))?;
     let settings = SETTINGS.get_or_init(|| Settings { path, text });
     let mut document: Value = serde_yaml::from_str(&settings.text)
         .with_context(|| format!("{} is not valid YAML", settings.path.display()))?;
@@ -43,9 +46,8 @@ pub fn apply(mut command: Command, arguments: &[OsString]) -> anyhow::Result<Com
         .into_iter()
         .partition(|(key, value)| is_section(key) && (value.is_mapping() || value.is_null()));
     for (key, value) in flags {
-        match key.as_str() {
-            "version" | "format-version" => settings.check_version(&key, value)?,
-            _ => command = settings.set(command, None, &key, value)?,
+        if !VERSION_KEYS.contains(&key.replace('-', "_").as_str()) {
+            command = settings.set(command, None, &key, value)?;
         }
     }
     for (section, value) in sections {
@@ -68,16 +70,6 @@ impl Settings {
             Value::Null => Ok(Vec::new()),
             Value::Mapping(mapping) => Ok(entries(mapping).collect()),
             _ => bail!("{}: expected lines of the form `key: value`, such as `llvm: 19`", self.place(key)),
-        }
-    }
-
-    fn check_version(&self, key: &str, value: &Value) -> anyhow::Result<()> {
-        match scalar(value).and_then(|text| text.parse::<u64>().ok()) {
-            Some(..=VERSION) => Ok(()),
-            _ => bail!(
-                "{}: this passmap reads settings of version {VERSION}; upgrade passmap",
-                self.place(key)
-            ),
         }
     }
 
@@ -104,7 +96,7 @@ impl Settings {
         if defaults.is_empty() {
             let known: BTreeSet<&str> =
                 all.iter().flat_map(|host| host.get_arguments()).filter_map(Arg::get_long).collect();
-            let reason = refusal.unwrap_or_else(|| match passmap_llvm::suggest(key, known) {
+            let reason = refusal.unwrap_or_else(|| match passmap_support::suggest(key, known) {
                 Some(nearest) => anyhow!("there is no such setting; did you mean `{nearest}`?"),
                 None => anyhow!(
                     "there is no such setting; the keys are the long flags of `passmap COMMAND --help`"

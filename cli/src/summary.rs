@@ -1,14 +1,12 @@
-//! Saves a finished map, and closes with what it found.
+//! Prints what a finished map found.
 
 use std::path::{Path, PathBuf};
 
-use passmap_extractor::Extraction;
-use passmap_graph::assemble::AuditedEvidence;
-use passmap_graph::findings::{count, headlines};
-use passmap_graph::model::Map;
-use passmap_graph::{Location, MapFolder};
+use passmap_map::findings::headlines;
+use passmap_map::model::Map;
+use passmap_study::save::report_path;
+use passmap_support::words::count;
 
-use crate::commands::{extract, report};
 use crate::output::{self, Format};
 
 const FINDINGS: usize = 6;
@@ -25,27 +23,7 @@ struct Summary<'a> {
     measured: usize,
     findings: Vec<String>,
     notes: &'a [String],
-}
-
-/// Writes the map, its witnesses, `passes.yaml` and the report.
-pub fn save(
-    folder: &MapFolder,
-    evidence: &AuditedEvidence,
-    extraction: Option<&Extraction>,
-) -> anyhow::Result<Map> {
-    let mut map = evidence.to_map(extraction)?;
-    Location::of(folder.path()).make_relative(&mut map);
-    folder.save(&map, &evidence.files(&map))?;
-    if let Some(extraction) = extraction {
-        let sources: Vec<PathBuf> = evidence.evidence.provenance.sources.iter().map(PathBuf::from).collect();
-        extract::save(extraction, &sources, folder.path())?;
-    }
-    report::write(&map, folder.path())?;
-    Ok(map)
-}
-
-pub fn report_path(folder: &Path) -> PathBuf {
-    folder.join("report/index.html")
+    fallbacks: &'a [String],
 }
 
 pub fn print(map: &Map, folder: &Path, format: Format) -> anyhow::Result<()> {
@@ -60,6 +38,7 @@ pub fn print(map: &Map, folder: &Path, format: Format) -> anyhow::Result<()> {
         measured: map.programs.iter().filter(|program| program.base.is_some()).count(),
         findings: headlines(map, FINDINGS),
         notes: &map.notes,
+        fallbacks: &map.fallbacks,
     };
     if format == Format::Json {
         return output::print_json(&summary);

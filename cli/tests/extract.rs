@@ -2,13 +2,15 @@
 
 mod common;
 
-use common::{Scratch, fixture};
 use passmap_extractor::{Extraction, Options};
-use passmap_graph::assemble::metadata::{self, Observation};
-use passmap_graph::model::{AuditKind, Dependency, DependencyKind, Map};
+use passmap_interact::assemble::metadata::{self, Observation};
 use passmap_interact::audit;
-use passmap_llvm::{Cache, Opt, OptSettings, Toolchain};
+use passmap_llvm::{Opt, OptSettings, Toolchain};
+use passmap_map::model::{AuditKind, Dependency, DependencyKind, Map};
+use passmap_support::Cache;
 use serde_json::json;
+
+use common::{Scratch, fixture};
 
 const PROGRAM: &str = "
 define i32 @sum(i32 %n, i32 %m) {

@@ -5,10 +5,11 @@ mod common;
 use std::collections::BTreeMap;
 use std::process::Command;
 
-use common::{Run, Scratch, fixture};
-use passmap_graph::MapFolder;
-use passmap_graph::model::Step;
+use passmap_map::MapFolder;
+use passmap_map::model::Step;
 use rayon::prelude::*;
+
+use common::{Run, Scratch, fixture};
 
 /// For each module, SCC, function or loop, whether each run of a pass on it was printed as a change.
 fn printed_runs(scratch: &Scratch, pass: &str) -> Vec<Vec<bool>> {

@@ -104,7 +104,7 @@ fn a_file_past_the_limit_is_refused_unread() {
         &["compare", "gvn", "dce", "huge.ll"],
     ] {
         let mut passmap = scratch.command(&[command, &["--llvm", "19"]].concat());
-        let finished = passmap_llvm::process::run(&mut passmap, b"", Default::default()).unwrap();
+        let finished = passmap_support::process::run(&mut passmap, b"", Default::default()).unwrap();
         let said = String::from_utf8_lossy(&finished.stderr);
         assert!(!finished.succeeded() && said.contains("larger than the limit"), "{command:?}: {said}");
         assert!(finished.peak_memory < 1 << 30, "{command:?} took {} bytes", finished.peak_memory);

@@ -3,7 +3,7 @@
 use passmap_ir::{BlockId, Function, InstId};
 
 use crate::matcher::{self, Alignment};
-use crate::matching::Matching;
+use crate::matching::{Matching, Precision, Run};
 
 /// Compares two functions, or two symbols of any other kind, from any two modules.
 ///
@@ -41,23 +41,6 @@ pub enum Edit {
     Move {
         before: InstId,
         after: InstId,
-    },
-}
-
-/// Instructions that change blocks without moving, because a label came or went above them: those from
-/// `first` to `last` in the first function that are neither deleted nor moved.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Run {
-    pub first: InstId,
-    pub last: InstId,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Precision {
-    Full,
-    /// The edits are correct, but there may be more of them than are needed.
-    Coarse {
-        reason: &'static str,
     },
 }
 

@@ -191,3 +191,33 @@ impl Pairing {
         std::mem::swap(&mut self.forward, &mut self.backward);
     }
 }
+
+/// Instructions that change blocks without moving, because a label came or went above them: those from
+/// `first` to `last` in the first function that are neither deleted nor moved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Run {
+    pub first: InstId,
+    pub last: InstId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Precision {
+    Full,
+    /// The edits are correct, but there may be more of them than are needed.
+    Coarse {
+        reason: &'static str,
+    },
+}
+
+/// Pairs the first with the first, and so on, among indices with equal keys.
+pub(crate) fn pair_in_order(pairing: &mut Pairing, mut old: Vec<(u64, u32)>, mut new: Vec<(u64, u32)>) {
+    old.sort_by_key(|&(key, _)| key);
+    new.sort_by_key(|&(key, _)| key);
+    let mut new = new.into_iter().peekable();
+    for (key, index) in old {
+        while new.next_if(|&(other, _)| other < key).is_some() {}
+        if let Some((_, partner)) = new.next_if(|&(other, _)| other == key) {
+            pairing.pair(index, partner);
+        }
+    }
+}

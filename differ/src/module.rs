@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::function::FunctionDiff;
 use crate::matcher::{Alignment, align, align_knowing, entity_votes, unique};
-use crate::matching::Pairing;
+use crate::matching::{Pairing, pair_in_order};
 use crate::rust;
 use crate::shared_nodes::{NodePartners, node_of, shares_nodes};
 
@@ -356,18 +356,5 @@ fn pin_entities(pairing: &mut Pairing, pins: Pins, new: &Symbol) {
             pairing.unpair(rival);
         }
         pairing.pair(index, partner);
-    }
-}
-
-/// Pairs the first with the first, and so on, among indices with equal keys.
-pub(crate) fn pair_in_order(pairing: &mut Pairing, mut old: Vec<(u64, u32)>, mut new: Vec<(u64, u32)>) {
-    old.sort_by_key(|&(key, _)| key);
-    new.sort_by_key(|&(key, _)| key);
-    let mut new = new.into_iter().peekable();
-    for (key, index) in old {
-        while new.next_if(|&(other, _)| other < key).is_some() {}
-        if let Some((_, partner)) = new.next_if(|&(other, _)| other == key) {
-            pairing.pair(index, partner);
-        }
     }
 }

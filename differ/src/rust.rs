@@ -10,8 +10,7 @@ use passmap_ir::{Module, Reference, Symbol, SymbolId, mix};
 use rustc_hash::FxHashSet;
 
 use crate::matcher::unique;
-use crate::matching::Pairing;
-use crate::module::pair_in_order;
+use crate::matching::{Pairing, pair_in_order};
 
 /// As in `tiles::cost`, if the name is one that rustc mangled and that holds a hash.
 pub(crate) fn path(symbol: &Symbol) -> Option<String> {

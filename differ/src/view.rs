@@ -6,7 +6,8 @@ use passmap_ir::{BlockId, DefinitionKind, Function, InstId, Operand, Reference, 
 use rustc_hash::{FxHashMap, FxHashSet};
 use similar::{Algorithm, DiffOp};
 
-use crate::function::{Edit, Fate, FunctionDiff, Precision};
+use crate::function::{Edit, Fate, FunctionDiff};
+use crate::matching::Precision;
 use crate::module::SymbolDiff;
 
 /// The rows of a diff, in the order of the second function. Unchanged rows further than `context` from a

@@ -1,9 +1,10 @@
-//! Tells what kind of source a path is, and reads the files of a tree that may bear on passes.
+//! Tells what kind of source a path is, and reads the files of a tree that may concern passes.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
 use memchr::memmem::Finder;
+use passmap_support::text;
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
@@ -208,38 +209,16 @@ pub(crate) fn read(trees: &[Tree], extraction: &mut Extraction) -> Files {
     files
 }
 
-/// Text without its byte-order mark, and the first line that is not valid, if any.
-pub(crate) fn decode(bytes: Vec<u8>) -> (String, Option<u32>) {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
-        (String::from_utf16_lossy(&units), None)
-    };
-    match bytes.as_slice() {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xEF, 0xBB, 0xBF, rest @ ..] => decode_utf8(rest.to_vec()),
-        _ => decode_utf8(bytes),
-    }
-}
-
-fn decode_utf8(bytes: Vec<u8>) -> (String, Option<u32>) {
-    match String::from_utf8(bytes) {
-        Ok(text) => (text, None),
-        Err(error) => {
-            let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-            let line = memchr::memchr_iter(b'\n', valid).count() as u32 + 1;
-            (String::from_utf8_lossy(error.as_bytes()).into_owned(), Some(line))
-        }
-    }
-}
-
 /// A file's text if it is of interest, and what went wrong at which line.
 fn load(path: &Path, markers: &[Finder]) -> (Option<String>, Option<(u32, String)>) {
     if path.metadata().is_ok_and(|metadata| metadata.len() > MAX_FILE_BYTES) {
         return (None, Some((1, format!("skipped: the file is larger than {} MB", MAX_FILE_BYTES >> 20))));
     }
     let (text, bad_line) = match std::fs::read(path) {
-        Ok(bytes) => decode(bytes),
+        Ok(bytes) => {
+            let (text, bad_line) = text::decode(&bytes);
+            (text.into_owned(), bad_line)
+        }
         Err(error) => return (None, Some((1, format!("skipped: {error}")))),
     };
     let relevant =

@@ -7,11 +7,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 
+use passmap_support::{text, version};
 use serde::de::{self, MapAccess, Visitor};
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::{Declaration, Edge, Error, Extraction, Manager, Registration, sources};
+use crate::{Declaration, Edge, Error, Extraction, Manager, Registration};
 
 const FORMAT_VERSION: u32 = 1;
 const LEVELS: [&str; 10] = [
@@ -37,41 +38,17 @@ impl Extraction {
 pub(crate) fn read(path: &Path) -> Result<Extraction, Error> {
     let invalid = |message: String| Error::Yaml { path: path.to_owned(), message };
     let bytes = std::fs::read(path).map_err(|source| Error::Read { path: path.to_owned(), source })?;
-    let (text, bad_line) = sources::decode(bytes);
+    let (text, bad_line) = text::decode(&bytes);
     if let Some(line) = bad_line {
         return Err(invalid(format!("line {line} is not UTF-8; save the file as UTF-8")));
     }
-    // The version is read first, since a newer file may fail to parse in any other way.
-    if let Ok(Header { format_version: Some(Version(version)) }) = serde_yaml::from_str(&text)
-        && version > FORMAT_VERSION
-    {
-        return Err(invalid(format!(
-            "it has format_version {version}, and this passmap reads up to {FORMAT_VERSION}; upgrade passmap"
-        )));
-    }
+    version::check_yaml(&text, &["format_version"], FORMAT_VERSION)
+        .map_err(|bad| invalid(format!("line {}: {bad}", bad.line)))?;
     let Loaded(extraction) = serde_yaml::from_str(&text).map_err(|error| invalid(error.to_string()))?;
     if extraction.passes.is_empty() {
         return Err(invalid("it lists no passes; `passmap extract` writes a file to start from".into()));
     }
     Ok(extraction)
-}
-
-#[derive(Deserialize)]
-struct Header {
-    format_version: Option<Version>,
-}
-
-/// A number, with or without quotes.
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
-struct Version(u32);
-
-impl TryFrom<String> for Version {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse().map(Self).map_err(|_| format!("`{text}` is no version; write {FORMAT_VERSION}"))
-    }
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -249,7 +226,7 @@ impl<'de> Visitor<'de> for Loaded {
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
         while let Some(key) = map.next_key::<String>()? {
             match key.as_str() {
-                "format_version" => _ = map.next_value::<Version>()?,
+                "format_version" => _ = map.next_value::<de::IgnoredAny>()?,
                 "llvm_version" => self.0.llvm_version = map.next_value()?,
                 "pipelines" => self.0.pipelines = map.next_value()?,
                 "unresolved" => self.0.unresolved = map.next_value()?,

@@ -58,7 +58,7 @@ fn summary(extraction: &Extraction) -> String {
     text
 }
 
-/// Also holds the result against that of the same files with a byte-order mark and CRLF.
+/// Also compares the result with that of the same files with a byte-order mark and CRLF.
 fn check(files: Files, sources: &[&str], expected: Expect) {
     let extraction = read(files, sources, None).unwrap();
     expected.assert_eq(&summary(&extraction));

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use crate::cypher::Query;
+use crate::error::QueryError;
 use crate::value::{Table, Value};
 
 /// How long a query may run unless the user says otherwise.
@@ -17,24 +16,6 @@ pub(crate) const MAX_ROWS: usize = 200_000;
 /// Answers read-only Cypher about one map.
 pub trait Engine {
     fn run(&self, query: &Query) -> Result<Table, QueryError>;
-}
-
-#[derive(Debug, thiserror::Error, Serialize, Deserialize)]
-pub enum QueryError {
-    /// The query is at fault.
-    #[error("{0}")]
-    Invalid(String),
-    #[error("the query needs `${0}`; give it as --param {0}=VALUE")]
-    MissingParameter(String),
-    #[error("queries are read-only, and this one would change the database")]
-    Writes,
-    #[error("only Neo4j has {0}; load the map with `passmap load`, and query it with --neo4j")]
-    Neo4jOnly(String),
-    #[error("the query was stopped: {reason}\nhint: {hint}")]
-    Stopped { reason: String, hint: String },
-    /// The engine is at fault, or out of reach.
-    #[error("{0}")]
-    Engine(String),
 }
 
 impl QueryError {

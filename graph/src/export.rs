@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use passmap_support::words::{printable, xml_escaped};
+
 use crate::neo4j;
 use crate::property_graph::PropertyGraph;
 use crate::schema::OWNER;
-use crate::table::printable;
 use crate::value::{Properties, Value};
 
 /// The two files that `neo4j-admin database import` reads.
@@ -96,26 +97,11 @@ pub fn dot(graph: &PropertyGraph) -> String {
     }
     for link in &graph.links {
         let is_symmetric =
-            crate::model::Relation::ALL.iter().any(|it| it.is_symmetric() && it.name() == link.kind);
+            passmap_map::model::Relation::ALL.iter().any(|it| it.is_symmetric() && it.name() == link.kind);
         let arrow = if is_symmetric { ", dir=none" } else { "" };
         let _ = writeln!(dot, r#"  n{} -> n{} [label="{}"{arrow}];"#, link.from, link.to, link.kind);
     }
     dot + "}\n"
-}
-
-/// Text as the content of an XML element or attribute. XML cannot hold most control characters at all,
-/// so they are spelt out.
-pub(crate) fn xml_escaped(text: &str) -> String {
-    let mut escaped = String::new();
-    for character in text.chars() {
-        match character {
-            '&' | '<' | '>' | '"' | '\r' => escaped.push_str(&format!("&#{};", u32::from(character))),
-            '\n' | '\t' => escaped.push(character),
-            ..' ' | '\u{fffe}' | '\u{ffff}' => escaped.extend(character.escape_default()),
-            _ => escaped.push(character),
-        }
-    }
-    escaped
 }
 
 /// Each property with its type, which GraphML and `neo4j-admin` name alike.

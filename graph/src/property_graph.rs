@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use passmap_map::model::{Interaction, Map, Pass, Provenance, Witness, saved_name};
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Interaction, Map, Pass, Provenance, Witness};
 use crate::value::{Node, Properties, Value};
 
 /// The graph that [`crate::schema`] describes.
@@ -158,9 +158,9 @@ impl PropertyGraph {
         for pipeline in &map.pipelines {
             let properties = properties! { "name": &pipeline.name, "text": &pipeline.text };
             let id = self.add_node(&format!("pipeline:{}", pipeline.name), &["Pipeline"], properties);
-            for (position, step) in pipeline.steps.iter().enumerate() {
+            for (position, step) in pipeline.positions() {
                 let properties = properties! {
-                    "position": position as u64,
+                    "position": position.index() as u64,
                     "text": &step.text,
                     "adaptors": step.adaptors.join("/"),
                     "functions_changed": step.functions_changed,
@@ -242,11 +242,6 @@ impl PropertyGraph {
 /// The label of [`crate::schema::NODES`] that a node of a map has.
 pub(crate) fn main_label(node: &Node) -> &str {
     if node.labels.iter().any(|label| label == "Pass") { "Pass" } else { node.label() }
-}
-
-/// What `map.json` calls a variant of one of its enums.
-pub(crate) fn saved_name(variant: impl Serialize) -> String {
-    serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
 }
 
 fn program_id(name: &str) -> String {

@@ -9,9 +9,12 @@
 //! ```
 
 use include_dir::{Dir, include_dir};
+use passmap_support::suggest;
+use passmap_support::text::without_bom;
 
-use crate::cypher::{Query, nearest};
-use crate::engine::{Engine, QueryError};
+use crate::cypher::Query;
+use crate::engine::Engine;
+use crate::error::QueryError;
 use crate::value::{Properties, Value};
 
 static QUERIES: Dir = include_dir!("$CARGO_MANIFEST_DIR/../queries");
@@ -56,7 +59,7 @@ impl SavedQuery {
         let wanted = name.to_lowercase().replace('_', "-");
         all.iter().find(|saved| saved.name == wanted).cloned().ok_or_else(|| {
             let names: Vec<_> = all.iter().map(|saved| saved.name.as_str()).collect();
-            let guess = nearest(&wanted, &names)
+            let guess = suggest(&wanted, names.iter().copied())
                 .or_else(|| names.iter().copied().find(|name| name.contains(&wanted)));
             let cure = guess.map_or("`passmap query --list` shows them".to_owned(), |name| {
                 format!("did you mean `{name}`?")
@@ -67,7 +70,7 @@ impl SavedQuery {
 
     /// Reads any Cypher text. Without the opening comments it has no purpose and declares no parameters.
     pub fn parse(name: &str, text: &str) -> Self {
-        let text = text.trim_start_matches('\u{feff}');
+        let text = without_bom(text);
         let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
         let header: Vec<_> = lines.map_while(|line| line.strip_prefix("//")).map(str::trim).collect();
         let parameter = |line: &&str| {
@@ -115,8 +118,9 @@ impl SavedQuery {
             let table = engine.run(&Query::new(&text, Properties::new())?)?;
             let names: Vec<_> = table.rows.iter().flatten().filter_map(Value::as_text).collect();
             if !names.contains(&name) {
-                let guess =
-                    nearest(name, &names).map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
+                let guess = suggest(name, names.iter().copied())
+                    .map(|name| format!("; did you mean `{name}`?"))
+                    .unwrap_or_default();
                 return Err(QueryError::Invalid(format!("the map has no {noun} `{name}`{guess}")));
             }
         }

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use passmap_map::model::Relation;
 use serde::Serialize;
 
 /// One kind of node or edge.
@@ -38,24 +39,37 @@ pub const NODES: &[Kind] = &[
         &["id", "llvm", "base", "counter", "passmap_version"]),
 ];
 
+/// The dependencies, then the map's relations, then the others.
+pub const EDGES: &[Kind] = &{
+    const RELATIONS: usize = DEPENDENCY_EDGES.len();
+    const OTHERS: usize = RELATIONS + Relation::ALL.len();
+    let mut all = [const { node("", "", &[]) }; OTHERS + OTHER_EDGES.len()];
+    let mut index = 0;
+    while index < all.len() {
+        all[index] = match index {
+            ..RELATIONS => Kind { ..DEPENDENCY_EDGES[index] },
+            RELATIONS..OTHERS => {
+                let relation = Relation::ALL[index - RELATIONS].info();
+                edge("Pass", relation.name, "Pass", relation.definition, relation.properties)
+            }
+            _ => Kind { ..OTHER_EDGES[index - OTHERS] },
+        };
+        index += 1;
+    }
+    all
+};
+
 const DEPENDENCY: &[&str] = &["declared", "observed", "cached_only", "conditional", "via", "file", "line"];
-const CONTRIBUTION: &[&str] = &["edits", "functions", "of", "witness", "witness_function"];
 
 #[rustfmt::skip]
-pub const EDGES: &[Kind] = &[
+const DEPENDENCY_EDGES: &[Kind] = &[
     edge("Pass", "requires", "AnalysisPass", "a asks for b", DEPENDENCY),
     edge("Pass", "preserves", "AnalysisPass", "b survives a change made by a", DEPENDENCY),
     edge("Pass", "invalidates", "AnalysisPass", "a was seen to throw b away", DEPENDENCY),
-    edge("Pass", "enables", "Pass", "b makes some edits only after a", CONTRIBUTION),
-    edge("Pass", "undoes", "Pass", "a reverts edits of b", CONTRIBUTION),
-    edge("Pass", "subsumes", "Pass", "b no longer makes some edits: a made them, or removed the code", CONTRIBUTION),
-    edge("Pass", "blocks", "Pass", "b no longer makes some edits, though the code is still there", CONTRIBUTION),
-    edge("Pass", "conflicts", "Pass", "their edits collide; one edge for each pair",
-        &["size", "functions", "of", "witness", "witness_function"]),
-    edge("Pass", "order_matters", "Pass", "the two orders are not equivalent; one edge for each pair",
-        &["distance", "functions", "of", "better_first", "witness", "witness_function"]),
-    edge("Pass", "independent_of", "Pass", "they change the same functions and never interact; one edge for each pair",
-        &["functions", "of"]),
+];
+
+#[rustfmt::skip]
+const OTHER_EDGES: &[Kind] = &[
     edge("Pass", "affects", "Program", "what a does to b",
         &["distance", "functions", "size_change", "speedup", "ablation", "spread", "payback"]),
     edge("Pipeline", "runs", "Pass", "one step, counted from 0",

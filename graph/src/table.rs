@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use passmap_support::words::printable;
 use unicode_width::UnicodeWidthStr;
 
 use crate::cypher::Query;
-use crate::engine::{Engine, QueryError};
+use crate::engine::Engine;
+use crate::error::QueryError;
 use crate::value::{Edge, Node, Properties, Table, Value};
 
 /// Longer cells push their own row's later columns aside, rather than those of every row.
@@ -92,15 +94,6 @@ impl Subgraph {
     fn add_node(&mut self, node: &Node) {
         self.nodes.entry(node.id().to_owned()).or_insert_with(|| node.brief());
     }
-}
-
-/// Text on one line, with nothing that a terminal would obey.
-pub(crate) fn printable(text: &str) -> String {
-    let shown = |character: char| match character.is_control() {
-        true => character.escape_default().to_string(),
-        false => character.to_string(),
-    };
-    text.chars().map(shown).collect()
 }
 
 fn text_cell(value: &Value) -> String {

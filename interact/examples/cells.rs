@@ -1,4 +1,4 @@
-//! Holds sampled cells of the matrix against `opt -passes=p,q`, for `scripts/check-pairs`.
+//! Compares sampled cells of the matrix with `opt -passes=p,q`, for `scripts/check-pairs`.
 //!
 //! usage: cells LLVM ROWS CELLS_PER_ROW MODULE...
 
@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use std::error::Error;
 
 use passmap_interact::pairs::{in_loop_form, outputs_after};
-use passmap_llvm::{Cache, Opt, OptSettings, Pass, Toolchain};
+use passmap_llvm::{Opt, OptSettings, Pass, Toolchain};
+use passmap_support::Cache;
 use rayon::prelude::*;
 
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;

@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use std::fmt;
 use std::str::FromStr;
 
-use passmap_measure::Program;
+use passmap_programs::Program;
 
 /// One of several shares, written `I/N` with I from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use crate::dominators;
 use crate::hash::{Digest, mix};
-use crate::symbol::{BlockId, Function};
+use crate::ids::BlockId;
+use crate::symbol::Function;
 
 pub struct Cfg {
     predecessors: Vec<Vec<BlockId>>,

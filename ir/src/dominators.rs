@@ -1,7 +1,8 @@
 //! Dominator trees, by Lengauer and Tarjan's algorithm with path compression. Simpler ones take time
 //! quadratic in the depth of a loop nest.
 
-use crate::symbol::{BlockId, Function};
+use crate::ids::BlockId;
+use crate::symbol::Function;
 
 const NONE: usize = usize::MAX;
 

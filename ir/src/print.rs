@@ -5,10 +5,11 @@ use std::fmt::Write;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::ids::{BlockId, InstId};
 use crate::lexer::{Kind, Lexer, Token, key_number};
 use crate::module::Module;
 use crate::source::{Definition, DefinitionKind, Reference, Source, Span, SymbolId, Target};
-use crate::symbol::{BlockId, InstId, Name, Symbol, SymbolKind};
+use crate::symbol::{Name, Symbol, SymbolKind};
 
 /// Gives the new name of something, with its sigil, or `None` to keep the name.
 pub type Rename<'a> = &'a mut dyn FnMut(Reference) -> Option<String>;

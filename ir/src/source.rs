@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use crate::ids::{BlockId, InstId};
 use crate::lexer::line_starts;
-use crate::symbol::{BlockId, InstId};
 
 /// An index into [`Module::symbols`](crate::Module::symbols).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::hash::{Digest, mix};
+use crate::ids::{BlockId, InstId};
 use crate::lexer::{Kind, Lexer};
 use crate::source::{
     Definition, DefinitionId, DefinitionKind, Link, Reference, Source, Span, SymbolId, Target,
@@ -38,26 +39,6 @@ pub enum SymbolKind {
     /// A definition or a declaration.
     Function,
     NamedMetadata,
-}
-
-/// Instructions are numbered block by block, in the order of [`BlockId`]s.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct InstId(pub u32);
-
-/// Blocks are numbered in reverse postorder from the entry, which is 0. Unreachable blocks come last.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct BlockId(pub u32);
-
-impl InstId {
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-}
-
-impl BlockId {
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
 }
 
 #[derive(Clone, Debug)]

@@ -3,6 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
+use passmap_support::files::FileError;
+
 /// An error that ends a command. A pass that fails is a [`crate::Fault`] instead.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -35,5 +37,11 @@ pub enum Error {
 impl Error {
     pub(crate) fn io(action: &'static str, path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::Io { action, path: path.into(), cause }
+    }
+}
+
+impl From<FileError> for Error {
+    fn from(FileError { action, path, cause, .. }: FileError) -> Self {
+        Self::Io { action, path, cause }
     }
 }

@@ -1,8 +1,7 @@
 //! A run of LLVM that gave no result.
 
+use passmap_support::process::{Ending, Finished};
 use serde::{Deserialize, Serialize};
-
-use crate::process::{Ending, Finished};
 
 /// Why a run gave no result. It costs that one result, not the experiment.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]

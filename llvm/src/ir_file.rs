@@ -1,14 +1,20 @@
 //! Turns the bytes of an IR file, text or bitcode, into text.
 
 use std::process::Command;
+use std::str::Utf8Chunk;
 
-use crate::process::{self, Limits};
+use passmap_support::process::{self, Limits};
+use passmap_support::text;
+
 use crate::{Error, Toolchain};
+
+const MAGIC: &[u8] = b"BC\xc0\xde";
+const WRAPPER_MAGIC: &[u8] = b"\xde\xc0\x17\x0b";
 
 /// Text is returned with no need of LLVM. Bitcode is printed by the toolchain that `request` names, or
 /// else by the one that wrote it if that is installed, since a newer one would upgrade the IR.
 pub fn ir_text(bytes: Vec<u8>, request: Option<&str>) -> Result<String, IrFileError> {
-    let Some(stream) = bitstream(&bytes) else { return Ok(decode(bytes)) };
+    let Some(stream) = bitstream(&bytes) else { return Ok(decode(&bytes)) };
     let toolchain = Toolchain::find(request, producer(stream))?;
     let mut command = Command::new(toolchain.opt());
     command.args(["-S", "-disable-verify", "-"]);
@@ -21,7 +27,7 @@ pub fn ir_text(bytes: Vec<u8>, request: Option<&str>) -> Result<String, IrFileEr
         let first = stderr.lines().next().unwrap_or("opt failed");
         return Err(unreadable(first.rsplit("error: ").next().unwrap_or(first).to_owned()));
     }
-    Ok(decode(finished.stdout))
+    Ok(decode(&finished.stdout))
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -34,13 +40,14 @@ pub enum IrFileError {
     Bitcode { version: String, message: String },
 }
 
+/// Whether the bytes begin as bitcode, bare or in Apple's wrapper.
+pub fn is_bitcode(bytes: &[u8]) -> bool {
+    bytes.starts_with(MAGIC) || bytes.starts_with(WRAPPER_MAGIC)
+}
+
 fn bitstream(bytes: &[u8]) -> Option<&[u8]> {
-    match bytes {
-        [b'B', b'C', 0xc0, 0xde, ..] => Some(bytes),
-        // Darwin's wrapper, of five words.
-        [0xde, 0xc0, 0x17, 0x0b, ..] => bytes.get(20..),
-        _ => None,
-    }
+    // The wrapper is five words long.
+    bytes.get(if bytes.starts_with(WRAPPER_MAGIC) { 20 } else { 0 }..).filter(|_| is_bitcode(bytes))
 }
 
 /// The major version in the identification string, which every writer puts at byte 16: a length, then
@@ -54,21 +61,12 @@ fn producer(stream: &[u8]) -> Option<u32> {
 }
 
 /// LLVM reads bytes, not UTF-8. Other bytes can only be in strings and comments, so they become escapes.
-fn decode(bytes: Vec<u8>) -> String {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+fn decode(bytes: &[u8]) -> String {
+    let escaped = |chunk: Utf8Chunk| {
+        chunk.invalid().iter().fold(chunk.valid().to_owned(), |text, byte| format!("{text}\\{byte:02X}"))
     };
-    match &bytes[..] {
-        [0xff, 0xfe, rest @ ..] => return utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => return utf16(rest, u16::from_be_bytes),
-        _ => {}
+    match text::decode(bytes) {
+        (text, None) => text.into_owned(),
+        _ => bytes.utf8_chunks().map(escaped).collect(),
     }
-    String::from_utf8(bytes).unwrap_or_else(|error| {
-        let mut text = String::new();
-        for chunk in error.as_bytes().utf8_chunks() {
-            text.push_str(chunk.valid());
-            text.extend(chunk.invalid().iter().map(|byte| format!("\\{byte:02X}")));
-        }
-        text
-    })
 }

@@ -1,38 +1,38 @@
 //! Finds LLVM toolchains, parses and nests pipelines, and runs passes. Never diffs or draws.
 //!
-//! Nothing here links LLVM. Passes run in child processes: in workers that load libLLVM at run time
-//! (see [`Session`]), or in `opt` itself. The crate also holds what every stage that runs tools
-//! shares: limits on processes, the cache, and atomic files.
+//! Nothing here links LLVM. Passes run in child processes: in workers that load libLLVM at run time, or in
+//! `opt` itself. A [`Session`] hides which.
 
-mod cache;
 mod catalog;
-mod digest;
 mod error;
+pub mod events;
 mod fault;
-pub mod files;
-pub mod interrupt;
 mod ir_file;
 mod nest;
 pub mod observe;
 mod opt;
 mod pipeline;
-pub mod process;
-mod progress;
+mod position;
+mod released;
+mod runner;
 mod session;
-mod shell;
-mod suggest;
+mod settings;
 mod sys;
 mod toolchain;
+mod worker;
 
-pub use cache::Cache;
 pub use catalog::{Catalog, Entry, Level, Pass};
-pub use digest::Digest;
 pub use error::Error;
+pub use events::PassEvent;
 pub use fault::{Fault, FaultKind};
-pub use ir_file::{IrFileError, ir_text};
-pub use opt::{Backend, Opt, OptSettings};
+pub use ir_file::{IrFileError, ir_text, is_bitcode};
+pub use opt::Opt;
 pub use pipeline::{Element, Leaf, Pipeline};
-pub use progress::{Progress, Silent};
-pub use session::{BARRIER, Changes, Session, Step, serve_if_worker};
-pub use suggest::suggest;
+pub use position::Position;
+#[doc(hidden)]
+pub use released::*;
+pub use runner::{BARRIER, Changes, SessionStep, Sizes};
+pub use session::Session;
+pub use settings::{Backend, OptSettings};
 pub use toolchain::Toolchain;
+pub use worker::serve_if_worker;

@@ -3,7 +3,9 @@
 //! Each pass is put in the adaptors of its own level, so `instcombine,inline` runs one over the whole
 //! module and then the other. Neighbours that need the same adaptor share it, as they do in `opt`.
 
-use crate::{Element, Error, Level, Opt, Pass, Pipeline, suggest};
+use passmap_support::suggest;
+
+use crate::{Element, Error, Level, Opt, Pass, Pipeline};
 
 /// Steps of a standard pipeline that transform nothing.
 const BOOKKEEPING: [&str; 3] = ["require", "invalidate", "verify"];
@@ -82,7 +84,7 @@ impl Opt {
 
     /// One pass in its adaptors. A pass that LLVM does not list costs a few runs of `opt` to find its level.
     pub fn pass(&self, element: &Element, adaptor: Option<&Element>) -> Result<Pass, Error> {
-        let context = adaptor.and_then(adaptor_level).unwrap_or(Level::Module);
+        let context = adaptor.and_then(Element::inner_level).unwrap_or(Level::Module);
         let level = self.level_of(element, context)?;
         let element = self.with_safe_defaults(element);
         let loop_adaptor = adaptor.filter(|_| context == Level::Loop).map(|adaptor| adaptor.name.as_str());
@@ -118,7 +120,7 @@ impl Opt {
         let mut loose = Vec::new();
         for element in &pipeline.0 {
             let element = with_shorthand(element);
-            let (level, element) = match (&element.inner, adaptor_level(&element)) {
+            let (level, element) = match (&element.inner, element.inner_level()) {
                 (None, _) => (self.level_of(&element, context)?, self.with_safe_defaults(&element)),
                 (Some(inner), Some(inside)) => {
                     let host = match (element.name.as_str(), inside) {
@@ -207,17 +209,6 @@ impl Opt {
             Some(entry) => format!("; it takes {}", entry.parameters.join(", ")),
             None => String::new(),
         }
-    }
-}
-
-/// The level of the passes inside an adaptor, where its name tells.
-fn adaptor_level(adaptor: &Element) -> Option<Level> {
-    match adaptor.name.as_str() {
-        "module" => Some(Level::Module),
-        "cgscc" | "devirt" => Some(Level::Cgscc),
-        "function" => Some(Level::Function),
-        "loop" | "loop-mssa" => Some(Level::Loop),
-        _ => None,
     }
 }
 

@@ -1,41 +1,18 @@
 //! A toolchain with its plugins, flags and limits: all that decides what a pass does.
 
-use std::path::{Path, PathBuf};
+use std::collections::HashMap;
+use std::path::Path;
 use std::process::Command;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
 
-use crate::process::{self, Limits};
-use crate::session::Pool;
+use passmap_support::process::{self, Limits};
+use passmap_support::{Digest, shell};
+
 use crate::toolchain::single_library;
-use crate::{Catalog, Digest, Error, Fault, Session, Toolchain};
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct OptSettings {
-    pub plugins: Vec<PathBuf>,
-    pub flags: Vec<String>,
-    /// For each run of a pass or pipeline.
-    pub limits: Limits,
-    pub backend: Backend,
-}
-
-impl Default for OptSettings {
-    fn default() -> Self {
-        let limits = Limits { time: Duration::from_secs(120), memory: Some(8 << 30), ..Limits::default() };
-        Self { plugins: Vec::new(), flags: Vec::new(), limits, backend: Backend::Auto }
-    }
-}
-
-/// Where a [`Session`] runs passes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Backend {
-    /// In resident workers wherever they can, else in `opt`.
-    #[default]
-    Auto,
-    /// Always in `opt`.
-    Opt,
-}
+use crate::worker::Pool;
+use crate::{Catalog, Error, Fault, OptSettings, Toolchain};
 
 /// Runs passes. Clones are cheap and share their workers.
 #[derive(Clone)]
@@ -49,6 +26,7 @@ struct Shared {
     plugin_digests: Vec<Digest>,
     pool: Pool,
     pass_nanoseconds: AtomicU64,
+    idle_times: Mutex<HashMap<Digest, Duration>>,
 }
 
 impl Opt {
@@ -66,9 +44,8 @@ impl Opt {
         for library in &libraries {
             build = build.with(digest("read", library)?);
         }
-        let library = single_library(&libraries).filter(|_| settings.backend == Backend::Auto);
-        let pool = Pool::new(library, &settings);
-        let (catalog, pass_nanoseconds) = Default::default();
+        let pool = Pool::new(single_library(&libraries), &settings);
+        let (catalog, pass_nanoseconds, idle_times) = Default::default();
         let opt = Self(Arc::new(Shared {
             toolchain,
             settings,
@@ -77,6 +54,7 @@ impl Opt {
             plugin_digests,
             pool,
             pass_nanoseconds,
+            idle_times,
         }));
         let catalog = Catalog::parse(&opt.ask(opt.command().arg("-print-passes"), false)?);
         opt.0.catalog.get_or_init(|| catalog);
@@ -154,12 +132,7 @@ impl Opt {
 
     /// A shell command that runs `pipeline` on the file `input` and writes the text to `output`.
     pub fn shell_text(&self, pipeline: &str, input: &str, output: &str) -> String {
-        process::shell_text(self.command().args([&passes_flag(pipeline), "-S", input, "-o", output]))
-    }
-
-    /// A session on `module`, which is bitcode or text.
-    pub fn session(&self, module: impl Into<Arc<[u8]>>) -> Session {
-        Session::new(self.clone(), module.into())
+        shell::shell_text(self.command().args([&passes_flag(pipeline), "-S", input, "-o", output]))
     }
 
     /// Whether sessions keep LLVM resident. They do not where `opt` has no shared library, or a flag
@@ -175,6 +148,19 @@ impl Opt {
 
     pub(crate) fn add_time_in_passes(&self, nanoseconds: u64) {
         self.0.pass_nanoseconds.fetch_add(nanoseconds, Ordering::Relaxed);
+    }
+
+    /// How long `opt` takes to start, read `module` and print it.
+    pub(crate) fn idle_time(&self, module: &[u8]) -> Result<Duration, Fault> {
+        let (known, key) =
+            (|| self.0.idle_times.lock().unwrap_or_else(PoisonError::into_inner), Digest::of(module));
+        if let Some(&time) = known().get(&key) {
+            return Ok(time);
+        }
+        let start = Instant::now();
+        self.text(module, "")?;
+        let time = start.elapsed();
+        Ok(*known().entry(key).or_insert(time))
     }
 
     pub(crate) fn pool(&self) -> &Pool {
@@ -215,7 +201,7 @@ impl Opt {
         if !ignored_plugin && (finished.succeeded() || (output_suffices && !finished.stdout.is_empty())) {
             return Ok(into_text(finished.stdout));
         }
-        Err(Error::OptFailed { command: process::shell_text(command), message: Fault::of(&finished).message })
+        Err(Error::OptFailed { command: shell::shell_text(command), message: Fault::of(&finished).message })
     }
 
     fn identity_without_plugins(&self) -> Digest {

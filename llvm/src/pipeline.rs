@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use crate::Error;
+use passmap_support::text::without_bom;
+
+use crate::{Error, Level, Position};
 
 /// Far deeper than any real pipeline, and far too shallow to overflow the stack.
 const MAX_DEPTH: usize = 64;
@@ -30,7 +32,7 @@ pub struct Leaf<'a> {
 impl Pipeline {
     /// Parses the syntax alone; [`crate::Opt::nest`] also checks the names. White space is ignored.
     pub fn parse(text: &str) -> Result<Self, Error> {
-        let mut parser = Parser { text, rest: text.trim_start_matches('\u{feff}').trim_start() };
+        let mut parser = Parser { text, rest: without_bom(text).trim_start() };
         let pipeline = parser.sequence(0)?;
         match parser.rest.chars().next() {
             None => Ok(pipeline),
@@ -44,6 +46,17 @@ impl Pipeline {
         let mut leaves = Vec::new();
         self.collect_leaves(&mut Vec::new(), &mut leaves);
         leaves
+    }
+
+    /// Its passes in order, each with its position. Aliases such as `default<O3>` must be spelt out first.
+    pub fn positions(&self) -> impl Iterator<Item = (Position, Leaf<'_>)> {
+        self.leaves().into_iter().enumerate().map(|(index, leaf)| (Position::new(index), leaf))
+    }
+
+    /// As [`Self::filtered`], by position.
+    pub fn keeping(&self, keep: impl Fn(Position, &Element) -> bool) -> Self {
+        let mut positions = (0..).map(Position::new);
+        self.filtered(&mut |pass| positions.next().is_some_and(|position| keep(position, pass)))
     }
 
     /// A copy with the passes that `keep` accepts, asked in order, and without adaptors left empty.
@@ -77,7 +90,25 @@ impl Pipeline {
     }
 }
 
+impl Leaf<'_> {
+    /// The unit of IR that the pass runs on, by its adaptors.
+    pub fn level(&self) -> Level {
+        self.adaptors.iter().rev().find_map(|adaptor| adaptor.inner_level()).unwrap_or(Level::Module)
+    }
+}
+
 impl Element {
+    /// The level of the passes inside an adaptor, where its name tells.
+    pub fn inner_level(&self) -> Option<Level> {
+        match self.name.as_str() {
+            "module" => Some(Level::Module),
+            "cgscc" | "devirt" => Some(Level::Cgscc),
+            "function" => Some(Level::Function),
+            "loop" | "loop-mssa" => Some(Level::Loop),
+            _ => None,
+        }
+    }
+
     /// The name with its parameters, and without what an adaptor runs.
     pub fn head(&self) -> String {
         match &self.parameters {

@@ -6,8 +6,9 @@ use std::process::Command;
 use std::sync::OnceLock;
 use std::{env, fs};
 
+use passmap_support::process::{self, Limits};
+
 use crate::Error;
-use crate::process::{self, Limits};
 
 /// Before 14 the new pass manager could not print its pipelines.
 const OLDEST: u32 = 14;

@@ -1,6 +1,6 @@
 //! Sessions that go through `opt`, as all do in a program that serves no workers.
 
-use passmap_llvm::{Opt, OptSettings, Step, Toolchain};
+use passmap_llvm::{Opt, OptSettings, SessionStep, Toolchain};
 
 /// A second licm hoists the load only with a fresh MemorySSA.
 const NEST: &str = "
@@ -27,6 +27,6 @@ fn each_step_gets_fresh_analyses() {
     let licm = "function(loop-mssa(licm))";
     let load_is_hoisted = |text: String| text.find("%value = load").unwrap() < text.find("outer:").unwrap();
     assert!(!load_is_hoisted(opt.text(NEST.as_bytes(), &format!("{licm},{licm}")).unwrap()));
-    let steps = [Step::Run(licm.into()), Step::Run(licm.into())];
+    let steps = [SessionStep::Run(licm.into()), SessionStep::Run(licm.into())];
     assert!(load_is_hoisted(opt.session(NEST.as_bytes()).text_after(&steps).unwrap()));
 }

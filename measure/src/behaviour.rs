@@ -1,6 +1,6 @@
 //! What a run did, and how that differs from what it should have done.
 
-use passmap_llvm::process::Ending;
+use passmap_support::process::Ending;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -6,11 +6,13 @@ use std::process::Command;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use object::{Object as _, ObjectSection, ObjectSymbol, SectionKind};
-use passmap_llvm::{Cache, Digest, Fault, Opt, process};
+use passmap_llvm::{Fault, Opt};
+use passmap_programs::Error;
+use passmap_support::{Cache, Digest, process};
 use serde::{Deserialize, Serialize};
 
-use crate::tools::{Clock, complaint, stamp};
-use crate::{Error, Problem, ProblemKind};
+use crate::clock::Clock;
+use crate::{Problem, ProblemKind};
 
 /// Runs `llc`, once for each distinct module. It needs no counter and no program that can run.
 pub struct CodeGen {
@@ -37,7 +39,7 @@ impl CodeGen {
     pub fn new(opt: &Opt, cache: &Cache) -> Result<Self, Error> {
         let llc = opt.toolchain().tool("llc")?;
         Ok(Self {
-            identity: stamp(&llc).with(opt.build()),
+            identity: Digest::of_tool(&llc).with(opt.build()),
             llc,
             limits: opt.settings().limits,
             cache: cache.clone(),
@@ -81,7 +83,7 @@ impl CodeGen {
         if !finished.succeeded() {
             let fault = Fault::of(&finished);
             let crashed = fault.kind == passmap_llvm::FaultKind::Crash;
-            let message = if crashed { complaint(&finished) } else { fault.message };
+            let message = if crashed { finished.error_summary() } else { fault.message };
             return Err(Problem::from(Fault { message, kind: fault.kind }).after("code generation failed"));
         }
         Object::read(finished.stdout, finished.cpu.as_secs_f64()).map_err(|error| {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Summary;
+use crate::{Summary, WallTime};
 
 /// What a counter read.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,14 +28,6 @@ pub struct Cost {
     pub run_seconds: f64,
     pub peak_memory: u64,
     pub wall: Option<WallTime>,
-}
-
-/// The mean of repeated runs.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct WallTime {
-    pub seconds: f64,
-    /// Half the width of the 95% confidence interval.
-    pub interval: f64,
 }
 
 impl Cost {

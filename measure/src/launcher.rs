@@ -11,14 +11,14 @@ use std::process::Command;
 use std::time::Duration;
 use std::{fs, io};
 
-use passmap_llvm::interrupt::TempFolder;
-use passmap_llvm::process::{self, Ending, Limits};
+use passmap_programs::{Error, Run};
+use passmap_support::files::FileError;
+use passmap_support::interrupt::TempFolder;
+use passmap_support::process::{self, Ending, Limits};
 use tempfile::{TempDir, env};
 
-use crate::Error;
 use crate::behaviour::Behaviour;
 use crate::linker::{Linker, Linking};
-use crate::program::Run;
 
 /// The binary's name in its scratch folder.
 pub(crate) const PROGRAM: &str = "program";
@@ -62,9 +62,9 @@ pub(crate) struct Ran {
 
 impl Launcher {
     pub fn build(linker: &Linker) -> Result<Self, Error> {
-        let folder = tempfile::tempdir().map_err(Error::io("make a folder in", env::temp_dir()))?;
+        let folder = tempfile::tempdir().map_err(FileError::of("make a folder in", env::temp_dir()))?;
         let source = folder.path().join("launcher.c");
-        fs::write(&source, include_str!("launcher.c")).map_err(Error::io("write", source))?;
+        fs::write(&source, include_str!("launcher.c")).map_err(FileError::of("write", source))?;
         linker.settle(&mut Linking::default(), folder.path(), &["launcher.c".to_owned()], "launcher").map_err(|problem| {
             Error::CannotMeasure(format!(
                 "{} cannot build a small C program: {problem}; install a C library and a linker (`apt install \

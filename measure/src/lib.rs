@@ -1,36 +1,29 @@
-//! Turns inputs into programs, and builds, runs and counts them. Never diffs or draws.
+//! Builds, runs and counts programs. Never reads inputs, diffs or draws.
 //!
-//! [`find_programs`] reads what the user named, and a [`FrontEnd`] makes untouched bitcode of it. A
-//! [`Meter`] sets up a [`Bench`] for each program, which holds every optimised build against the
+//! A [`Meter`] sets up a [`Bench`] for each program, which checks every optimised build against the
 //! unoptimised one before it gives a count. [`worth`] does that for each pass.
 
 mod behaviour;
 mod bench;
+mod clock;
 mod codegen;
 mod cost;
 mod counter;
-mod error;
-mod front;
-mod inputs;
 mod launcher;
 mod linker;
 mod meter;
 mod problem;
-mod program;
+mod released;
 mod statistics;
-mod target;
-mod tools;
 mod worth;
 
 pub use bench::Bench;
 pub use codegen::CodeGen;
-pub use cost::{Cost, Count, WallTime};
-pub use counter::CounterKind;
-pub use error::Error;
-pub use front::{BadModule, Compiled, FrontEnd, Goal};
-pub use inputs::{find_programs, write_corpus};
+pub use cost::{Cost, Count};
+pub use counter::{CounterInfo, CounterKind};
 pub use meter::{Meter, MeterSettings, Spent};
 pub use problem::{NotMeasured, Problem, ProblemKind};
-pub use program::{Module, Program};
-pub use statistics::{Extreme, Summary, geometric_mean};
+#[doc(hidden)]
+pub use released::*;
+pub use statistics::{Extreme, Summary, WallTime, geometric_mean};
 pub use worth::{Costs, PassWorth, ProgramWorth, worth};

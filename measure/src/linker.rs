@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use passmap_llvm::process::{self, Limits};
-use passmap_llvm::{Digest, Fault, FaultKind, Toolchain};
+use passmap_llvm::{Fault, FaultKind, Toolchain};
+use passmap_programs::{Error, Link};
+use passmap_support::Digest;
+use passmap_support::process::{self, Limits};
 
-use crate::inputs::flags;
-use crate::tools::{Clock, complaint, stamp};
-use crate::{Error, Problem, ProblemKind};
+use crate::clock::Clock;
+use crate::{Problem, ProblemKind};
 
 pub(crate) struct Linker {
     clang: PathBuf,
@@ -44,8 +45,7 @@ impl Linker {
             .args((!linking.dynamic).then_some("-static"));
         command.args(self.lld.iter().map(|lld| format!("--ld-path={}", lld.display())));
         // The fixed environment has no LD_LIBRARY_PATH.
-        let folders =
-            flags::classified(&linking.flags).filter_map(|(flag, path)| path.filter(|_| flag == "-L"));
+        let folders = Link::library_folders(&linking.flags);
         command.args(
             folders.filter(|_| linking.dynamic).flat_map(|path| ["-Xlinker", "-rpath", "-Xlinker", path]),
         );
@@ -73,7 +73,7 @@ impl Linker {
         }
         let interrupted = Fault::of(&finished).kind == FaultKind::Interrupted;
         let kind = if interrupted { ProblemKind::Interrupted } else { ProblemKind::Crash };
-        let said = complaint(&finished).replace("ld.lld: error: ", "").replace('\n', "; ");
+        let said = finished.error_summary().replace("ld.lld: error: ", "").replace('\n', "; ");
         Err(Problem::new(kind, format!("it does not link: {said}")))
     }
 
@@ -102,5 +102,5 @@ pub(crate) fn shared_libraries(program: &Path) -> Digest {
     let text =
         listed.map(|finished| String::from_utf8_lossy(&finished.stdout).into_owned()).unwrap_or_default();
     let paths = text.lines().filter_map(|line| Some(line.split_once(" => ")?.1.rsplit_once(" (")?.0));
-    paths.fold(Digest::default(), |digest, path| digest.with(stamp(Path::new(path))))
+    paths.fold(Digest::default(), |digest, path| digest.with(Digest::of_tool(Path::new(path))))
 }

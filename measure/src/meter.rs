@@ -5,13 +5,14 @@ use std::fmt;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use passmap_llvm::Progress;
+use passmap_programs::{Error, FrontEnd};
+use passmap_support::Progress;
 
+use crate::clock::Clock;
 use crate::counter::{self, Counter};
 use crate::launcher::Launcher;
 use crate::linker::Linker;
-use crate::tools::Clock;
-use crate::{Bench, CodeGen, CounterKind, Error, FrontEnd, NotMeasured, Program};
+use crate::{CodeGen, CounterKind};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct MeterSettings {
@@ -32,7 +33,7 @@ pub struct Meter {
     pub(crate) checking: Clock,
     wall_time: bool,
     /// The programs that have no output to check.
-    silent: Mutex<BTreeSet<String>>,
+    pub(crate) silent: Mutex<BTreeSet<String>>,
 }
 
 /// Where a meter's CPU time went, the passes apart.
@@ -73,15 +74,6 @@ impl Meter {
 
     pub fn codegen(&self) -> &CodeGen {
         &self.codegen
-    }
-
-    /// Builds and runs the program unoptimised, to learn what every other build must do.
-    pub fn bench<'a>(&'a self, program: &'a Program) -> Result<Bench<'a>, NotMeasured> {
-        let bench = Bench::new(self, program)?;
-        if bench.is_silent() {
-            self.silent.lock().unwrap_or_else(PoisonError::into_inner).insert(program.name.clone());
-        }
-        Ok(bench)
     }
 
     /// Warns of the programs, among those given a bench since the last call, that have no output to check.

@@ -2,7 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::WallTime;
+/// The mean of repeated runs.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WallTime {
+    pub seconds: f64,
+    /// Half the width of the 95% confidence interval.
+    pub interval: f64,
+}
 
 /// Speedups over a corpus.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

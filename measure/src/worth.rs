@@ -1,10 +1,12 @@
 //! What each pass is worth to each program: added to the base, and taken out of -O3.
 
-use passmap_llvm::{Pass, Pipeline, Progress};
+use passmap_llvm::{Pass, Pipeline};
+use passmap_programs::{Error, Program};
+use passmap_support::Progress;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::{Bench, Cost, CounterKind, Error, Meter, NotMeasured, Problem, Program};
+use crate::{Bench, Cost, CounterKind, Meter, NotMeasured, Problem};
 
 /// All that was measured of one program.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,7 +25,7 @@ pub struct Costs {
     pub passes: Vec<PassWorth>,
 }
 
-/// A build is left out where the one that it would be held against failed.
+/// A build is left out where the one that it would be compared with failed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PassWorth {
     pub pass: Pass,
@@ -62,7 +64,7 @@ pub fn worth(
 }
 
 impl Costs {
-    /// What `pass` alone is held against: the base, with the pass's adaptor if that does work of its own.
+    /// What `pass` alone is compared with: the base, with the pass's adaptor if that does work of its own.
     pub fn before(&self, pass: &Pass) -> Option<&Cost> {
         pass.adaptor().map_or(Some(&self.base), |_| self.loop_adaptor.as_ref())?.as_ref().ok()
     }

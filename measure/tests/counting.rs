@@ -1,16 +1,29 @@
 //! Builds, checks and counts real programs under Cachegrind.
 
+#[path = "../../programs/tests/common/mod.rs"]
 mod common;
 
 use std::process::Command;
 use std::time::Duration;
 
+use passmap_measure::{CounterKind, Meter, MeterSettings, ProblemKind, worth};
+use passmap_programs::find_programs;
+use passmap_support::Silent;
+
 use common::{OPT, Project, assert_says};
-use passmap_llvm::Silent;
-use passmap_measure::{ProblemKind, find_programs, worth};
 
 fn main_of(body: &str) -> String {
     format!("declare i32 @putchar(i32)\ndefine i32 @main() {{\n{body}\n}}\n")
+}
+
+impl Project {
+    fn meter(&self) -> Meter {
+        Meter::new(
+            &self.front(false),
+            MeterSettings { counter: Some(CounterKind::Cachegrind), wall_time: false },
+        )
+        .unwrap()
+    }
 }
 
 #[test]

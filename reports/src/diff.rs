@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use passmap_differ::{Change, changed_tokens};
-use passmap_graph::model::{View, ViewRow};
+use passmap_map::model::{View, ViewRow};
 use serde::Serialize;
 
 use crate::text::{count, grouped};

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use maud::{Markup, html};
-use passmap_graph::findings::NEGLIGIBLE;
-use passmap_graph::model::View;
+use passmap_map::findings::NEGLIGIBLE;
+use passmap_map::model::View;
 
 use crate::chart::Chart;
 use crate::diff::Diff;
@@ -246,4 +246,8 @@ impl Tone {
             Self::Bad => "bad",
         }
     }
+}
+
+pub(crate) fn ratio_cell(ratio: Option<f64>) -> Markup {
+    Cell::speedup(ratio).markup(0)
 }

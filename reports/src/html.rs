@@ -5,7 +5,6 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use serde::Serialize;
 
 use crate::chart::Chart;
-use crate::document::Cell;
 use crate::text::grouped;
 
 /// The script of a [`crate::Document`]; the report adds its own modules.
@@ -114,10 +113,6 @@ pub fn bar_cell(value: Option<u64>, most: u64) -> Markup {
             }
         } @else { td {} }
     }
-}
-
-pub fn ratio_cell(ratio: Option<f64>) -> Markup {
-    Cell::speedup(ratio).markup(0)
 }
 
 /// The style that sets the length of a bar.

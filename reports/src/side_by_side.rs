@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use passmap_differ::{Diff, Mark, Row, SymbolDiff};
-use passmap_graph::findings::grouped;
+use passmap_support::words::grouped;
 
 /// Two files and their diff.
 pub struct FileDiff<'a> {

@@ -1,8 +1,7 @@
 //! Numbers and names as a reader sees them.
 
+pub use passmap_support::words::{count, grouped};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
-
-pub use passmap_graph::findings::{count, grouped};
 
 /// The width of a character of monospace type, as a share of the font's size.
 const ADVANCE: f64 = 0.602;

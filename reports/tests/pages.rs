@@ -2,10 +2,11 @@
 
 mod common;
 
-use common::{HOSTILE, interaction, pass};
-use passmap_graph::check::{Check, Divergence, Evidence, Settings, Tracer};
-use passmap_graph::model::{Map, Relation, View, Witness};
+use passmap_map::check::{self, Divergence, Evidence, Tracer};
+use passmap_map::model::{Map, Relation, View, Witness};
 use passmap_reports::{Cell, Document, check_page};
+
+use common::{HOSTILE, interaction, pass};
 
 struct Untraced;
 
@@ -21,7 +22,7 @@ impl Tracer for Untraced {
 
 fn checked(baseline: &Map, candidate: &Map) -> String {
     check_page(
-        &Check::new(baseline, candidate, &Settings::default(), &[]).unwrap().run(&Untraced, None).unwrap(),
+        &check::Comparison::new(baseline, candidate, check::Settings::default(), &[]).unwrap().run(&Untraced),
     )
 }
 

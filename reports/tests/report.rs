@@ -4,10 +4,11 @@ mod common;
 
 use std::collections::BTreeSet;
 
-use common::{assert_apart_and_inside, block, dense_map, interaction, pass, requires};
-use passmap_graph::model::{Effect, Map, Relation};
+use passmap_map::model::{Effect, Map, Relation};
 use passmap_reports::report;
 use serde_json::Value;
+
+use common::{assert_apart_and_inside, block, dense_map, interaction, pass, requires};
 
 fn page(map: &Map) -> String {
     report(map).swap_remove(0).content
@@ -141,7 +142,7 @@ fn charts_have_safe_and_distinct_file_names() {
 
 #[test]
 fn the_audit_says_what_it_compared() {
-    use passmap_graph::model::{Dependency, DependencyKind};
+    use passmap_map::model::{Dependency, DependencyKind};
     let [read, unread, analysis] = [pass("read", false), pass("unread", false), pass("tti", true)];
     let edge =
         |kind, from, declared, observed| Dependency { kind, declared, observed, ..requires(from, &analysis) };

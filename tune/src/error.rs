@@ -8,7 +8,7 @@ pub enum Error {
     #[error(transparent)]
     Llvm(#[from] passmap_llvm::Error),
     #[error(transparent)]
-    Measure(#[from] passmap_measure::Error),
+    Measure(#[from] passmap_programs::Error),
     /// Settings that contradict one another, or are past a limit.
     #[error("{0}")]
     BadSettings(String),
@@ -20,4 +20,17 @@ pub enum Error {
     BadRecipe { path: PathBuf, reason: String },
     #[error("cannot apply the recipe to {program}: {reason}")]
     CannotApply { program: String, reason: String },
+}
+
+/// Why a build has no score, or may not win.
+pub type Rejection = String;
+
+impl From<passmap_support::files::FileError> for Error {
+    fn from(error: passmap_support::files::FileError) -> Self {
+        Self::Llvm(error.into())
+    }
+}
+
+pub fn parse(text: &str) -> Result<passmap_ir::Module, Rejection> {
+    passmap_ir::parse(text).map_err(|error| format!("LLVM's output cannot be read: {error}"))
 }

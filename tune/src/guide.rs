@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use crate::space::{Move, MoveId};
+use passmap_map::model::{Interaction, Map, Relation};
+
+use crate::step::{Move, MoveId};
 
 /// An edge of a map, between passes named without their parameters.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,6 +22,29 @@ pub enum LinkKind {
     Blocks,
     /// Either order gives the same IR.
     Independent,
+}
+
+impl Link {
+    /// The edges of a map that can guide a search.
+    pub fn all_of(map: &Map) -> Vec<Self> {
+        let names: HashMap<&str, &str> = map
+            .passes
+            .iter()
+            .map(|pass| (&*pass.id, pass.name.split('<').next().unwrap_or_default()))
+            .collect();
+        let link = |edge: &Interaction| {
+            let kind = match edge.relation {
+                Relation::Enables => LinkKind::Enables,
+                Relation::Blocks => LinkKind::Blocks,
+                Relation::IndependentOf => LinkKind::Independent,
+                _ => return None,
+            };
+            let name = |id: &str| names.get(id).map(|&name| name.to_owned());
+            let strength = edge.functions as f64 / edge.of.max(1) as f64;
+            Some(Link { kind, from: name(&edge.from)?, to: name(&edge.to)?, strength })
+        };
+        map.interactions.iter().filter_map(link).collect()
+    }
 }
 
 /// How much likelier a link that always shows makes a pair.

@@ -1,4 +1,4 @@
-//! Searches for pass pipelines that beat a standard one. Never draws, and never reads a map.
+//! Searches for pass pipelines that beat a standard one. Never draws.
 //!
 //! [`tune`] searches for each program within a budget, strips and verifies the winner, and then looks
 //! across the programs for a portfolio, a Pareto front and rules. A [`Recipe`] saves the winners, with
@@ -7,7 +7,9 @@
 mod corpus;
 mod error;
 mod guide;
+mod lab;
 mod moves;
+mod pareto;
 mod program;
 mod recipe;
 mod result;
@@ -15,10 +17,14 @@ mod run;
 mod search;
 mod settings;
 mod space;
+mod step;
 
 pub use error::Error;
 pub use guide::{Link, LinkKind};
-pub use recipe::{Functions, ProgramRecipe, Recipe, Replayed};
-pub use result::{Change, FrontPoint, Harm, Member, Portfolio, Rule, RuleSet, Rules, Skipped, Tuned, Tuning};
-pub use run::{Tools, tune};
+pub use lab::Tools;
+pub use recipe::{ProgramRecipe, Recipe, Replayed};
+pub use result::{
+    Change, FrontPoint, Functions, Harm, Member, Portfolio, Rule, RuleSet, Rules, Skipped, Tuned, Tuning,
+};
+pub use run::tune;
 pub use settings::{Budget, Objective, Settings, Strategy};

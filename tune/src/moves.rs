@@ -1,4 +1,4 @@
-//! The passes that a search may use, and the habits that it starts with.
+//! The passes that a search may use, and the preferences that it starts with.
 //!
 //! The list names what is allowed, so a pass that a later LLVM adds stays out until someone has read
 //! it. Left out is all that changes behaviour or the module's interface (`internalize`, `lower-invoke`,
@@ -58,11 +58,11 @@ pub const PASSES: &str = "
     loop-rotate<no-header-duplication> loop-simplifycfg loop-unroll-and-jam loop-unroll-full
     loop-versioning-licm simple-loop-unswitch simple-loop-unswitch<nontrivial>";
 
-/// A word of the habits, and the step that it stands for.
+/// A word of the preferences, and the step that it stands for.
 pub const TIDY: (&str, &str) = ("tidy", "simplifycfg<no-keep-loops;hoist-common-insts;sink-common-insts>");
 
 /// What tends to pay for an objective. Each phrase is a few of the steps above.
-pub struct Habits {
+pub struct Preferences {
     /// Whole candidates for the first population.
     pub openings: &'static [&'static str],
     /// Drawn far more often than the other passes.
@@ -71,7 +71,7 @@ pub struct Habits {
     pub cleanups: &'static [&'static str],
 }
 
-impl Habits {
+impl Preferences {
     pub fn of(objective: Objective) -> &'static Self {
         if objective == Objective::Instructions { &FOR_SPEED } else { &FOR_SIZE }
     }
@@ -79,7 +79,7 @@ impl Habits {
 
 /// The openings without `default<Oz>` leave out passes that trade instructions for speed, such as
 /// `indvars`, and merge repeated code while its copies are still alike.
-const FOR_SIZE: Habits = Habits {
+const FOR_SIZE: Preferences = Preferences {
     openings: &[
         "default<Oz> mergefunc iroutliner speculative-execution early-cse gvn-hoist newgvn gvn-sink \
          instcombine tidy",
@@ -119,7 +119,7 @@ const FOR_SIZE: Habits = Habits {
     cleanups: &["tidy", "instcombine tidy", "early-cse<memssa> instcombine tidy", "newgvn tidy"],
 };
 
-const FOR_SPEED: Habits = Habits {
+const FOR_SPEED: Preferences = Preferences {
     openings: &[
         "default<O3> default<O3>",
         "default<O3> loop-unroll<O3;runtime;partial;upperbound>",
@@ -150,11 +150,11 @@ mod tests {
 
     /// A misspelt step would be dropped in silence, as one that the toolchain lacks is.
     #[test]
-    fn habits_use_only_listed_steps() {
+    fn moves_use_only_listed_steps() {
         let listed: Vec<&str> =
             [PIPELINES, PASSES, TIDY.0].into_iter().flat_map(str::split_whitespace).collect();
-        let phrases =
-            [FOR_SIZE, FOR_SPEED].map(|habits| [habits.openings, habits.favourites, habits.cleanups]);
+        let phrases = [FOR_SIZE, FOR_SPEED]
+            .map(|preferences| [preferences.openings, preferences.favourites, preferences.cleanups]);
         for step in phrases.as_flattened().concat().iter().flat_map(|phrase| phrase.split_whitespace()) {
             assert!(listed.contains(&step), "{step}");
         }

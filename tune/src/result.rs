@@ -2,9 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use passmap_measure::geometric_mean;
 use serde::Serialize;
 
-use crate::{Functions, Objective, Strategy};
+use crate::{Objective, Strategy};
+
+/// The pipeline of each function that has one, by the function's name in the IR.
+pub type Functions = BTreeMap<String, String>;
 
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -205,4 +209,11 @@ impl Portfolio {
         let percent = (self.tolerance * 1e6).round() / 1e4;
         format!("{subject} every program within {percent}% of its best{doubt}:")
     }
+}
+
+/// The geometric mean of scores over their baselines. A 0 has no ratio, and is left out.
+pub(crate) fn mean_ratio(pairs: impl Iterator<Item = (u64, u64)>) -> Option<f64> {
+    geometric_mean(
+        pairs.filter(|&(_, baseline)| baseline > 0).map(|(score, base)| score.max(1) as f64 / base as f64),
+    )
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
-use passmap_measure::Goal;
+use passmap_programs::Goal;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Link};

@@ -2,31 +2,16 @@
 
 use std::collections::HashMap;
 
-use passmap_llvm::{BARRIER, Element, Opt, Pass, Pipeline, Progress};
+use passmap_llvm::{BARRIER, Element, Opt, Pass, Pipeline};
+use passmap_support::Progress;
 
 use crate::guide::Guide;
-use crate::moves::{Habits, PASSES, PIPELINES, TIDY};
+use crate::moves::{PASSES, PIPELINES, Preferences, TIDY};
 use crate::settings::MAX_EXHAUSTIVE_PASSES;
+use crate::step::{Move, MoveId, Sequence};
 use crate::{Error, Settings, Strategy};
 
-/// About how many single passes a standard pipeline costs.
-const PIPELINE_COST: u32 = 40;
-
 const FAVOURITE_ODDS: f64 = 12.0;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct MoveId(u32);
-
-pub type Sequence = Vec<MoveId>;
-
-/// One step: a pass with its parameters, or a standard pipeline.
-#[derive(Clone, Debug)]
-pub struct Move {
-    /// Without parameters.
-    pub name: String,
-    pub pipeline: Pipeline,
-    pub cost: u32,
-}
 
 /// Steps that a mutation adds together.
 #[derive(Clone, Debug)]
@@ -48,27 +33,6 @@ pub struct Space {
     pub standard: Sequence,
     pub max_length: usize,
     pub guide: Guide,
-}
-
-impl MoveId {
-    pub fn at(index: usize) -> Self {
-        Self(index as u32)
-    }
-}
-
-impl Move {
-    pub fn is_pipeline(&self) -> bool {
-        self.cost > 1
-    }
-
-    fn of_pass(pass: &Pass) -> Result<Self, Error> {
-        Ok(Self { name: pass.bare_name().to_owned(), pipeline: Pipeline::parse(&pass.pipeline)?, cost: 1 })
-    }
-
-    fn of_pipeline(pipeline: Pipeline) -> Self {
-        let name = pipeline.leaves().first().map(|leaf| leaf.pass.name.clone()).unwrap_or_default();
-        Self { name, pipeline, cost: PIPELINE_COST }
-    }
 }
 
 impl Space {
@@ -200,11 +164,16 @@ impl Space {
             (!steps.is_empty()).then_some(steps)
         };
         for &objective in &settings.objectives {
-            let habits = Habits::of(objective);
-            self.openings.extend(habits.openings.iter().filter_map(known));
-            self.cleanups
-                .extend(habits.cleanups.iter().filter_map(known).map(|steps| Phrase { steps, odds: 1.0 }));
-            habits.favourites.iter().filter_map(known).for_each(|steps| self.offer(steps, FAVOURITE_ODDS));
+            let preferences = Preferences::of(objective);
+            self.openings.extend(preferences.openings.iter().filter_map(known));
+            self.cleanups.extend(
+                preferences.cleanups.iter().filter_map(known).map(|steps| Phrase { steps, odds: 1.0 }),
+            );
+            preferences
+                .favourites
+                .iter()
+                .filter_map(known)
+                .for_each(|steps| self.offer(steps, FAVOURITE_ODDS));
         }
         let standard = opt.expand(settings.objective().baseline())?;
         self.standard =

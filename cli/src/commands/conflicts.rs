@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anstyle::{AnsiColor, Style};
 use passmap_differ::{ModuleConflicts, ShownConflict, module_conflicts};
-use passmap_graph::findings::count;
+use passmap_support::words::count;
 use serde_json::{Value, json};
 
 use crate::Status;

@@ -12,7 +12,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
-    let files = passmap_measure::write_corpus(&args.folder)?;
+    let files = passmap_programs::write_corpus(&args.folder)?;
     output::note(format_args!("wrote {files} files to {}", args.folder.display()));
     Ok(Status::Fine)
 }

@@ -1,12 +1,9 @@
 //! `passmap doctor`.
 
-use std::process::Command;
-use std::time::Duration;
-
 use anstyle::AnsiColor;
-use passmap_llvm::process::{self, Limits};
 use passmap_llvm::{Opt, Toolchain};
 use passmap_measure::CounterKind;
+use passmap_study::slurm;
 
 use crate::Status;
 use crate::options::ToolchainArgs;
@@ -31,18 +28,15 @@ struct Check {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
-    let mut checks = match args.toolchain.opt() {
+    let mut checks = match args.toolchain.choice().opt() {
         Ok(opt) => toolchain_checks(&opt),
         Err(error) => vec![check("LLVM", "running passes", Err(format!("{error:#}")))],
     };
-    let counter = |kind: CounterKind, found: &str| kind.probe().map(|()| found.to_owned());
-    checks.push(check("Cachegrind", "exact counts", counter(CounterKind::Cachegrind, "counts instructions")));
-    checks.push(check(
-        "perf events",
-        "--counter perf",
-        counter(CounterKind::Perf, "count instructions and cycles"),
-    ));
-    checks.push(check("Slurm", "map --slurm", slurm()));
+    for kind in CounterKind::ALL {
+        let info = kind.info();
+        checks.push(check(info.title, info.needed_for, kind.probe().map(|()| info.ability.to_owned())));
+    }
+    checks.push(check("Slurm", "map --slurm", slurm::probe()));
     match args.format {
         Format::Json => output::print_json(&checks)?,
         Format::Text => output::print(&checks.iter().map(line).collect::<String>())?,
@@ -84,22 +78,6 @@ fn toolchain_checks(opt: &Opt) -> Vec<Check> {
         tool("ld.lld", "fast linking"),
         tool("llvm-reduce", "pair --reduce"),
     ]
-}
-
-/// Asks the controller whether it would take a job, without submitting one.
-fn slurm() -> Result<String, String> {
-    let limits = Limits { time: Duration::from_secs(5), ..Limits::default() };
-    match process::run(Command::new("sbatch").args(["--test-only", "--wrap=true"]), b"", limits) {
-        Ok(finished) if finished.succeeded() => Ok("`sbatch` accepts jobs".to_owned()),
-        Ok(finished) if finished.stderr.is_empty() => {
-            Err("`sbatch` got no answer from its controller".to_owned())
-        }
-        Ok(finished) => {
-            let said = String::from_utf8_lossy(&finished.stderr);
-            Err(format!("`sbatch` takes no plain job here: {}", said.lines().last().unwrap_or_default()))
-        }
-        Err(_) => Err("there is no `sbatch` on PATH; use a login node of the cluster".to_owned()),
-    }
 }
 
 fn check(name: &'static str, needed_for: &'static str, result: Result<String, String>) -> Check {

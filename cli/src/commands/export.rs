@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use passmap_graph::neo4j::DEFAULT_NAME;
-use passmap_graph::{MapFolder, PropertyGraph, export, schema};
-use passmap_llvm::files::write_atomic;
+use passmap_graph::{PropertyGraph, export, schema};
+use passmap_map::MapFolder;
+use passmap_support::files::write_atomic;
 
-use super::load::{folder_of, graph_of, map_name};
+use super::load::{graph_of, map_name};
 use crate::{Status, output};
 
 #[derive(clap::Args)]
@@ -55,7 +56,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         Format::Dot => export::dot(&graph),
     };
     match &args.output {
-        Some(path) if is_same_file(path, &folder_of(&args.map).join("map.json")) => {
+        Some(path) if is_same_file(path, &MapFolder::folder_of(&args.map).join("map.json")) => {
             bail!("{} is the map itself; choose another --output", path.display())
         }
         Some(path) => write_atomic(path, text)?,

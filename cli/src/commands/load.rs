@@ -1,15 +1,16 @@
 //! `passmap load`, and the Neo4j options that `map` and `query` share with it.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, bail};
-use passmap_graph::findings::count;
-use passmap_graph::model::Map;
+use passmap_graph::PropertyGraph;
 use passmap_graph::neo4j::{DEFAULT_NAME, Login, Neo4j};
-use passmap_graph::{MapFolder, PropertyGraph};
+use passmap_map::MapFolder;
+use passmap_map::model::Map;
+use passmap_support::words::count;
 
-use crate::output::Format;
-use crate::{Status, output};
+use crate::Status;
+use crate::output::{self, Format};
 
 const MAX_NAME_LENGTH: usize = 200;
 
@@ -117,15 +118,6 @@ pub fn graph_of(map: &Map) -> PropertyGraph {
         ));
     }
     graph
-}
-
-/// The folder of a map that was named by its folder or by its `map.json`.
-pub fn folder_of(path: &Path) -> &Path {
-    match path.parent() {
-        Some(parent) if path.is_file() && parent.as_os_str().is_empty() => Path::new("."),
-        Some(parent) if path.is_file() => parent,
-        _ => path,
-    }
 }
 
 pub fn map_name(text: &str) -> anyhow::Result<String> {

@@ -2,13 +2,9 @@
 
 use std::path::PathBuf;
 
-use anyhow::ensure;
-use passmap_graph::MapFolder;
-use passmap_graph::assemble::AuditedEvidence;
-
-use super::extract;
 use super::load::Neo4jArgs;
 use crate::output::Format;
+use crate::progress::Meter;
 use crate::{Status, summary};
 
 #[derive(clap::Args)]
@@ -28,20 +24,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
     args.neo4j.check()?;
-    let audited = AuditedEvidence::merge(&args.shards)?;
-    let output = args.output.canonicalize().ok();
-    ensure!(
-        args.shards.iter().all(|shard| shard.canonicalize().ok() != output),
-        "{} is one of the shards; choose another folder with -o",
-        args.output.display()
-    );
-    // Each shard saved what the sources declare, so the sources themselves need not be at hand.
-    let declared = args.shards.iter().map(|shard| shard.join("passes.yaml")).find(|path| path.exists());
-    let declared = declared.filter(|_| !audited.evidence.provenance.sources.is_empty());
-    let extraction = declared.map(|path| extract::read(&[path], &Default::default())).transpose()?;
-    let folder = MapFolder::claim(&args.output)?;
-    let map = summary::save(&folder, &audited, extraction.as_ref())?;
+    let map = passmap_study::merge(&args.shards, &args.output, &Meter::new())?;
     args.neo4j.load(&map)?;
-    summary::print(&map, folder.path(), args.format)?;
+    summary::print(&map, &args.output, args.format)?;
     Ok(Status::Fine)
 }

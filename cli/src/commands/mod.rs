@@ -33,7 +33,7 @@ pub enum Command {
     Patch(patch::Args),
     /// Show where two changes to one IR file conflict
     Conflicts(conflicts::Args),
-    /// Say how two passes bear on one another, with witnesses
+    /// Say how two passes affect one another, with witnesses
     Pair(pair::Args),
     /// Compare two pipelines, toolchains or flag sets on a corpus
     Compare(compare::Args),

@@ -4,23 +4,19 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use anstyle::Style;
-use anyhow::{Context, ensure};
 use passmap_differ::{Mark, Row, changed_tokens, render_rows};
-use passmap_graph::MapFolder;
-use passmap_graph::assemble::AuditedEvidence;
-use passmap_graph::findings::{count, failure_verb};
-use passmap_graph::model::{Map, Pass, View, ViewRow, Witness};
-use passmap_graph::pair::{PairFacts, kinds_sentence};
-use passmap_interact::pairs::{Study, reduce};
-use passmap_llvm::{Opt, Progress, suggest};
-use rayon::prelude::*;
+use passmap_map::MapFolder;
+use passmap_map::findings::failure_verb;
+use passmap_map::model::{Map, View, ViewRow, Witness};
+use passmap_map::pair::{PairFacts, kinds_sentence};
+use passmap_study::{DEFAULT_BASE, Experiment, pair_facts, study_pair};
+use passmap_support::words::count;
 
-use crate::experiment::Experiment;
-use crate::inputs::{InputArgs, MeasureArgs};
-use crate::options::{DEFAULT_BASE, ToolchainArgs};
+use crate::Status;
+use crate::inputs::InputArgs;
+use crate::options::ToolchainArgs;
 use crate::output::{self, Format};
 use crate::progress::Meter;
-use crate::{Status, summary};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -60,13 +56,7 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<Status> {
     let saved = args.map.as_ref().filter(|_| !args.reduce && args.inputs.inputs.is_empty());
     let map = saved.map_or_else(|| study(&args), |folder| Ok(MapFolder::load(folder)?))?;
-    let mut passes = match saved {
-        Some(_) => vec![find(&map, &args.first)?, find(&map, &args.second)?],
-        None => map.passes.iter().filter(|pass| pass.pipeline.is_some()).collect(),
-    };
-    passes.dedup_by_key(|pass| &pass.id);
-    passes.sort_by_key(|pass| Some(pass.name.as_str()) != args.first.split('<').next());
-    let facts = PairFacts::of(&map, &passes);
+    let facts = pair_facts(&map, &args.first, saved.map(|_| args.second.as_str()))?;
     match args.format {
         Format::Json => output::print_json(&facts)?,
         Format::Text => output::print(&text(&facts, saved.unwrap_or(&args.output))?)?,
@@ -76,60 +66,19 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
 
 fn study(args: &Args) -> anyhow::Result<Map> {
     let progress = Meter::new();
-    let experiment = Experiment {
-        inputs: args.inputs.clone(),
-        sources: Vec::new(),
-        passes: Some(format!("{},{}", args.first, args.second)),
-        base: args.base.clone(),
-        toolchain: args.toolchain.clone(),
-        measure: MeasureArgs { no_measure: true, ..MeasureArgs::default() },
-        focus: Vec::new(),
-        trace: false,
-        shard: None,
-    };
-    let plan = experiment.plan(&progress)?;
-    ensure!(plan.passes.len() <= 2, "P and Q must be one pass each; `passmap compare` takes two pipelines");
-    let folder = MapFolder::claim(&args.output)?;
-    let mut evidence = plan.study_pairs(&plan.front_end(&folder.cache()), &progress)?;
-    if args.reduce {
-        reduce_witnesses(&plan.opt, &mut evidence.study, &progress)?;
-    }
-    summary::save(&folder, &AuditedEvidence::new(evidence, Vec::new()), None)
-}
-
-fn reduce_witnesses(opt: &Opt, study: &mut Study, progress: &Meter) -> anyhow::Result<()> {
-    progress.stage("reducing witnesses", study.witnesses.len() as u64);
-    let Study { passes, witnesses, files, .. } = study;
-    let reduced = witnesses.par_iter_mut().map(|(&edge, witness)| {
-        let reduced = reduce(opt, passes, edge, witness, &files[&witness.file])?;
-        progress.advance(1);
-        *witness = reduced.witness;
-        Ok((witness.file.clone(), reduced.text))
-    });
-    let reduced = reduced.collect::<anyhow::Result<Vec<_>>>()?;
-    files.extend(reduced);
-    study.drop_unused_files();
-    Ok(())
-}
-
-fn find<'a>(map: &'a Map, text: &str) -> anyhow::Result<&'a Pass> {
-    let studied = || map.passes.iter().filter(|pass| pass.pipeline.is_some());
-    let by_text =
-        |pass: &&Pass| pass.pipeline.as_ref().is_some_and(|pipeline| pipeline.contains(&format!("({text})")));
-    studied()
-        .find(|pass| pass.name == text || pass.id == text)
-        .or_else(|| studied().find(by_text))
-        .with_context(|| match suggest(text, studied().map(|pass| pass.name.as_str())) {
-            Some(nearest) => format!("the map has not studied `{text}`; did you mean `{nearest}`?"),
-            None => format!("the map has not studied `{text}`; leave out --map to study it now"),
-        })
+    let mut experiment = Experiment::default();
+    experiment.inputs = args.inputs.inputs();
+    experiment.passes = Some(format!("{},{}", args.first, args.second));
+    experiment.base.clone_from(&args.base);
+    experiment.toolchain = args.toolchain.choice();
+    Ok(study_pair(&experiment.plan(&progress)?, args.reduce, &args.output, &progress)?)
 }
 
 fn text(facts: &PairFacts, folder: &Path) -> Result<String, std::fmt::Error> {
     let (mut out, bold) = (String::new(), Style::new().bold());
     facts.passes.iter().try_for_each(|pass| writeln!(out, "{}", pass.sentence))?;
     if facts.relations.is_empty() && facts.passes.len() == 2 && facts.failures.is_empty() {
-        writeln!(out, "\nThey never changed the same function, and neither bears on the other.")?;
+        writeln!(out, "\nThey never changed the same function, and neither affects the other.")?;
     }
     writeln!(out)?;
     facts.relations.iter().try_for_each(|related| writeln!(out, "{bold}{}{bold:#}", related.sentence))?;

@@ -24,7 +24,7 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<Status> {
     let (base_name, edits_name) = (args.base.display(), args.edits.display());
     let json = args.reader.text(&args.edits)?;
-    let script = Script::from_json(json.trim_start_matches('\u{feff}'));
+    let script = Script::from_json(&json);
     let script = script.map_err(|error| anyhow!("cannot use {edits_name}: {error}"))?;
     let base = args.reader.module(&args.base, script.debug_info)?;
     let patched = script.apply(&base).map_err(|error| match error {
@@ -36,7 +36,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         output::warning("the result has no debug info; to keep it, make the diff with --debug-info");
     }
     match &args.output_file {
-        Some(path) => passmap_llvm::files::write_atomic(path, patched)?,
+        Some(path) => passmap_support::files::write_atomic(path, patched)?,
         None => output::print_data(&patched)?,
     }
     Ok(Status::Fine)

@@ -7,14 +7,15 @@ use std::time::Duration;
 
 use anyhow::{Context, bail};
 use passmap_graph::embedded::{self, Embedded};
-use passmap_graph::findings::count;
-use passmap_graph::model::{Map, Relation};
-use passmap_graph::{DEFAULT_TIMEOUT, Engine, MapFolder, Parameter, SavedQuery, Subgraph, Value, schema};
-use passmap_llvm::files::read_text;
+use passmap_graph::{DEFAULT_TIMEOUT, Engine, Parameter, SavedQuery, Subgraph, Value, schema};
+use passmap_map::MapFolder;
+use passmap_map::model::{Map, Relation};
 use passmap_reports::NodeKind;
+use passmap_support::files::read_text;
+use passmap_support::words::count;
 use serde_json::json;
 
-use super::load::{Neo4jArgs, folder_of, graph_of};
+use super::load::{Neo4jArgs, graph_of};
 use crate::{Status, output};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -127,7 +128,11 @@ fn engine(args: &Args) -> anyhow::Result<Box<dyn Engine>> {
         let name = (!args.whole_database).then(|| args.neo4j.name());
         return Ok(Box::new(args.neo4j.connect()?.engine(name, timeout)?));
     }
-    Ok(Box::new(embedded_engine(&MapFolder::load(&args.map)?, Some(folder_of(&args.map)), timeout)?))
+    Ok(Box::new(embedded_engine(
+        &MapFolder::load(&args.map)?,
+        Some(MapFolder::folder_of(&args.map)),
+        timeout,
+    )?))
 }
 
 fn read_query(argument: Option<&str>) -> anyhow::Result<SavedQuery> {

@@ -26,7 +26,7 @@ fn check(scratch: &Scratch, arguments: &[&str], code: i32) -> Value {
     scratch.passmap(&[&["check", "base", "--format=json"], arguments].concat()).exits(code).json()
 }
 
-/// Asserts that every regression is laid to `pass`, and returns the first one of `category`.
+/// Asserts that every regression is blamed on `pass`, and returns the first one of `category`.
 #[track_caller]
 fn blames(report: &Value, pass: &str, category: &str) -> Value {
     let regressions = report["regressions"].as_array().unwrap();
@@ -52,7 +52,7 @@ fn repeat(scratch: &Scratch, finding: &Value) -> Run {
 }
 
 #[test]
-fn hidden_flags_that_weaken_a_pass_are_laid_to_it() {
+fn hidden_flags_that_weaken_a_pass_are_blamed_on_it() {
     let scratch = with_baseline(&["--passes=licm,loop-unroll,inline"]);
     std::fs::remove_dir_all(scratch.path("base/cache")).unwrap();
     assert_no_finding(&check(&scratch, &[], 0));

@@ -4,6 +4,7 @@
 mod common;
 mod failures;
 mod interactions;
+mod logging;
 mod refusals;
 mod settings;
 mod shards;

@@ -1,4 +1,4 @@
-use passmap_graph::MapFolder;
+use passmap_map::MapFolder;
 
 use crate::case;
 use crate::common::{Run, Scratch};

@@ -1,4 +1,4 @@
-use passmap_graph::MapFolder;
+use passmap_map::MapFolder;
 
 use crate::common::{Scratch, fixture};
 use crate::{assert_same, case, edges, make, saved};

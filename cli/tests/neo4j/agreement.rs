@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use passmap_graph::embedded::Embedded;
 use passmap_graph::neo4j::{Login, Neo4j, Remote};
-use passmap_graph::{Engine, MapFolder, Properties, PropertyGraph, Query, QueryError, Table};
+use passmap_graph::{Engine, Properties, PropertyGraph, Query, QueryError, Table};
+use passmap_map::MapFolder;
 
 use crate::generator;
 

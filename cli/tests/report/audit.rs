@@ -2,8 +2,8 @@
 
 use std::process::Command;
 
-use passmap_graph::MapFolder;
-use passmap_graph::model::AuditKind;
+use passmap_map::MapFolder;
+use passmap_map::model::AuditKind;
 
 use crate::common::{Scratch, fixture};
 
@@ -48,7 +48,7 @@ fn plain_opt_repeats_each_finding_about_code_after_a_merge() {
     let [single, merged] = ["single", "merged"].map(|folder| MapFolder::load(&scratch.path(folder)).unwrap());
     assert_eq!(merged.audit_witnesses, single.audit_witnesses);
 
-    let repeat = |found: &passmap_graph::model::AuditWitness| {
+    let repeat = |found: &passmap_map::model::AuditWitness| {
         let script = &found.witness.commands[0];
         let output =
             Command::new("sh").args(["-c", script]).current_dir(scratch.path("merged")).output().unwrap();

@@ -209,7 +209,7 @@ fn names_stay_text_in_every_view_at_any_width(engine: Engine) {
 }
 
 fn a_document_draws_its_diffs(engine: Engine) {
-    let map: passmap_graph::model::Map = serde_json::from_value(maps::everywhere(HOSTILE)).unwrap();
+    let map: passmap_map::model::Map = serde_json::from_value(maps::everywhere(HOSTILE)).unwrap();
     let mut document = passmap_reports::Document::new(HOSTILE);
     document.section(HOSTILE).sentence(HOSTILE).view(&map.witnesses[0].views[0]).commands(&[HOSTILE]);
     let scratch = Scratch::new();

@@ -1,4 +1,4 @@
-//! One side of a conflict, described in the terms of the base so that it can be held against the other.
+//! One side of a conflict, described in the terms of the base so that it can be compared with the other.
 
 use passmap_ir::{BlockId, Entity, Function, InstId, Opcode, Operand, mix};
 use rustc_hash::FxHashMap;

@@ -57,7 +57,7 @@ impl Explainer<'_> {
                 Change::Unrolled
             } else if clones.iter().take(64).any(|&clone| is_copied_to(Some(clone))) {
                 Change::Unswitched
-            } else if is_copied_to(outside) || heir.is_none() && self.is_laid_flat(&bodies[&header], &opcodes)
+            } else if is_copied_to(outside) || heir.is_none() && self.is_flattened(&bodies[&header], &opcodes)
             {
                 Change::Unrolled
             } else {
@@ -120,7 +120,7 @@ impl Explainer<'_> {
     }
 
     /// The copies of a loop that is unrolled in full have constants for its counter, so only opcodes recur.
-    fn is_laid_flat(&self, body: &[InstId], inserted: &FxHashMap<Opcode, usize>) -> bool {
+    fn is_flattened(&self, body: &[InstId], inserted: &FxHashMap<Opcode, usize>) -> bool {
         let recurring = self
             .work(body)
             .filter(|inst| inserted.get(&inst.opcode).is_some_and(|&copies| copies > 1))

@@ -19,7 +19,7 @@
 //! 5. **Placement** (`place`). The longest ordered subsequence between two blocks stays in place, also
 //!    across a split or a merge. Other matched instructions have moved.
 //!
-//! A small result is then held against the few matchings that would make it a single edit (`single`).
+//! A small result is then compared with the few matchings that would make it a single edit (`single`).
 //!
 //! Each match makes a bounded number of proposals, so the cost is linear but for sorting. The one
 //! exception, comparing what is left of two blocks, has a budget; past it the result is marked coarse.
@@ -36,8 +36,7 @@ mod successors;
 use passmap_ir::{BlockId, Function, InstId, mix};
 use rustc_hash::FxHashMap;
 
-use crate::function::{Precision, Run};
-use crate::matching::{Matching, Pairing};
+use crate::matching::{Matching, Pairing, Precision, Run};
 pub(crate) use search::unique;
 pub(crate) use settle::entity_votes;
 use side::Side;

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use passmap_ir::{Function, InstId};
 
 use super::Alignment;
-use crate::function::Run;
+use crate::matching::Run;
 
 type Pair = (InstId, InstId);
 

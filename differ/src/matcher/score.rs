@@ -2,17 +2,7 @@
 
 use passmap_ir::{InstId, Opcode, Operand};
 
-use super::search::Search;
-
-/// Above every score.
-pub(super) const LIMIT: usize = 48;
-/// The same shape, and agreement from most directions.
-pub(super) const CERTAIN: i32 = 22;
-/// The same shape and two more signs, or another shape that fits in every way.
-pub(super) const LIKELY: i32 = 15;
-pub(super) const FAIR: i32 = 11;
-/// The least that makes a match.
-pub(super) const PLAUSIBLE: i32 = 8;
+use super::search::{FAIR, PLAUSIBLE, Search};
 
 const SAME_SHAPE: i32 = 8;
 const SAME_CALLEE: i32 = 7;

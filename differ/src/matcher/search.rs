@@ -5,11 +5,19 @@ use std::collections::VecDeque;
 use passmap_ir::{BlockId, InstId, Operand};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::score::{CERTAIN, FAIR, LIKELY, LIMIT, PLAUSIBLE};
 use super::side::Side;
-use crate::function::Precision;
-use crate::matching::Matching;
+use crate::matching::{Matching, Precision};
 use crate::uses::insts_in;
+
+/// Above every score.
+pub(super) const LIMIT: usize = 48;
+/// The same shape, and agreement from most directions.
+pub(super) const CERTAIN: i32 = 22;
+/// The same shape and two more signs, or another shape that fits in every way.
+pub(super) const LIKELY: i32 = 15;
+pub(super) const FAIR: i32 = 11;
+/// The least that makes a match.
+pub(super) const PLAUSIBLE: i32 = 8;
 
 /// Two sets of users or operands are compared each with each up to this many pairs.
 pub(super) const FEW_PAIRS: usize = 36;

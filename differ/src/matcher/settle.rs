@@ -76,7 +76,7 @@ pub(super) fn pair_blocks(
     free_stranded(&support, matching);
 }
 
-/// Two blocks that share no instruction are parted if it costs less to merge or split them than to move what
+/// Two blocks that share no instruction are unmatched if it costs less to merge or split them than to move what
 /// they hold, as with a rotated loop's old body and its new preheader.
 fn free_stranded(support: &FxHashMap<(BlockId, BlockId), Support>, matching: &mut Matching) {
     let (mut leaving, mut arriving) = (FxHashMap::default(), FxHashMap::default());

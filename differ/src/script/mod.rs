@@ -54,7 +54,7 @@ pub struct SymbolScript {
     /// Why the edits may be more than are needed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     coarse: Option<String>,
-    edits: Vec<Step>,
+    edits: Vec<Operation>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -101,7 +101,7 @@ struct Base {
 /// `before` is a line of the first module, and `after` one of the result.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-enum Step {
+enum Operation {
     AddFunction {
         after: String,
     },

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use passmap_ir::{BlockId, InstId, Module, Reference, Rename, Symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{CHECK_DIGITS, Carried, PatchError, Place, Script, Step, SymbolScript, check, hex, words};
+use super::{CHECK_DIGITS, Carried, Operation, PatchError, Place, Script, SymbolScript, check, hex, words};
 
 impl Script {
     /// The patched module, as valid IR. `base` must be parsed with debug info exactly if the script has it.
@@ -96,7 +96,7 @@ impl Script {
 impl SymbolScript {
     fn addition(&self) -> Option<&str> {
         match &self.edits[..] {
-            [Step::AddFunction { after } | Step::AddGlobal { after }] => Some(after),
+            [Operation::AddFunction { after } | Operation::AddGlobal { after }] => Some(after),
             _ => None,
         }
     }
@@ -142,7 +142,7 @@ impl<'a> Editor<'a> {
     fn apply(mut self, script: &'a SymbolScript, rename: Rename) -> Result<Option<String>, PatchError> {
         for step in &script.edits {
             match step {
-                Step::RemoveFunction | Step::RemoveGlobal => return Ok(None),
+                Operation::RemoveFunction | Operation::RemoveGlobal => return Ok(None),
                 _ => self.note(step)?,
             }
         }
@@ -156,28 +156,28 @@ impl<'a> Editor<'a> {
         Ok(Some(text))
     }
 
-    fn note(&mut self, step: &'a Step) -> Result<(), PatchError> {
+    fn note(&mut self, step: &'a Operation) -> Result<(), PatchError> {
         match step {
-            Step::Header { before, after } => {
+            Operation::Header { before, after } => {
                 self.expect(before, &self.symbol.header_text(&mut |_| None), self.symbol.line())?;
                 self.header = Some(after);
             }
-            Step::AddBlock { block, follows, carries } => {
+            Operation::AddBlock { block, follows, carries } => {
                 self.followers.insert(follows.as_deref(), block);
                 carries.iter().try_for_each(|run| self.carry(run))?;
             }
-            Step::RemoveBlock { block, carries } => {
+            Operation::RemoveBlock { block, carries } => {
                 self.removed.insert(self.block(block)?);
                 carries.iter().try_for_each(|run| self.carry(run))?;
             }
-            Step::Insert { to, after } => self.put(to, Arrival::New(after)),
-            Step::Delete { at, before } => {
+            Operation::Insert { to, after } => self.put(to, Arrival::New(after)),
+            Operation::Delete { at, before } => {
                 self.departed.insert(self.find(at, before)?);
             }
-            Step::Modify { at, before, after } => {
+            Operation::Modify { at, before, after } => {
                 self.modified.insert(self.find(at, before)?, after);
             }
-            Step::Move { at, to, before } => {
+            Operation::Move { at, to, before } => {
                 let inst = self.find(at, before)?;
                 self.departed.insert(inst);
                 self.put(to, Arrival::Moved(inst));

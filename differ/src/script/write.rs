@@ -4,8 +4,9 @@ use passmap_ir::{BlockId, DebugInfo, InstId, Module, Reference, Symbol, SymbolKi
 use rustc_hash::FxHashMap;
 
 use super::names::Names;
-use super::{Base, Carried, Place, SCRIPT_VERSION, Script, Step, SymbolScript, check, hex};
-use crate::function::{Edit, FunctionDiff, Precision, Run};
+use super::{Base, Carried, Operation, Place, SCRIPT_VERSION, Script, SymbolScript, check, hex};
+use crate::function::{Edit, FunctionDiff};
+use crate::matching::{Precision, Run};
 use crate::module::{Diff, SymbolDiff};
 
 impl Script {
@@ -49,15 +50,15 @@ fn symbol_script(change: &SymbolDiff, names: &mut Names) -> SymbolScript {
     };
     match change {
         SymbolDiff::Removed(_) => {
-            script.edits.push(if is_function { Step::RemoveFunction } else { Step::RemoveGlobal })
+            script.edits.push(if is_function { Operation::RemoveFunction } else { Operation::RemoveGlobal })
         }
         SymbolDiff::Added(_) => {
             script.symbol = names.name(symbol.id(), Reference::Symbol(symbol.id())).unwrap_or(script.symbol);
             let after = symbol.text(&mut |reference| names.name(symbol.id(), reference));
             script.edits.push(if is_function {
-                Step::AddFunction { after }
+                Operation::AddFunction { after }
             } else {
-                Step::AddGlobal { after }
+                Operation::AddGlobal { after }
             });
         }
         SymbolDiff::Changed { before, after, diff } => {
@@ -82,30 +83,30 @@ struct Writer<'a, 'm> {
 }
 
 impl Writer<'_, '_> {
-    fn step(&mut self, edit: Edit) -> Step {
+    fn step(&mut self, edit: Edit) -> Operation {
         match edit {
-            Edit::Header => Step::Header {
+            Edit::Header => Operation::Header {
                 before: self.before.header_text(&mut |_| None),
                 after: self.after.header_text(&mut |reference| self.names.name(self.after.id(), reference)),
             },
-            Edit::AddBlock(block, run) => Step::AddBlock {
+            Edit::AddBlock(block, run) => Operation::AddBlock {
                 block: self.new_block(block),
                 follows: self.previous.get(&block).copied().map(|previous| self.new_block(previous)),
                 carries: run.and_then(|run| self.carried(run)),
             },
-            Edit::RemoveBlock(block, run) => Step::RemoveBlock {
+            Edit::RemoveBlock(block, run) => Operation::RemoveBlock {
                 block: self.old_block(block),
                 carries: run.and_then(|run| self.carried(run)),
             },
-            Edit::Insert(inst) => Step::Insert { to: self.to(inst), after: self.new_text(inst) },
-            Edit::Delete(inst) => Step::Delete { at: self.at(inst), before: self.old_text(inst) },
-            Edit::Modify { before, after } => Step::Modify {
+            Edit::Insert(inst) => Operation::Insert { to: self.to(inst), after: self.new_text(inst) },
+            Edit::Delete(inst) => Operation::Delete { at: self.at(inst), before: self.old_text(inst) },
+            Edit::Modify { before, after } => Operation::Modify {
                 at: self.at(before),
                 before: self.old_text(before),
                 after: self.new_text(after),
             },
             Edit::Move { before, after } => {
-                Step::Move { at: self.at(before), to: self.to(after), before: self.old_text(before) }
+                Operation::Move { at: self.at(before), to: self.to(after), before: self.old_text(before) }
             }
         }
     }

@@ -1,5 +1,7 @@
 //! Spots the mistakes that Cypher accepts in silence, and what the embedded engine lacks.
 
+use passmap_support::suggest;
+
 use super::patterns;
 use super::tokens::{Class, Tokens};
 use crate::schema::{EDGES, NODES, OWNER, PASS_LABELS};
@@ -28,9 +30,10 @@ pub fn mistakes(tokens: &Tokens) -> Vec<String> {
                 ));
             }
             for name in pattern.names.iter().map(|&index| tokens.at(index).name()) {
-                let nearest = nearest(&name, known);
+                let nearest = suggest(&name, known.iter().copied());
                 // Other levels have labels too, such as `MachineFunctionPass`.
-                let is_level = name.ends_with("Pass") && nearest.is_none();
+                let is_level =
+                    name.ends_with("Pass") && nearest.is_none_or(|it| it.len().abs_diff(name.len()) > 2);
                 if !known.contains(&name.as_str()) && !is_level {
                     hints.push(unknown(what, &name, nearest));
                 }
@@ -84,13 +87,6 @@ pub fn neo4j_only(tokens: &Tokens) -> Option<String> {
     by_keyword.or_else(|| newer_pattern(tokens))
 }
 
-/// The one of `known` that `name` is likely a misspelling of.
-pub fn nearest<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
-    let distance = |other: &str| strsim::damerau_levenshtein(&name.to_lowercase(), &other.to_lowercase());
-    let nearest = known.iter().copied().min_by_key(|other| distance(other))?;
-    (distance(nearest) <= (name.len() / 3).clamp(1, 2)).then_some(nearest)
-}
-
 fn unknown(what: &str, name: &str, nearest: Option<&str>) -> String {
     match nearest {
         Some(nearest) => format!("a map has no {what} `{name}`; did you mean `{nearest}`?"),
@@ -112,7 +108,7 @@ fn unknown_properties(tokens: &Tokens, keys: &[usize]) -> Vec<String> {
     let names = keys.iter().map(|&index| tokens.at(index).name());
     names
         .filter(|name| !known.contains(&name.as_str()))
-        .map(|name| unknown("property", &name, nearest(&name, &known)))
+        .map(|name| unknown("property", &name, suggest(&name, known.iter().copied())))
         .collect()
 }
 

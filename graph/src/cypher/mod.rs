@@ -10,12 +10,12 @@ pub(crate) mod tokens;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-pub(crate) use hints::nearest;
-use tokens::{Class, Tokens};
+use passmap_support::text::without_bom;
 
-use crate::engine::QueryError;
+use crate::error::QueryError;
 use crate::schema::OWNER;
 use crate::value::{Properties, Value};
+use tokens::{Class, Tokens};
 
 /// The longest query that is accepted, in bytes.
 const MAX_LENGTH: usize = 100_000;
@@ -36,7 +36,7 @@ impl Query {
                 text.len()
             )));
         }
-        let text = one_statement(text.trim_start_matches('\u{feff}'))?;
+        let text = one_statement(without_bom(text))?;
         let tokens = Tokens::of(text);
         if writes(&tokens) {
             return Err(QueryError::Writes);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
-use crate::engine::QueryError;
+use crate::error::QueryError;
 use crate::value::{Properties, Value};
 
 pub type Fields = BTreeMap<String, Datum>;

@@ -21,15 +21,16 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use passmap_llvm::files::write_derived;
-use passmap_llvm::process::{self, Limits};
+use passmap_support::files::write_derived;
+use passmap_support::process::{self, Limits};
 use tempfile::TempDir;
-pub use worker::serve;
 
 use crate::cypher::Query;
-use crate::engine::{Engine, QueryError};
+use crate::engine::Engine;
+use crate::error::QueryError;
 use crate::property_graph::PropertyGraph;
 use crate::value::Table;
+pub use worker::serve;
 
 const MAX_MEMORY: u64 = 2 << 30;
 

@@ -23,7 +23,7 @@ pub struct Part {
 pub enum Clause {
     /// An optional match has the slots to set to null when it finds nothing.
     Match {
-        steps: Vec<Step>,
+        steps: Vec<MatchOp>,
         optional: Option<Vec<Slot>>,
     },
     Unwind(Expr, Slot),
@@ -50,7 +50,7 @@ pub struct Aggregate {
 
 /// One step of the search for a pattern.
 #[derive(PartialEq)]
-pub enum Step {
+pub enum MatchOp {
     /// Binds each node in turn.
     Scan(Slot),
     /// Goes on only if a variable that was bound earlier holds a node, and not null.
@@ -59,7 +59,7 @@ pub enum Step {
     /// Keeps the shortest walks of a hop that pass the steps after it: `all`, or else one.
     Shortest {
         hop: Hop,
-        then: Vec<Step>,
+        then: Vec<MatchOp>,
         all: bool,
     },
     /// Binds a path to a first node and its edges, or lists of edges.

@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::store::Store;
 use super::{engine_failure, parse, run};
 use crate::cypher::Query;
-use crate::engine::{MAX_ROWS, QueryError, arrange};
+use crate::engine::{MAX_ROWS, arrange};
+use crate::error::QueryError;
 use crate::value::{Properties, Table};
 
 /// The parser recurses for each bracket, and the search for each edge of a path.

@@ -1,7 +1,7 @@
 //! Says why a server could not be reached, or turned a request away.
 
 use super::{Login, Neo4jError};
-use crate::engine::QueryError;
+use crate::error::QueryError;
 
 pub(super) fn explain_connection(error: neo4rs::Error, login: &Login) -> Neo4jError {
     use neo4rs::Error;

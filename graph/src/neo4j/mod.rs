@@ -11,16 +11,17 @@ mod stop;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
-use errors::{cause, explain_connection};
-pub use load::Loaded;
-pub(crate) use load::statements;
 use neo4rs::{BoltType, ConfigBuilder, Graph};
-use stop::Tag;
 use tokio::runtime::Runtime;
 
 use crate::cypher::Query;
-use crate::engine::{Engine, MAX_ROWS, QueryError, arrange};
+use crate::engine::{Engine, MAX_ROWS, arrange};
+use crate::error::QueryError;
 use crate::value::{Node, Table, Value};
+use errors::{cause, explain_connection};
+pub use load::Loaded;
+pub(crate) use load::statements;
+use stop::Tag;
 
 /// The name of a map that was given none.
 pub const DEFAULT_NAME: &str = "default";

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use neo4rs::{BoltMap, BoltType};
 
 use super::{Neo4j, cause};
-use crate::engine::QueryError;
+use crate::error::QueryError;
 
 /// A server whose heap is full collects garbage most of the time, and is slow to answer.
 const STOP_TIMEOUT: Duration = Duration::from_secs(30);

@@ -12,7 +12,8 @@ use std::error::Error;
 use passmap_differ::{Contribution, Square, contribution, diff_functions};
 use passmap_interact::pairs::in_loop_form;
 use passmap_ir::Function;
-use passmap_llvm::{Cache, Opt, OptSettings, Pass, Toolchain};
+use passmap_llvm::{Opt, OptSettings, Pass, Toolchain};
+use passmap_support::Cache;
 use rayon::prelude::*;
 
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;

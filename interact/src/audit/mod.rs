@@ -9,10 +9,11 @@ mod witness;
 
 use passmap_ir::Module;
 use passmap_llvm::observe::{self, ModuleObservation, Survey};
-use passmap_llvm::{Cache, Digest, Opt, Pass};
+use passmap_llvm::{Opt, Pass};
+use passmap_support::{Cache, Digest};
 
 use sample::sample;
-pub use witness::{Witness, witnesses};
+pub use witness::{MismatchWitness, witnesses};
 
 /// Instructions times passes, for one run of `opt`.
 const BUDGET: usize = 30_000;

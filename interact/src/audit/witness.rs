@@ -9,7 +9,8 @@ use std::sync::{Arc, OnceLock};
 use passmap_differ::{Mark, Options, diff};
 use passmap_ir::{Module, parse};
 use passmap_llvm::observe::{Mismatch, ModuleObservation, Watched};
-use passmap_llvm::{Cache, Digest, Opt, Pass};
+use passmap_llvm::{Opt, Pass};
+use passmap_support::{Cache, Digest};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -26,7 +27,7 @@ const LONGEST_LINE: usize = 400;
 /// A module that shows a mismatch of one pass.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Witness {
+pub struct MismatchWitness {
     /// As in [`Watched`].
     pub pass: String,
     pub level: String,
@@ -42,7 +43,7 @@ pub struct Witness {
     pub view: View,
 }
 
-impl Witness {
+impl MismatchWitness {
     /// Relative to the map's folder.
     pub fn file(&self) -> String {
         format!("witnesses/audit-{}.ll", &Digest::of(&self.module).to_string()[..12])
@@ -61,7 +62,7 @@ pub fn witnesses(
     passes: &[Pass],
     modules: &[(&str, &ModuleObservation, impl Fn() -> Option<Arc<[u8]>>)],
     cache: &Cache,
-) -> Vec<Witness> {
+) -> Vec<MismatchWitness> {
     let groups = groups(opt, passes);
     let is_of = |watched: &Watched, pass: &Pass| {
         watched.name == pass.bare_name() && watched.level == pass.level.name()
@@ -77,7 +78,7 @@ pub fn witnesses(
         }
     }
 
-    let mut found: Vec<Witness> = Vec::new();
+    let mut found: Vec<MismatchWitness> = Vec::new();
     for (program, observation, base) in modules {
         let shows_here = |search: &&Search| {
             let mut watched = observation.passes.iter().filter(|watched| is_of(watched, search.pass()));
@@ -134,7 +135,7 @@ impl Search<'_> {
         Digest::of_passmap().with(self.opt.identity_for(&pipelines)).and(pipelines).and(subject)
     }
 
-    fn is_answered_by(&self, witness: &Witness) -> bool {
+    fn is_answered_by(&self, witness: &MismatchWitness) -> bool {
         (self.pass().bare_name(), self.pass().level.name(), self.mismatch)
             == (&witness.pass, &witness.level, witness.mismatch)
     }
@@ -173,9 +174,9 @@ impl Search<'_> {
         Some((Shown { function, size, module: text, view }, before, functions))
     }
 
-    fn witness(&self, program: &str, Shown { function, size, module, view }: Shown) -> Witness {
+    fn witness(&self, program: &str, Shown { function, size, module, view }: Shown) -> MismatchWitness {
         let pass = self.pass();
-        let mut witness = Witness {
+        let mut witness = MismatchWitness {
             pass: pass.bare_name().to_owned(),
             level: pass.level.name().to_owned(),
             mismatch: self.mismatch,

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use passmap_llvm::observe::{self, Listed, Watched};
-use passmap_llvm::{Digest, Error, Opt, Progress, suggest};
-use passmap_measure::{Module, Program};
+use passmap_llvm::{Error, Opt};
+use passmap_programs::{Module, Program};
+use passmap_support::{Digest, Progress, suggest};
 use rayon::prelude::*;
 
 use super::{Dependent, Dependents, Side};
@@ -22,7 +23,7 @@ const WEAKENING: [(&str, &str); 8] = [
     ("scalar-evolution-", "scalar-evolution"),
 ];
 
-/// The analysis that one side's flags bear on and the other's do not.
+/// The analysis that one side's flags affect and the other's do not.
 pub fn weakened_analysis(baseline: &Opt, candidate: &Opt) -> Option<&'static str> {
     let (ours, theirs) = (&baseline.settings().flags, &candidate.settings().flags);
     let mut differing =

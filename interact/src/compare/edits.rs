@@ -7,8 +7,9 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use passmap_differ::{Change, Explanation, Options, diff};
-use passmap_llvm::{Digest, Pass, Progress};
-use passmap_measure::{Module, Program};
+use passmap_llvm::Pass;
+use passmap_programs::{Module, Program};
+use passmap_support::{Digest, Progress};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 

@@ -8,8 +8,10 @@ mod result;
 
 use std::collections::BTreeMap;
 
-use passmap_llvm::{Pass, Progress};
-use passmap_measure::{Cost, Error, FrontEnd, Meter, Problem, Program, Summary};
+use passmap_llvm::Pass;
+use passmap_measure::{Cost, Meter, Problem, Summary};
+use passmap_programs::{Error, FrontEnd, Program};
+use passmap_support::Progress;
 use rayon::prelude::*;
 
 pub use self::dependents::{observe_dependents, weakened_analysis};

@@ -1,8 +1,9 @@
 //! Diffs what the two sides make of each module.
 
 use passmap_differ::{Options, diff};
-use passmap_llvm::Digest;
-use passmap_measure::{Compiled, Module, Problem, ProblemKind, Program};
+use passmap_measure::{Problem, ProblemKind};
+use passmap_programs::{Compiled, Module, Program};
+use passmap_support::Digest;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 

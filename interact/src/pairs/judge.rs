@@ -1,10 +1,11 @@
 //! Classifies the versions of one function, once for each distinct set of versions.
 
 use std::hash::Hash;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use passmap_differ::{
-    Contribution, Difference, Edit, FunctionDiff, Square, conflicts, diff_functions, differences,
+    Contribution, Difference, Edit, FunctionDiff, Precision, Square, conflicts, diff_functions, differences,
 };
 use passmap_ir::Function;
 use rustc_hash::FxHashMap;
@@ -34,9 +35,15 @@ pub struct Judge {
     contributions: Memo<[u128; 5], Contribution>,
     conflicts: Memo<[u128; 3], usize>,
     distances: Memo<[u128; 2], usize>,
+    was_coarse: AtomicBool,
 }
 
 impl Judge {
+    /// Whether a verdict so far rests on a diff for which the matcher ran out of its budget.
+    pub fn was_coarse(&self) -> bool {
+        self.was_coarse.load(Ordering::Relaxed)
+    }
+
     pub fn contribution(&self, corners: Corners) -> Contribution {
         let Corners { base, after_second, after_first, after_both, swapped } = corners;
         let is_idle = is_same(base, after_second) && is_same(after_first, after_both);
@@ -55,6 +62,9 @@ impl Judge {
         let (base, after_second) = (corners.base?, corners.after_second?);
         let (after_first, after_both) = (corners.after_first?, corners.after_both?);
         let second_after_first = &diff_functions(after_first, after_both);
+        if matches!(second_after_first.precision, Precision::Coarse { .. }) {
+            self.was_coarse.store(true, Ordering::Relaxed);
+        }
         let key = unordered(after_first.fingerprint(), after_both.fingerprint());
         self.distances.get_or(key, || second_after_first.distance());
         let (first, second) = (&self.diff(base, after_first), &self.diff(base, after_second));

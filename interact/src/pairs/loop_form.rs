@@ -4,7 +4,8 @@
 //! That is the work of a loop adaptor. So such a pass is studied behind an empty adaptor, like a loop pass,
 //! and the work is charged to no pass. The passes are told by what they do, so that a plugin's are too.
 
-use passmap_llvm::{Cache, Digest, Fault, Level, Opt, Pass, Session};
+use passmap_llvm::{Fault, Level, Opt, Pass, Session};
+use passmap_support::{Cache, Digest};
 
 use super::overlay::parse;
 

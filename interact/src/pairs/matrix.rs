@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Mutex, PoisonError};
 
-use passmap_llvm::{Cache, Changes, Digest, Fault, FaultKind, Pass};
+use passmap_llvm::{Changes, Fault, FaultKind, Pass};
+use passmap_support::{Cache, Digest, StoredText, TextStore, fallback};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::judge::{Corners, Judge, Version, share};
 use super::overlay::{State, is_same};
 use super::row::{Cell, Printed, Row, in_session_order};
-use super::spill::{Kept, Spill};
 use super::tally::{Relation, Tally};
 use super::world::{Single, World, names};
 
@@ -36,7 +36,7 @@ pub fn run(
     row_done: impl Fn(usize) + Sync,
 ) -> BTreeMap<Pair, PairResult> {
     let matrix =
-        Matrix { world, judge: Judge::default(), waiting: Mutex::default(), spill: Spill::default() };
+        Matrix { world, judge: Judge::default(), waiting: Mutex::default(), store: TextStore::default() };
     let studied: Vec<usize> = (0..world.passes.len()).filter(|&pass| world.single(pass).is_some()).collect();
     let rows: Vec<usize> = studied.iter().copied().filter(|&pass| matrix.is_active(pass)).collect();
 
@@ -63,6 +63,16 @@ pub fn run(
     }
     let run_row = |(row, columns): &(usize, Vec<usize>)| {
         let done = matrix.row(*row, columns);
+        // Cached too, so that a map made from the cache says the same.
+        let coarse_key = start.with(keys[*row]).and("coarse");
+        if !done.is_empty() && matrix.judge.was_coarse() {
+            cache.put(coarse_key, &true);
+        }
+        if matrix.judge.was_coarse() || cache.get(coarse_key) == Some(true) {
+            fallback::report(
+                "some functions have too many like instructions for the matcher, so their edges may count too many edits",
+            );
+        }
         if !done.is_empty() {
             let mut entry = stored(*row);
             let lasting = done.iter().filter(|(_, result)| result.is_lasting());
@@ -89,7 +99,7 @@ impl PairResult {
 /// A cell whose mirror is still to come.
 enum Waiting<'a> {
     Parsed(Cell<'a>),
-    Spilt([Option<(Kept, Vec<String>)>; 2]),
+    Stored([Option<(StoredText, Vec<String>)>; 2]),
     Failed(Fault),
 }
 
@@ -97,7 +107,7 @@ struct Matrix<'a> {
     world: &'a World<'a>,
     judge: Judge,
     waiting: Mutex<HashMap<Pair, Waiting<'a>>>,
-    spill: Spill,
+    store: TextStore,
 }
 
 impl<'a> Matrix<'a> {
@@ -165,10 +175,16 @@ impl<'a> Matrix<'a> {
     }
 
     fn put_aside(&self, cell: Result<Cell<'a>, Fault>, printed: Option<Printed>) -> Waiting<'a> {
-        let keep = |changes: Option<Changes>| changes.map(|c| (self.spill.keep(&c.text), c.untouched));
+        let store = |changes: Option<Changes>| {
+            changes.map(|c| self.store.put(&c.text).map(|text| (text, c.untouched))).transpose()
+        };
         match (cell, printed) {
             (Err(fault), _) => Waiting::Failed(fault),
-            (Ok(cell), Some(printed)) if !cell.edits.is_empty() => Waiting::Spilt(printed.map(keep)),
+            (Ok(cell), Some(printed)) if !cell.edits.is_empty() => match printed.map(store) {
+                [Ok(edits), Ok(settled)] => Waiting::Stored([edits, settled]),
+                // The disk is full.
+                _ => Waiting::Parsed(cell),
+            },
             (Ok(cell), _) => Waiting::Parsed(cell),
         }
     }
@@ -176,14 +192,14 @@ impl<'a> Matrix<'a> {
     fn take_back(&self, waiting: Waiting<'a>, (first, second): Pair) -> Option<Result<Cell<'a>, Fault>> {
         let take = |(kept, untouched)| {
             let lost =
-                || Fault { kind: FaultKind::Interrupted, message: "a scratch file was lost".to_owned() };
-            Ok(Changes { text: self.spill.take(kept).ok_or_else(lost)?, untouched })
+                |_| Fault { kind: FaultKind::Interrupted, message: "a scratch file was lost".to_owned() };
+            Ok(Changes { text: self.store.get(kept).map_err(lost)?, untouched })
         };
         let row = Row::new(self.world, first, self.world.single(first)?);
         Some(match waiting {
             Waiting::Parsed(cell) => Ok(cell),
             Waiting::Failed(fault) => Err(fault),
-            Waiting::Spilt(kept) => match kept.map(|kept| kept.map(take).transpose()) {
+            Waiting::Stored(kept) => match kept.map(|kept| kept.map(take).transpose()) {
                 [Ok(edits), Ok(settled)] => row.cell(second, [edits, settled]),
                 [Err(fault), _] | [_, Err(fault)] => Err(fault),
             },
@@ -224,7 +240,7 @@ impl<'a> Matrix<'a> {
                 (Relation::Subsumes, by_first && by_second),
                 (Relation::Blocks, by_first && by_second),
             ] {
-                // A pass also bears on functions that it did not change, through what they call or read.
+                // A pass also affects functions that it did not change, through what they call or read.
                 let amount = share(contribution, relation);
                 if could_show || amount > 0 {
                     result

@@ -1,4 +1,4 @@
-//! How every pair of passes bears on one another.
+//! How every pair of passes affects one another.
 //!
 //! For each module, every pass first runs alone (`world`). Then each pass that changed something gets a
 //! row of the matrix: it runs once, and every other pass runs after it (`row`, `matrix`). Each function's four
@@ -18,6 +18,8 @@
 //! are taken from after the adaptor's, and both orders get a last run of the adaptor before they are compared.
 //! A function pass that does the adaptor's work itself is treated as a loop pass (`loop_form`).
 
+mod experiment;
+mod failure;
 mod judge;
 mod loop_form;
 mod matrix;
@@ -26,19 +28,25 @@ mod overlay;
 mod reduce;
 mod replay;
 mod row;
+mod run;
 mod scope;
-mod spill;
 mod study;
 mod tally;
 mod view;
 mod witness;
 mod world;
 
+pub use experiment::{Experiment, base_of};
+pub use failure::{Failure, FailureKind};
 #[doc(hidden)]
 pub use loop_form::in_loop_form;
 pub use reduce::{ReduceError, Reduced, reduce};
 #[doc(hidden)]
 pub use row::outputs_after;
-pub use study::{Experiment, Failure, FailureKind, ModuleStudy, ProgramStudy, Study, base_of};
+pub use study::{ModuleStudy, ProgramStudy, Study};
 pub use tally::{Edge, Effect, Example, Relation, Tally};
-pub use witness::{View, Witness};
+pub use view::View;
+pub use witness::PairWitness;
+
+#[doc(hidden)]
+pub use crate::released::in_pairs::*;

@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use passmap_llvm::{Digest, Fault, FaultKind, Pass};
+use passmap_llvm::{Fault, Pass};
+use passmap_support::Digest;
 use serde::{Deserialize, Serialize};
 
+use super::experiment::Experiment;
+use super::failure::Cause;
 use super::matrix;
-use super::study::Experiment;
 use super::tally::{Edge, Effect, Tally};
-use super::world::{Mishap, World, settle};
+use super::world::{World, settle};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Findings {
@@ -19,7 +21,7 @@ pub struct Findings {
     pub effects: Vec<Option<Effect>>,
     pub tallies: Vec<(Edge, Tally)>,
     /// The pass at fault, the one before it, and what happened.
-    pub mishaps: Vec<(usize, Option<usize>, Mishap)>,
+    pub failures: Vec<(usize, Option<usize>, Cause)>,
 }
 
 /// `advance` is told, as a fraction of the module, about each piece of work that is done.
@@ -51,9 +53,7 @@ pub fn study(
             add(world, 0.7, &|a, b| !is_loop(a) && !is_loop(b));
         }
     }
-    let is_interrupted =
-        |mishap: &Mishap| matches!(mishap, Mishap::Fault(fault) if fault.kind == FaultKind::Interrupted);
-    if !findings.mishaps.iter().any(|(_, _, mishap)| is_interrupted(mishap)) {
+    if !findings.failures.iter().any(|(_, _, cause)| cause.is_interruption) {
         cache.put(key, &findings);
     }
     Ok(findings)
@@ -73,7 +73,7 @@ impl Findings {
         for (index, (pass, single)) in world.passes.iter().zip(&world.singles).enumerate() {
             match single.as_ref().filter(|_| belongs(pass, pass)) {
                 Some(Ok(single)) => self.effects[index] = Some(single.effect.clone()),
-                Some(Err(mishap)) => self.mishaps.push((index, None, mishap.clone())),
+                Some(Err(cause)) => self.failures.push((index, None, cause.clone())),
                 None => {}
             }
         }
@@ -91,7 +91,7 @@ impl Findings {
             }
             for (reversed, fault) in result.faults {
                 let (first, second) = ends(reversed);
-                self.mishaps.push((second, Some(first), fault.into()));
+                self.failures.push((second, Some(first), fault.into()));
             }
         }
     }

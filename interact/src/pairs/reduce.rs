@@ -6,13 +6,16 @@ use std::process::Command;
 use std::thread;
 use std::time::Duration;
 
-use passmap_llvm::process::{self, Ending, Limits};
-use passmap_llvm::{Cache, Fault, Opt, Pass};
+use passmap_llvm::{Fault, Opt, Pass};
+use passmap_support::process::{self, Ending, Limits};
+use passmap_support::{Cache, Progress};
+use rayon::prelude::*;
 
 use super::loop_form::in_loop_form;
 use super::replay::{Claim, Replay};
+use super::study::Study;
 use super::tally::Edge;
-use super::witness::{Witness, file_name};
+use super::witness::{PairWitness, file_name};
 
 /// Past this, the smallest module so far is taken.
 const TIME_LIMIT: Duration = Duration::from_secs(300);
@@ -29,9 +32,27 @@ pub enum ReduceError {
 }
 
 pub struct Reduced {
-    pub witness: Witness,
+    pub witness: PairWitness,
     /// The content of the witness's file.
     pub text: String,
+}
+
+impl Study {
+    /// Shrinks every witness.
+    pub fn reduce_witnesses(&mut self, opt: &Opt, progress: &dyn Progress) -> Result<(), ReduceError> {
+        progress.stage("reducing witnesses", self.witnesses.len() as u64);
+        let Self { passes, witnesses, files, .. } = self;
+        let reduced = witnesses.par_iter_mut().map(|(&edge, witness)| {
+            let reduced = reduce(opt, passes, edge, witness, &files[&witness.file])?;
+            progress.advance(1);
+            *witness = reduced.witness;
+            Ok((witness.file.clone(), reduced.text))
+        });
+        let reduced = reduced.collect::<Result<Vec<_>, ReduceError>>()?;
+        files.extend(reduced);
+        self.drop_unused_files();
+        Ok(())
+    }
 }
 
 /// Shrinks the witness of `edge`, whose file holds `text`.
@@ -39,7 +60,7 @@ pub fn reduce(
     opt: &Opt,
     passes: &[Pass],
     edge: Edge,
-    witness: &Witness,
+    witness: &PairWitness,
     text: &str,
 ) -> Result<Reduced, ReduceError> {
     let is_fresh = witness.is_fresh;
@@ -56,7 +77,7 @@ pub fn reduce(
     let file = file_name(&claim.function, &text);
     let mut example = witness.example.clone();
     example.size = replay.size(&claim.function) as u64;
-    let witness = Witness {
+    let witness = PairWitness {
         example,
         commands: claim.commands(opt, &file),
         views: replay.views(&claim),

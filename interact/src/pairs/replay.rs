@@ -5,15 +5,14 @@ use std::sync::Arc;
 
 use passmap_differ::{Diff, Difference, Options, diff};
 use passmap_ir::Module;
-use passmap_llvm::process::quote;
 use passmap_llvm::{BARRIER, Opt, Pass, Session};
+use passmap_support::shell::quote;
 use serde::{Deserialize, Serialize};
 
 use super::judge::{Corners, Judge, Version, share};
 use super::overlay::parse;
 use super::tally::{Edge, Relation};
-use super::view::{self, Noted};
-use super::witness::View;
+use super::view::{self, Noted, View};
 
 /// That `relation` shows in `function` when `first` runs before `second`.
 #[derive(Clone, Debug, Serialize, Deserialize)]

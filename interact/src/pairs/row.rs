@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use passmap_llvm::{Changes, Fault, Level, Opt, Pass, Session, Step};
+use passmap_llvm::{Changes, Fault, Level, Opt, Pass, Session, SessionStep};
 
 use super::overlay::{Overlay, State};
 use super::scope::Scope;
@@ -37,7 +37,7 @@ pub struct Row<'a> {
     pub first: usize,
     single: &'a Single,
     /// With the steps that lead to the first pass's result; opened on first use.
-    session: Option<(Session, Vec<Step>)>,
+    session: Option<(Session, Vec<SessionStep>)>,
 }
 
 impl<'a> Row<'a> {
@@ -54,9 +54,9 @@ impl<'a> Row<'a> {
         }
         let (session, start) = self.open()?;
         let mut steps = start.clone();
-        steps.extend(scope.map(|scope| Step::Focus(scope.iter().cloned().collect())));
+        steps.extend(scope.map(|scope| SessionStep::Focus(scope.iter().cloned().collect())));
         steps.extend(passes[second].adaptor().map(|_| adaptor()));
-        steps.push(Step::Run(passes[second].pipeline.clone()));
+        steps.push(SessionStep::Run(passes[second].pipeline.clone()));
         let edits = session.changes(&steps)?;
         steps.push(adaptor());
         let settled = if has_loop_pass && edits.is_some() { session.changes(&steps)? } else { None };
@@ -84,7 +84,7 @@ impl<'a> Row<'a> {
         self.single.scope.as_ref().filter(|_| self.world.passes[second].level >= Level::Function)
     }
 
-    fn open(&mut self) -> Result<&mut (Session, Vec<Step>), Fault> {
+    fn open(&mut self) -> Result<&mut (Session, Vec<SessionStep>), Fault> {
         let (opt, pipeline) = (self.world.opt, &self.world.passes[self.first].pipeline);
         let opened = match self.session.take() {
             Some(opened) => opened,
@@ -92,14 +92,14 @@ impl<'a> Row<'a> {
             None if opt.needs_plugins(pipeline) => {
                 (opt.session(opt.bitcode(&self.world.bitcode, pipeline)?), vec![])
             }
-            None => (self.world.session(), vec![Step::Run(pipeline.clone())]),
+            None => (self.world.session(), vec![SessionStep::Run(pipeline.clone())]),
         };
         Ok(self.session.insert(opened))
     }
 }
 
 /// The fingerprints of the functions after `passes[first]` and then each pass, by the matrix's own
-/// shortcuts: for holding them against `opt`. `None` where a run failed.
+/// shortcuts: for comparing them with `opt`. `None` where a run failed.
 pub fn outputs_after(
     opt: &Opt,
     passes: &[Pass],

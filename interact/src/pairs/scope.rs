@@ -2,7 +2,7 @@
 //!
 //! Such a pass reads its own function. Of the rest of the module it reads only what that function refers
 //! to: the headers of functions, the content of globals, and whether an internal callee has other users,
-//! which bears on unrolling.
+//! which affects unrolling.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,7 +11,7 @@ use passmap_ir::{Module, Reference, Symbol, SymbolKind};
 
 pub type Scope = BTreeSet<String>;
 
-/// `None` where the edits may bear on every function, as those of the module's flags do.
+/// `None` where the edits may affect every function, as those of the module's flags do.
 pub fn of(edits: &Diff, before: &Module, after: &Module) -> Option<Scope> {
     let mut scope = Scope::new();
     let mut altered: BTreeSet<&str> = BTreeSet::new();

@@ -1,16 +1,28 @@
 //! Draws the diffs of a witness, cut to what a reader needs.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use passmap_differ::{Diff, Edit, Mark, Row, diff_functions, explain, rows_showing};
 use passmap_ir::{Module, Symbol, SymbolKind};
+use serde::{Deserialize, Serialize};
 
 use super::tally::kinds_of;
-use super::witness::View;
 
 const CONTEXT: usize = 2;
 const MOST_ROWS: usize = 60;
 const LONGEST_LINE: usize = 200;
+
+/// A side-by-side diff: each row is a mark, the left line and the right line. A row with the mark `!` is a
+/// note on the row above it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct View {
+    pub title: String,
+    pub distance: u64,
+    pub kinds: BTreeMap<String, u64>,
+    pub rows: Vec<(char, String, String)>,
+    pub omitted: u64,
+}
 
 /// The edits that a witness is about, and what to say of them.
 pub struct Noted {

@@ -9,16 +9,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
 use passmap_ir::Module;
-use passmap_llvm::{Digest, Opt};
+use passmap_llvm::Opt;
+use passmap_support::Digest;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::overlay::parse;
 use super::replay::{Claim, Replay};
 use super::tally::Example;
+use super::view::View;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Witness {
+pub struct PairWitness {
     pub example: Example,
     /// Relative to the map's folder.
     pub file: String,
@@ -29,22 +31,11 @@ pub struct Witness {
     pub is_fresh: bool,
 }
 
-/// A side-by-side diff: each row is a mark, the left line and the right line. A row with the mark `!` is a
-/// note on the row above it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct View {
-    pub title: String,
-    pub distance: u64,
-    pub kinds: BTreeMap<String, u64>,
-    pub rows: Vec<(char, String, String)>,
-    pub omitted: u64,
-}
-
 /// The witnesses found in one module, and the texts of their files.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Found {
     /// For each claim, in order. The commands are left to the caller, as they hold paths.
-    pub witnesses: Vec<Option<Witness>>,
+    pub witnesses: Vec<Option<PairWitness>>,
     pub files: BTreeMap<String, String>,
 }
 
@@ -83,7 +74,10 @@ pub fn find(opt: &Opt, bitcode: &[u8], claims: &[(Claim, &Example)]) -> Found {
                 let amount = replay.amount(claim)? as u64;
                 (amount == example.amount || (reach == Reach::Whole && amount > 0)).then(|| {
                     let (example, views) = ((*example).clone(), replay.views(claim));
-                    (index, Witness { example, file: file.clone(), commands: Vec::new(), views, is_fresh })
+                    (
+                        index,
+                        PairWitness { example, file: file.clone(), commands: Vec::new(), views, is_fresh },
+                    )
                 })
             };
             let witnesses: Vec<_> = indices.into_iter().filter_map(witness).collect();

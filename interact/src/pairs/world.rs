@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use passmap_differ::{Options, SymbolDiff, diff};
 use passmap_ir::Module;
-use passmap_llvm::{Fault, Opt, Pass, Session, Step};
+use passmap_llvm::{Fault, Opt, Pass, Session, SessionStep};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
+use super::failure::Cause;
 use super::overlay::{Overlay, State, parse};
 use super::scope::{self, Scope};
 use super::tally::{Effect, kinds_of};
@@ -24,7 +24,7 @@ pub struct World<'a> {
     pub bitcode: Arc<[u8]>,
     pub start: Module,
     /// For each pass; `None` for one that is not studied from this start.
-    pub singles: Vec<Option<Result<Single, Mishap>>>,
+    pub singles: Vec<Option<Result<Single, Cause>>>,
 }
 
 #[derive(Default)]
@@ -35,19 +35,6 @@ pub struct Single {
     pub settled: Overlay,
     /// Where a function or loop pass can act differently after it; `None` for everywhere.
     pub scope: Option<Scope>,
-}
-
-/// Why a run has no result.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Mishap {
-    Fault(Fault),
-    Nondeterministic,
-}
-
-impl From<Fault> for Mishap {
-    fn from(fault: Fault) -> Self {
-        Self::Fault(fault)
-    }
 }
 
 impl Single {
@@ -85,8 +72,8 @@ impl<'a> World<'a> {
         self.singles[pass].as_ref()?.as_ref().ok()
     }
 
-    fn run_alone(&self, session: &mut Session, pass: &Pass, with_loops: bool) -> Result<Single, Mishap> {
-        let (start, run) = (State::new(&self.start), Step::Run(pass.pipeline.clone()));
+    fn run_alone(&self, session: &mut Session, pass: &Pass, with_loops: bool) -> Result<Single, Cause> {
+        let (start, run) = (State::new(&self.start), SessionStep::Run(pass.pipeline.clone()));
         let Some(changes) = session.changes(std::slice::from_ref(&run))? else {
             return Ok(Single::default());
         };
@@ -102,7 +89,7 @@ impl<'a> World<'a> {
         let after = parse(session.text(&pass.pipeline)?)?;
         let changed = start.overlay_to(&after, &[], None);
         if fingerprints(&changed) != fingerprints(&first_run) {
-            return Err(Mishap::Nondeterministic);
+            return Err(Cause::nondeterministic());
         }
         let settled = start.then(&changed).overlay_of(settling, None)?;
         let edits = diff(&self.start, &after, &Options::default());
@@ -137,8 +124,8 @@ pub fn settle(opt: &Opt, bitcode: &Arc<[u8]>) -> Result<Option<Arc<[u8]>>, Fault
     Ok(settled)
 }
 
-pub fn adaptor() -> Step {
-    Step::Run(Pass::LOOP_ADAPTOR.to_owned())
+pub fn adaptor() -> SessionStep {
+    SessionStep::Run(Pass::LOOP_ADAPTOR.to_owned())
 }
 
 /// The names in any of the overlays.

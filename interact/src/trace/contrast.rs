@@ -1,10 +1,11 @@
-//! Two full traces of one module, held against each other.
+//! Two full traces of one module, compared.
 
-use passmap_llvm::{Opt, Pipeline, Progress};
+use passmap_llvm::{Opt, Pipeline};
+use passmap_support::Progress;
 use serde::Serialize;
 
-use super::diverge::{Divergence, Parting, divergences};
-use super::steps::{Options, Step, Trace, trace, trace_at};
+use super::diverge::{Divergence, DivergencePoint, divergences};
+use super::steps::{Options, PassRun, Trace, trace, trace_at};
 use super::{Error, Extent};
 
 #[derive(Clone, Debug, Serialize)]
@@ -44,17 +45,17 @@ impl Contrast {
         sides.into_iter().filter_map(|(side, trace)| Some((side, trace.failure.as_ref()?.message.as_str())))
     }
 
-    /// What the baseline and the candidate did where they parted; `None` for one that did nothing.
+    /// What the baseline and the candidate did where they diverged; `None` for one that did nothing.
     pub fn steps_at<'a>(
         &'a self,
         function: &'a str,
-        parting: &Parting,
-    ) -> [(&'static str, Option<&'a Step>); 2] {
+        point: &DivergencePoint,
+    ) -> [(&'static str, Option<&'a PassRun>); 2] {
         let step =
             |trace: &'a Trace, index, distance| trace.steps_of(function).nth(index).filter(|_| distance > 0);
         [
-            ("baseline", step(&self.baseline, parting.steps[0], parting.baseline_distance)),
-            ("candidate", step(&self.candidate, parting.steps[1], parting.candidate_distance)),
+            ("baseline", step(&self.baseline, point.steps[0], point.baseline_distance)),
+            ("candidate", step(&self.candidate, point.steps[1], point.candidate_distance)),
         ]
     }
 }

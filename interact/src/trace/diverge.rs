@@ -1,6 +1,6 @@
-//! Where two runs part, function by function, from their outlines alone.
+//! Where two runs diverge, function by function, from their outlines alone.
 //!
-//! Both runs take a function through a chain of states. They part where the chains stop agreeing, and
+//! Both runs take a function through a chain of states. They diverge where the chains stop agreeing, and
 //! of the two steps that come next the earlier is at fault: the other run passed that place and did
 //! nothing. Pipelines are lined up by their longest common sequence of passes to tell which is earlier.
 
@@ -17,12 +17,12 @@ use super::plan::{self, Slot};
 pub struct Divergence {
     pub function: String,
     /// The first step at which they differ.
-    pub first: Parting,
+    pub first: DivergencePoint,
     /// The step after which they never agree again: `first`, unless they met in between. `None` if they
     /// end alike.
-    pub lasting: Option<Parting>,
+    pub lasting: Option<DivergencePoint>,
     /// The function where the lasting difference arose and the step there, if inlining brought it here.
-    pub inherited: Option<(String, Parting)>,
+    pub inherited: Option<(String, DivergencePoint)>,
     /// Whether only blocks, opcodes and uses were compared, as the two toolchains spell the input differently.
     pub by_structure: bool,
     /// IR instructions at the end; 0 if the function is gone.
@@ -31,7 +31,7 @@ pub struct Divergence {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Parting {
+pub struct DivergencePoint {
     /// `None` if the function differed before the first step.
     pub pass: Option<String>,
     /// The pass's position in each pipeline that has it.
@@ -50,8 +50,8 @@ pub struct Parting {
 
 impl Divergence {
     /// The function and the step to blame for how this function ends; `None` if it ends alike.
-    pub fn cause(&self) -> Option<(&str, &Parting)> {
-        let inherited = self.inherited.as_ref().map(|(function, parting)| (function.as_str(), parting));
+    pub fn cause(&self) -> Option<(&str, &DivergencePoint)> {
+        let inherited = self.inherited.as_ref().map(|(function, point)| (function.as_str(), point));
         self.lasting.as_ref().map(|lasting| inherited.unwrap_or((&self.function, lasting)))
     }
 
@@ -82,10 +82,10 @@ pub fn divergences(baseline: &Outline, candidate: &Outline) -> Vec<Divergence> {
         .iter()
         .filter_map(|(&name, pair)| {
             let ends = pair.functions.map(FunctionOutline::end);
-            let lasting = pair.partings.last().filter(|_| !pair.agree(ends[0], ends[1]));
+            let lasting = pair.points.last().filter(|_| !pair.agree(ends[0], ends[1]));
             Some(Divergence {
                 function: name.to_owned(),
-                first: pair.partings.first()?.clone(),
+                first: pair.points.first()?.clone(),
                 lasting: lasting.cloned(),
                 inherited: lasting.and_then(|lasting| origin(&pairs, name, lasting)),
                 by_structure: pair.by_structure,
@@ -98,10 +98,14 @@ pub fn divergences(baseline: &Outline, candidate: &Outline) -> Vec<Divergence> {
     found
 }
 
-/// Follows a parting at the inliner down to a callee that already differed when it was inlined.
-fn origin(pairs: &BTreeMap<&str, Pair>, function: &str, parting: &Parting) -> Option<(String, Parting)> {
+/// Follows a divergence point at the inliner down to a callee that already differed when it was inlined.
+fn origin(
+    pairs: &BTreeMap<&str, Pair>,
+    function: &str,
+    point: &DivergencePoint,
+) -> Option<(String, DivergencePoint)> {
     let mut visited = BTreeSet::from([function]);
-    let mut current = (function, parting);
+    let mut current = (function, point);
     while matches!(current.1.pass.as_deref(), Some("inline" | "always-inline")) {
         let caller = &pairs[current.0];
         let callees = caller.functions.iter().flat_map(|function| &function.calls);
@@ -110,13 +114,12 @@ fn origin(pairs: &BTreeMap<&str, Pair>, function: &str, parting: &Parting) -> Op
             .filter_map(|callee| {
                 Some((callee.as_str(), pairs.get(callee.as_str())?.open_when_inlined(current.1)?))
             })
-            .min_by_key(|(_, parting)| parting.rank);
+            .min_by_key(|(_, point)| point.rank);
         let Some(earlier) = earlier else { break };
         visited.insert(earlier.0);
         current = earlier;
     }
-    (current.0 != function && current.1.pass != parting.pass)
-        .then(|| (current.0.to_owned(), current.1.clone()))
+    (current.0 != function && current.1.pass != point.pass).then(|| (current.0.to_owned(), current.1.clone()))
 }
 
 /// One of the two pipelines.
@@ -190,23 +193,23 @@ struct Pair<'a> {
     sides: &'a [Side; 2],
     functions: [&'a FunctionOutline; 2],
     by_structure: bool,
-    partings: Vec<Parting>,
-    /// For each parting, the rank at which the runs met again with the function still defined.
+    points: Vec<DivergencePoint>,
+    /// For each divergence point, the rank at which the runs met again with the function still defined.
     reunions: Vec<usize>,
 }
 
 impl<'a> Pair<'a> {
     fn new(sides: &'a [Side; 2], functions: [&'a FunctionOutline; 2], by_structure: bool) -> Self {
         let [old, new] = functions.map(|function| function.start);
-        let mut pair = Self { sides, functions, by_structure, partings: Vec::new(), reunions: Vec::new() };
+        let mut pair = Self { sides, functions, by_structure, points: Vec::new(), reunions: Vec::new() };
         let mut steps = Some([0, 0]);
         if !pair.agree(old, new) {
-            pair.partings.push(Parting::default());
+            pair.points.push(DivergencePoint::default());
             steps = pair.reunion([0, 0]);
         }
-        while let Some(parting) = steps.and_then(|steps| pair.next_parting(steps)) {
-            steps = pair.reunion(parting.steps);
-            pair.partings.push(parting);
+        while let Some(point) = steps.and_then(|steps| pair.next_point(steps)) {
+            steps = pair.reunion(point.steps);
+            pair.points.push(point);
         }
         pair
     }
@@ -215,22 +218,20 @@ impl<'a> Pair<'a> {
         if self.by_structure { old.is_built_like(new) } else { old == new }
     }
 
-    fn open_when_inlined(&self, inliner: &Parting) -> Option<&Parting> {
+    fn open_when_inlined(&self, inliner: &DivergencePoint) -> Option<&DivergencePoint> {
         let horizon = self.sides.iter().map(|side| side.horizon(inliner.rank)).max()?;
         // The inliner's deletion of a callee follows from its choice; it is no cause of it.
-        let is_deletion = |parting: &Parting| {
-            parting.rank == inliner.rank
-                && (0..2).any(|side| self.functions[side].state_after(parting.steps[side] + 1).size == 0)
+        let is_deletion = |point: &DivergencePoint| {
+            point.rank == inliner.rank
+                && (0..2).any(|side| self.functions[side].state_after(point.steps[side] + 1).size == 0)
         };
         let is_open = |index: usize| self.reunions.get(index).is_none_or(|&rank| rank > horizon);
-        let mut partings = self.partings.iter().enumerate();
-        partings
-            .find(|&(index, it)| it.rank <= horizon && is_open(index) && !is_deletion(it))
-            .map(|(_, it)| it)
+        let mut points = self.points.iter().enumerate();
+        points.find(|&(index, it)| it.rank <= horizon && is_open(index) && !is_deletion(it)).map(|(_, it)| it)
     }
 
     /// Walks on from a point of agreement.
-    fn next_parting(&self, mut steps: [usize; 2]) -> Option<Parting> {
+    fn next_point(&self, mut steps: [usize; 2]) -> Option<DivergencePoint> {
         loop {
             let marks = [0, 1].map(|side| self.functions[side].marks.get(steps[side]));
             let is_idle = |side: usize| {
@@ -244,12 +245,12 @@ impl<'a> Pair<'a> {
                 }
                 _ if is_idle(0) => steps[0] += 1,
                 _ if is_idle(1) => steps[1] += 1,
-                _ => return Some(self.parting(steps, marks)),
+                _ => return Some(self.point(steps, marks)),
             }
         }
     }
 
-    fn parting(&self, steps: [usize; 2], marks: [Option<&Mark>; 2]) -> Parting {
+    fn point(&self, steps: [usize; 2], marks: [Option<&Mark>; 2]) -> DivergencePoint {
         let acting = match marks {
             [Some(old), Some(new)] => {
                 let spans = [self.sides[0].loop_span(old), self.sides[1].loop_span(new)];
@@ -261,11 +262,11 @@ impl<'a> Pair<'a> {
             _ => marks.map(|mark| mark.is_some()),
         };
         let side = usize::from(acting[1]);
-        let Some(mark) = marks[side] else { return Parting::default() };
+        let Some(mark) = marks[side] else { return DivergencePoint::default() };
         let rank = self.sides[side].rank(mark.position);
         let position = |side: usize| self.sides[side].ranks.iter().position(|&own| own == rank);
         let distance = |side: usize| marks[side].filter(|_| acting[side]).map_or(0, |mark| mark.distance);
-        Parting {
+        DivergencePoint {
             pass: self.sides[side].pass(mark).map(str::to_owned),
             baseline_position: position(0),
             candidate_position: position(1),
@@ -286,7 +287,7 @@ impl<'a> Pair<'a> {
         (is_rerun, if one_adaptor { mark.lap } else { 0 }, own.moment(mark))
     }
 
-    /// The first point after a parting at which both runs have the same function at the same place.
+    /// The first point after a divergence point at which both runs have the same function at the same place.
     fn reunion(&mut self, from: [usize; 2]) -> Option<[usize; 2]> {
         let stay = |side: usize, steps: usize| {
             let marks = &self.functions[side].marks;

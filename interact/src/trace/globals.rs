@@ -14,7 +14,7 @@ impl Recording {
         if before == after {
             return Ok(Vec::new());
         }
-        let [before, after] = [self.spool.get(before)?, self.spool.get(after)?].map(super::parse);
+        let [before, after] = [self.texts.get(before)?, self.texts.get(after)?].map(super::parse);
         Ok(passmap_differ::diff(&before?, &after?, &Default::default()).symbols)
     }
 }

@@ -1,14 +1,14 @@
-//! A function's sightings as steps, each with the pass that made it.
+//! A function's snapshots as steps, each with the pass that made it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use passmap_ir::{Function, Opcode};
 use passmap_llvm::Level;
+use passmap_support::StoredText;
 
 use super::log::Run;
 use super::record::{Moment, Recording, between};
-use super::spool::Text;
 use super::{Error, dump};
 
 /// Passes on SCCs that edit no function outside their own.
@@ -51,30 +51,30 @@ impl History<'_> {
 impl Recording {
     pub fn calls(&self) -> Result<Calls, Error> {
         let mut calls = Calls::new();
-        for (name, sightings) in &self.sightings {
+        for (name, snapshots) in &self.snapshots {
             let is_telling = |moment: &Moment| {
                 moment.0 == 0
                     || self.changes.get(&moment.0).is_some_and(|run| run.place.level == Level::Cgscc)
             };
             let callees = calls.entry(name.clone()).or_default();
             for text in
-                sightings.iter().filter(|(moment, _)| is_telling(moment)).filter_map(|(_, text)| *text)
+                snapshots.iter().filter(|(moment, _)| is_telling(moment)).filter_map(|(_, text)| *text)
             {
-                let text = self.spool.get(text)?;
+                let text = self.texts.get(text)?;
                 callees
-                    .extend(dump::globals(&text).filter(|it| it != name && self.sightings.contains_key(it)));
+                    .extend(dump::globals(&text).filter(|it| it != name && self.snapshots.contains_key(it)));
             }
         }
         Ok(calls)
     }
 
     pub fn history(&self, name: &str, calls: &Calls) -> Result<History<'_>, Error> {
-        let mut sightings =
-            self.sightings.get(name).into_iter().flatten().map(|(&moment, &text)| (moment, text));
-        let (mut since, mut text) = sightings.next().unwrap_or_default();
+        let mut snapshots =
+            self.snapshots.get(name).into_iter().flatten().map(|(&moment, &text)| (moment, text));
+        let (mut since, mut text) = snapshots.next().unwrap_or_default();
         let mut state = self.state(name, text)?;
         let mut history = History { start: state.clone(), steps: Vec::new() };
-        for (moment, next_text) in sightings {
+        for (moment, next_text) in snapshots {
             if next_text != text {
                 let after = self.state(name, next_text)?;
                 let fingerprint = |state: &Option<Arc<Function>>| state.as_ref().map(|it| it.fingerprint());
@@ -93,14 +93,14 @@ impl Recording {
         Ok(history)
     }
 
-    fn state(&self, name: &str, text: Option<Text>) -> Result<Option<Arc<Function>>, Error> {
+    fn state(&self, name: &str, text: Option<StoredText>) -> Result<Option<Arc<Function>>, Error> {
         let Some(text) = text else { return Ok(None) };
-        let module = super::parse(self.spool.get(text)?)?;
+        let module = super::parse(self.texts.get(text)?)?;
         // A function that has only a number gets another in a module of its own.
         Ok(module.function(name).or(module.functions().next()).cloned())
     }
 
-    /// The runs that changed a function between two sightings.
+    /// The runs that changed a function between two snapshots.
     fn authors(
         &self,
         name: &str,

@@ -1,10 +1,11 @@
-//! Runs `opt -print-changed -debug-pass-manager` and reads its log, one dump at a time.
+//! Runs `opt -print-changed -debug-pass-manager` and ties its events to the pipeline.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Seek};
+use std::io::{self, BufReader, Seek};
 
-use passmap_llvm::process::{self, Finished, Limits};
-use passmap_llvm::{Fault, Level, Opt};
+use passmap_llvm::events::PassEvents;
+use passmap_llvm::{Fault, Level, Opt, PassEvent};
+use passmap_support::process::{self, Finished, Limits};
 
 use super::plan::{self, Cursor, Place, Plan};
 
@@ -16,15 +17,6 @@ const MAX_FILTER: usize = 100_000;
 
 /// The first LLVM with `-print-loop-func-scope`.
 const PRINTS_LOOPS_FUNCTION: u32 = 21;
-
-const BANNERS: [&str; 6] = [
-    "*** IR ",
-    "Running pass: ",
-    "Skipping pass: ",
-    "Running analysis: ",
-    "Invalidating analysis: ",
-    "Clearing all analysis",
-];
 
 /// What `opt` is to print. An empty list stands for all.
 #[derive(Clone, Debug, Default)]
@@ -67,7 +59,7 @@ pub(super) struct Stop {
 /// Runs the plan and hands the log to `visit`. The log waits in a temporary file: it can be thousands of
 /// times the module's size, and `opt` writes it a few bytes at a time, which through a pipe is slow.
 ///
-/// `names` are those of the module's functions, which banners hold as they are, line breaks and all.
+/// `names` are those of the module's functions.
 pub(super) fn follow<E: From<io::Error>>(
     opt: &Opt,
     plan: &Plan,
@@ -79,27 +71,13 @@ pub(super) fn follow<E: From<io::Error>>(
     let mut log = tempfile::tempfile()?;
     let mut finished = run(opt, plan, module, watch, log.try_clone()?)?;
     log.rewind()?;
-    let mut reader = Reader {
-        cursor: plan.cursor(),
-        open: Vec::new(),
-        runs: 0,
-        dump: None,
-        text: String::new(),
-        said: Vec::new(),
-    };
-    let (mut log, mut line) = (BufReader::with_capacity(1 << 16, log), Vec::new());
-    let breaks = names.iter().flat_map(|name| name.match_indices('\n').map(|(at, _)| &name[..=at]));
-    let breaks: Vec<String> = breaks.flat_map(|start| [format!(" {start}"), format!("({start}")]).collect();
-    while log.read_until(b'\n', &mut line)? > 0 {
-        let is_banner = || BANNERS.iter().any(|banner| line.starts_with(banner.as_bytes()));
-        if breaks.iter().any(|start| line.ends_with(start.as_bytes())) && is_banner() {
-            continue;
-        }
-        reader.line(&String::from_utf8_lossy(&line), visit)?;
-        line.clear();
+    let mut reader = Reader { cursor: plan.cursor(), open: Vec::new(), runs: 0, said: Vec::new() };
+    for event in
+        PassEvents::new(BufReader::with_capacity(1 << 16, log), finished.succeeded()).with_functions(names)
+    {
+        reader.take_in(event?, visit)?;
     }
     if finished.succeeded() {
-        reader.flush(visit)?;
         return visit(Entry::End(&String::from_utf8_lossy(&finished.stdout))).map(|()| None);
     }
     finished.stderr = reader.said;
@@ -131,8 +109,6 @@ struct Reader<'a> {
     cursor: Cursor<'a>,
     open: Vec<Open>,
     runs: usize,
-    dump: Option<Dump>,
-    text: String,
     /// What LLVM or a pass wrote since the last pass began.
     said: Vec<u8>,
 }
@@ -145,47 +121,34 @@ struct Open {
     run: Option<Run>,
 }
 
-enum Dump {
-    Start,
-    Before(Option<Run>),
-    After(Option<Run>),
-}
-
 impl Reader<'_> {
-    fn line<E>(&mut self, line: &str, visit: &mut dyn FnMut(Entry) -> Result<(), E>) -> Result<(), E> {
+    fn take_in<E>(
+        &mut self,
+        event: PassEvent,
+        visit: &mut dyn FnMut(Entry) -> Result<(), E>,
+    ) -> Result<(), E> {
         const MAX_SAID: usize = 1 << 16;
-        let start = match self.dump {
-            Some(_) => BANNERS.iter().any(|banner| line.starts_with(banner)).then_some(0),
-            // A pass may have printed something without ending its line.
-            None => BANNERS.iter().find_map(|banner| line.find(banner)),
-        };
-        let Some(start) = start else {
-            if self.dump.is_some() {
-                self.text.push_str(line);
-            } else if self.said.len() < MAX_SAID {
-                self.said.extend(line.as_bytes());
+        match event {
+            PassEvent::Message(line) if self.said.len() < MAX_SAID => self.said.extend(line.as_bytes()),
+            PassEvent::Began { class, unit } => self.begin(&class, &unit),
+            PassEvent::Skipped { class, .. } => drop(self.cursor.place(&class)),
+            PassEvent::Start { ir } => return visit(Entry::Start(&ir)),
+            PassEvent::Before { ir } => {
+                let run = self.open.last().and_then(|open| open.run.as_ref());
+                return run.map_or(Ok(()), |run| visit(Entry::Before(run, &ir)));
             }
-            return Ok(());
-        };
-        self.flush(visit)?;
-        let line = line[start..].trim_end();
-        if let Some(rest) = line.strip_prefix("Running pass: ") {
-            self.begin(rest);
-        } else if let Some(rest) = line.strip_prefix("Skipping pass: ") {
-            self.cursor.place(rest.split(" on ").next().unwrap_or(rest));
-        } else if line.starts_with("*** IR Dump At Start") {
-            self.dump = Some(Dump::Start);
-        } else if line.starts_with("*** IR Dump Before ") {
-            self.dump = Some(Dump::Before(self.open.last().and_then(|open| open.run.clone())));
-        } else if line.starts_with("*** IR ") {
-            self.end(line, visit)?;
+            PassEvent::Changed { ir } => {
+                return self.end().map_or(Ok(()), |run| visit(Entry::After(&run, &ir)));
+            }
+            PassEvent::Unchanged => return self.end().map_or(Ok(()), |run| visit(Entry::Quiet(&run))),
+            PassEvent::UnitRemoved => return self.end().map_or(Ok(()), |run| visit(Entry::Vanished(&run))),
+            _ => {}
         }
         Ok(())
     }
 
-    fn begin(&mut self, rest: &str) {
-        let (class, unit) = rest.split_once(" on ").unwrap_or((rest, ""));
-        let (unit, adaptor) = (without_size(unit), plan::adaptor_level(class));
+    fn begin(&mut self, class: &str, unit: &str) {
+        let adaptor = plan::adaptor_level(class);
         self.said.clear();
         self.runs += 1;
         // A pass that runs others answers for nothing itself.
@@ -220,39 +183,12 @@ impl Reader<'_> {
         }
     }
 
-    fn end<E>(&mut self, banner: &str, visit: &mut dyn FnMut(Entry) -> Result<(), E>) -> Result<(), E> {
-        let Some(open) = self.open.pop() else { return Ok(()) };
+    /// The run that ends, unless it only ran other passes.
+    fn end(&mut self) -> Option<Run> {
+        let open = self.open.pop()?;
         if open.adaptor.is_some() {
             self.cursor.leave();
         }
-        let is_quiet =
-            ["no change ***", "filtered out ***", "ignored ***"].iter().any(|end| banner.ends_with(end));
-        match &open.run {
-            Some(run) if is_quiet => visit(Entry::Quiet(run))?,
-            Some(run) if banner.starts_with("*** IR Pass ") => visit(Entry::Vanished(run))?,
-            _ if is_quiet || banner.starts_with("*** IR Pass ") => {}
-            _ => self.dump = Some(Dump::After(open.run)),
-        }
-        Ok(())
+        open.run
     }
-
-    fn flush<E>(&mut self, visit: &mut dyn FnMut(Entry) -> Result<(), E>) -> Result<(), E> {
-        match self.dump.take() {
-            Some(Dump::Start) => visit(Entry::Start(&self.text))?,
-            Some(Dump::Before(Some(run))) => visit(Entry::Before(&run, &self.text))?,
-            Some(Dump::After(Some(run))) => visit(Entry::After(&run, &self.text))?,
-            _ => {}
-        }
-        self.text.clear();
-        Ok(())
-    }
-}
-
-/// Drops the ` (12 instructions)` or ` (1 node)` that newer versions add to a name.
-fn without_size(unit: &str) -> &str {
-    let is_size = |size: &str| {
-        let noun = size.trim_start_matches(|c: char| c.is_ascii_digit());
-        [" instruction)", " instructions)", " node)", " nodes)"].contains(&noun)
-    };
-    unit.rsplit_once(" (").filter(|(_, size)| is_size(size)).map_or(unit, |(name, _)| name)
 }

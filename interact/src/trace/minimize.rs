@@ -6,7 +6,8 @@
 
 use std::collections::BTreeSet;
 
-use passmap_llvm::{Element, Fault, FaultKind, Opt, OptSettings, Pipeline, Progress, Silent};
+use passmap_llvm::{Element, Fault, FaultKind, Opt, OptSettings, Pipeline, Position};
+use passmap_support::{Progress, Silent};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -114,10 +115,10 @@ fn active_parts(
     extent: &Extent,
 ) -> Result<[Pipeline; 2], Error> {
     let trace = trace_at(opt, pipeline, module, extent, &Options::default(), &Silent)?;
-    let active: BTreeSet<usize> = trace.steps.iter().map(|step| step.position).collect();
+    let active: BTreeSet<Position> = trace.steps.iter().map(|step| Position::new(step.position)).collect();
     let is_bookkeeping = |pass: &Element| BOOKKEEPING.contains(&pass.name.as_str());
     Ok([false, true]
-        .map(|wider| keeping(expanded, |at, pass| active.contains(&at) || wider && is_bookkeeping(pass))))
+        .map(|wider| expanded.keeping(|at, pass| active.contains(&at) || wider && is_bookkeeping(pass))))
 }
 
 /// `None` where this LLVM lacks a flag, or the user has set it.
@@ -223,14 +224,9 @@ fn fingerprints(module: &passmap_ir::Module, functions: &[String]) -> Vec<Option
     functions.iter().map(|name| module.function(name).map(|function| function.fingerprint())).collect()
 }
 
-fn keeping(pipeline: &Pipeline, keep: impl Fn(usize, &Element) -> bool) -> Pipeline {
-    let mut positions = 0..;
-    pipeline.filtered(&mut |pass| positions.next().is_some_and(|position| keep(position, pass)))
-}
-
 fn removals(pipeline: &Pipeline, length: usize) -> Vec<Pipeline> {
     let runs = pipeline.leaves().len().div_ceil(length);
-    (0..runs).map(|run| keeping(pipeline, |position, _| position / length != run)).collect()
+    (0..runs).map(|run| pipeline.keeping(|position, _| position.index() / length != run)).collect()
 }
 
 /// Every pipeline with the same passes that is one step simpler.

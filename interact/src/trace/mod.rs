@@ -1,9 +1,9 @@
-//! What each step of a pipeline did to each function, and where two runs part.
+//! What each step of a pipeline did to each function, and where two runs diverge.
 //!
 //! A pipeline cannot be run a pass at a time: the inliner interleaves its passes over the call graph,
 //! and analyses outlive passes. So `opt` runs it whole, and prints the IR around each pass that changed
-//! it. `plan` ties that log to the pipeline's text, `record` keeps each sighting of each function, and
-//! `history` turns sightings into steps.
+//! it. `plan` ties that log to the pipeline's text, `record` keeps each snapshot of each function, and
+//! `history` turns snapshots into steps.
 
 mod contrast;
 mod diverge;
@@ -15,7 +15,6 @@ mod minimize;
 mod outline;
 mod plan;
 mod record;
-mod spool;
 mod steps;
 mod undo;
 mod witness;
@@ -24,11 +23,14 @@ mod words;
 use passmap_llvm::{FaultKind, Opt};
 
 pub use contrast::{Contrast, contrast};
-pub use diverge::{Divergence, Parting, divergences};
+pub use diverge::{Divergence, DivergencePoint, divergences};
 pub use minimize::{Minimized, minimize, minimize_failure};
 pub use outline::{FunctionOutline, Mark, Outline, State, outline};
-pub use steps::{Failure, FunctionTotal, Options, PassTotal, Step, Trace, Undoing, trace};
-pub use witness::{Witness, witness};
+pub use steps::{Failure, FunctionTotal, Options, PassRun, PassTotal, Trace, Undoing, trace};
+pub use witness::{StepWitness, witness};
+
+#[doc(hidden)]
+pub use crate::released::in_trace::*;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -65,14 +67,7 @@ struct Extent {
 
 impl Extent {
     fn of(opt: &Opt, module: &[u8]) -> Result<Self, Error> {
-        let mut session = opt.session(module);
-        let sizes = match session.sizes("")? {
-            Some(sizes) => sizes,
-            None => {
-                let module = parse(session.text("")?)?;
-                module.functions().map(|it| (it.name().to_owned(), it.instruction_count() as u64)).collect()
-            }
-        };
+        let sizes = opt.session(module).function_sizes(&[])?;
         let (functions, sizes): (_, Vec<u64>) = sizes.into_iter().unzip();
         Ok(Self { functions, instructions: sizes.iter().sum() })
     }

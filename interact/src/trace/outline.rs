@@ -1,11 +1,12 @@
-//! A trace without its IR: small enough to save, and enough to find where two runs part.
+//! A trace without its IR: small enough to save, and enough to find where two runs diverge.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use passmap_differ::diff_functions;
 use passmap_ir::{Function, Operand, SymbolKind, mix};
-use passmap_llvm::{Cache, Digest, FaultKind, Level, Opt};
+use passmap_llvm::{FaultKind, Level, Opt};
+use passmap_support::{Cache, Digest};
 use serde::{Deserialize, Serialize};
 
 use super::globals::is_global;
@@ -84,7 +85,7 @@ fn compute(opt: &Opt, pipeline: &str, module: &[u8]) -> Result<Outline, Error> {
     }
     let calls = recording.calls()?;
     let (mut functions, mut runs) = (BTreeMap::new(), Runs::new());
-    for name in recording.sightings.keys() {
+    for name in recording.snapshots.keys() {
         let history = recording.history(name, &calls)?;
         let distances = history.steps.iter().map(|step| match (&step.before, &step.after) {
             (Some(before), Some(after)) => diff_functions(before, after).distance(),
@@ -138,7 +139,7 @@ impl Outline {
                 let function = self.functions.entry(name).or_default();
                 let (Place { position, lap, .. }, after) = (&run.place, function.state_after(at));
                 let mark = Mark {
-                    position: *position,
+                    position: position.index(),
                     lap: *lap,
                     after,
                     distance: distance as u32,
@@ -170,7 +171,7 @@ impl FunctionOutline {
         let mark = |(step, distance): (&Transition, usize)| {
             let place = &step.run.place;
             Mark {
-                position: place.position,
+                position: place.position.index(),
                 lap: place.lap,
                 outside: place.level == Level::Cgscc && !step.run.functions.iter().any(|own| own == name),
                 unlisted: (!place.listed).then(|| place.pass.clone()),

@@ -5,7 +5,9 @@
 
 use std::collections::BTreeMap;
 
-use passmap_llvm::{Element, Level, Opt, Pipeline, process};
+use passmap_llvm::events::bare_class;
+use passmap_llvm::{Element, Level, Opt, PassEvent, Pipeline, Position};
+use passmap_support::process;
 
 use super::Error;
 
@@ -45,7 +47,7 @@ pub(super) struct Slot {
 pub(super) struct Place {
     pub pass: String,
     /// For a pass that the pipeline does not list: that of its nearest neighbour.
-    pub position: usize,
+    pub position: Position,
     /// How many loops its adaptor had finished in this function.
     pub lap: u32,
     pub level: Level,
@@ -138,7 +140,7 @@ impl Cursor<'_> {
         let level =
             if frame.level == Level::Loop && is_canonicaliser(class) { Level::Function } else { frame.level };
         let lap = if level == Level::Loop { frame.lap } else { 0 };
-        Place { pass, position: frame.position, lap, level, listed }
+        Place { pass, position: Position::new(frame.position), lap, level, listed }
     }
 }
 
@@ -190,8 +192,7 @@ pub(super) fn is_scaffolding(class: &str) -> bool {
         "PrintModulePass",
         "BitcodeWriterPass",
     ];
-    let bare = class.split('<').next().unwrap_or(class);
-    ENDINGS.iter().any(|ending| bare.ends_with(ending))
+    ENDINGS.iter().any(|ending| bare_class(class).ends_with(ending))
 }
 
 fn is_canonicaliser(class: &str) -> bool {
@@ -275,13 +276,13 @@ fn probe(opt: &Opt, passes: &[String], known: &mut BTreeMap<String, String>) {
     command.arg(format!("-passes={}", pipeline.join(",")));
     command.args(["-debug-pass-manager", "-opt-bisect-limit=0", "-disable-output"]);
     let Ok(finished) = process::run(&mut command, PROBE.as_bytes(), opt.settings().limits) else { return };
-    let log = String::from_utf8_lossy(&finished.stderr);
-    let ran: Vec<&str> = log
-        .lines()
-        .filter_map(|line| {
-            line.strip_prefix("Running pass: ").or_else(|| line.strip_prefix("Skipping pass: "))
+    let events = PassEvent::all_of(&finished);
+    let ran: Vec<&str> = events
+        .iter()
+        .filter_map(|event| match event {
+            PassEvent::Began { class, .. } | PassEvent::Skipped { class, .. } => Some(class.as_str()),
+            _ => None,
         })
-        .filter_map(|rest| rest.split(" on ").next())
         .filter(|class| !is_scaffolding(class))
         .collect();
     let answers: Vec<&[&str]> = ran.split(|class| *class == SEPARATOR.1).skip(1).collect();

@@ -1,13 +1,13 @@
-//! Every sighting of every function during a run of a pipeline, and the passes that ran between them.
+//! Every snapshot of every function during a run of a pipeline, and the passes that ran between them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 
-use passmap_llvm::{Digest, Level, Opt};
+use passmap_llvm::{Level, Opt};
+use passmap_support::{Digest, StoredText, TextStore};
 
 use super::log::{self, Entry, Run, Stop, Watch};
 use super::plan::Plan;
-use super::spool::{Spool, Text};
 use super::{Error, Extent, dump};
 
 /// The number of a [`Run`], and whether it has ended.
@@ -17,16 +17,16 @@ const START: Moment = (0, true);
 const END: Moment = (usize::MAX, false);
 
 pub(super) struct Recording {
-    pub spool: Spool,
+    pub texts: TextStore,
     /// `None` where the function is not defined.
-    pub sightings: BTreeMap<String, BTreeMap<Moment, Option<Text>>>,
+    pub snapshots: BTreeMap<String, BTreeMap<Moment, Option<StoredText>>>,
     /// The runs that changed something, by number.
     pub changes: BTreeMap<usize, Run>,
     /// Runs on SCCs that showed no change. Where only some functions are watched, they may have made one.
     pub quiet: BTreeMap<usize, Run>,
     /// The whole module before and after each module pass that changed it. In an exact recording, also
     /// around other passes, but there only its globals and declarations are sure to be current.
-    pub modules: BTreeMap<Moment, Text>,
+    pub modules: BTreeMap<Moment, StoredText>,
     pub stop: Option<Stop>,
     /// For each function, the runs that changed it and left no dump of it.
     unseen: BTreeMap<String, BTreeSet<usize>>,
@@ -39,7 +39,7 @@ pub(super) struct Recording {
 }
 
 impl Recording {
-    /// With `exact`, each sighting is a stand-alone module; without, a [portable](dump) function.
+    /// With `exact`, each snapshot is a stand-alone module; without, a [portable](dump) function.
     pub fn new(
         opt: &Opt,
         plan: &Plan,
@@ -49,8 +49,8 @@ impl Recording {
         wanted: &[String],
     ) -> Result<Self, Error> {
         let mut recording = Self {
-            spool: Spool::new()?,
-            sightings: BTreeMap::new(),
+            texts: TextStore::default(),
+            snapshots: BTreeMap::new(),
             changes: BTreeMap::new(),
             quiet: BTreeMap::new(),
             modules: BTreeMap::new(),
@@ -71,11 +71,11 @@ impl Recording {
     }
 
     /// A clone that a pass made may not have been watched, but is named after its original. A function that
-    /// has only a number has another in each sighting.
+    /// has only a number has another in each snapshot.
     pub fn had_body(&self, name: &str) -> bool {
         let mut originals = name.match_indices('.').map(|(end, _)| &name[..end]);
         self.defined.contains(name)
-            || self.sightings.contains_key(name)
+            || self.snapshots.contains_key(name)
             || originals.any(|original| self.defined.contains(original))
             || name.bytes().all(|byte| byte.is_ascii_digit())
     }
@@ -134,11 +134,11 @@ impl Recording {
     }
 
     /// Older versions print only the loop after a loop pass. Where several such changes come between two
-    /// sightings, a second run prints the whole module around those passes alone.
+    /// snapshots, a second run prints the whole module around those passes alone.
     fn second_look(&self) -> Option<Watch> {
         let (mut functions, mut passes) = (BTreeSet::new(), BTreeSet::new());
-        for (function, sightings) in self.sightings.iter().filter(|_| !self.exact) {
-            for (&from, &to) in sightings.keys().zip(sightings.keys().skip(1)) {
+        for (function, snapshots) in self.snapshots.iter().filter(|_| !self.exact) {
+            for (&from, &to) in snapshots.keys().zip(snapshots.keys().skip(1)) {
                 let runs: Vec<&Run> = self.unseen_between(function, from, to).collect();
                 for pair in runs.windows(2) {
                     // A pass that deleted its loop shows only in the dump before the next.
@@ -169,31 +169,31 @@ impl Recording {
                 let globals = module.symbols().iter().filter(|symbol| !symbol.has_body());
                 let key =
                     globals.fold(Digest::of("globals"), |key, it| key.and(it.fingerprint().to_le_bytes()));
-                self.modules.insert(moment, self.spool.put_as(key, || module.text())?);
+                self.modules.insert(moment, self.texts.put_as(key, || module.text())?);
             }
             for function in module.functions().filter(|function| is_wanted(function.name())) {
                 let key = Digest::of(function.fingerprint().to_le_bytes()).and(function.name());
-                let text = self.spool.put_as(key, || module.extract([function.name()]))?;
+                let text = self.texts.put_as(key, || module.extract([function.name()]))?;
                 found.insert(function.name().to_owned(), text);
             }
         } else {
             for cut in dump::cut(text).filter(|cut| is_wanted(&cut.name)) {
-                found.insert(cut.name.clone(), self.spool.put(&cut.portable())?);
+                found.insert(cut.name.clone(), self.texts.put(&cut.portable())?);
             }
         }
         if run.is_none_or(|run| run.place.level == Level::Module) {
-            for sightings in self.sightings.values_mut() {
-                sightings.insert(moment, None);
+            for snapshots in self.snapshots.values_mut() {
+                snapshots.insert(moment, None);
             }
             if run.is_some() && self.wanted.is_empty() {
-                self.modules.insert(moment, self.spool.put(text)?);
+                self.modules.insert(moment, self.texts.put(text)?);
             }
         }
         let any = !found.is_empty();
         for (name, text) in found {
             // A function that a pass made was absent until then.
-            let sightings = self.sightings.entry(name).or_insert_with(|| BTreeMap::from([(START, None)]));
-            sightings.insert(moment, Some(text));
+            let snapshots = self.snapshots.entry(name).or_insert_with(|| BTreeMap::from([(START, None)]));
+            snapshots.insert(moment, Some(text));
         }
         Ok(any)
     }

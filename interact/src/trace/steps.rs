@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use passmap_differ::{Explanation, Row, SymbolDiff, diff_functions};
-use passmap_llvm::{FaultKind, Opt, Pipeline, Progress, suggest};
+use passmap_llvm::{FaultKind, Opt, Pipeline};
+use passmap_support::{Progress, suggest};
 use rayon::prelude::*;
 use serde::{Serialize, Serializer};
 
@@ -29,7 +30,7 @@ pub struct Options {
     pub functions: Vec<String>,
     /// Insists on [`Trace::exact`], whatever it costs.
     pub exact: bool,
-    /// Fills [`Step::rows`].
+    /// Fills [`PassRun::rows`].
     pub rows: bool,
 }
 
@@ -42,7 +43,7 @@ pub struct Trace {
     pub exact: bool,
     pub distance: usize,
     /// In the order in which they ran.
-    pub steps: Vec<Step>,
+    pub steps: Vec<PassRun>,
     /// The passes of the pipeline that changed something, in its order.
     pub passes: Vec<PassTotal>,
     /// How many passes the pipeline has, spelt out.
@@ -56,7 +57,7 @@ pub struct Trace {
 
 /// What one run of one pass did to one function.
 #[derive(Clone, Debug, Serialize)]
-pub struct Step {
+pub struct PassRun {
     /// From 1.
     pub number: usize,
     pub pass: String,
@@ -165,8 +166,8 @@ pub(super) fn trace_at(
     let plan = Plan::new(opt, pipeline)?;
     let recording = Recording::new(opt, &plan, module, extent, options.exact, &options.functions)?;
     let calls = recording.calls()?;
-    progress.stage("comparing steps", recording.sightings.len() as u64);
-    let followed = recording.sightings.par_iter().map(|(name, _)| {
+    progress.stage("comparing steps", recording.snapshots.len() as u64);
+    let followed = recording.snapshots.par_iter().map(|(name, _)| {
         let followed = follow(&recording, name, &calls, options);
         progress.advance(1);
         followed.map(|(outline, drafts)| ((name.clone(), outline), drafts))
@@ -196,7 +197,7 @@ pub(super) fn trace_at(
 }
 
 impl Trace {
-    pub fn steps_of<'a>(&'a self, function: &'a str) -> impl Iterator<Item = &'a Step> {
+    pub fn steps_of<'a>(&'a self, function: &'a str) -> impl Iterator<Item = &'a PassRun> {
         self.steps.iter().filter(move |step| step.function.as_deref() == Some(function))
     }
 
@@ -221,7 +222,7 @@ impl Trace {
 /// A step that has no number yet: `step.undone_by` holds the numbers of runs.
 struct Draft {
     run: usize,
-    step: Step,
+    step: PassRun,
 }
 
 fn follow(
@@ -274,10 +275,10 @@ fn draft(recording: &Recording, run: &Run, diffs: &[SymbolDiff], options: &Optio
     diffs
         .iter()
         .for_each(|diff| explanation.add(&diff.explain_knowing(&|callee| recording.had_body(callee))));
-    let step = Step {
+    let step = PassRun {
         number: 0,
         pass: run.place.pass.clone(),
-        position: run.place.position,
+        position: run.place.position.index(),
         listed: run.place.listed,
         function: None,
         distance: diffs.iter().map(SymbolDiff::distance).sum(),
@@ -291,25 +292,25 @@ fn draft(recording: &Recording, run: &Run, diffs: &[SymbolDiff], options: &Optio
     Draft { run: run.number, step }
 }
 
-fn number(mut drafts: Vec<Draft>) -> Vec<Step> {
+fn number(mut drafts: Vec<Draft>) -> Vec<PassRun> {
     drafts.sort_by_key(|draft| draft.run);
     let numbers: BTreeMap<_, _> =
         drafts.iter().map(|it| (it.run, it.step.function.clone())).zip(1..).collect();
     let numbered = |(Draft { step, .. }, number)| {
         let undone_by = step.undone_by.iter().filter_map(|&run| numbers.get(&(run, step.function.clone())));
-        Step { number, undone_by: undone_by.copied().collect(), ..step }
+        PassRun { number, undone_by: undone_by.copied().collect(), ..step }
     };
     drafts.into_iter().zip(1..).map(numbered).collect()
 }
 
-fn pass_totals(plan: &Plan, steps: &[Step]) -> Vec<PassTotal> {
-    let mut groups = BTreeMap::<_, Vec<&Step>>::new();
+fn pass_totals(plan: &Plan, steps: &[PassRun]) -> Vec<PassTotal> {
+    let mut groups = BTreeMap::<_, Vec<&PassRun>>::new();
     for step in steps {
         let turn = super::plan::turn((!step.listed).then_some(step.pass.as_str()));
         groups.entry((step.position, turn, &step.pass)).or_default().push(step);
     }
-    let total = |steps: Vec<&Step>| {
-        let Step { pass, position, listed, .. } = steps[0];
+    let total = |steps: Vec<&PassRun>| {
+        let PassRun { pass, position, listed, .. } = steps[0];
         let slot = plan.slots.get(*position);
         let mut explanation = Explanation::default();
         steps.iter().for_each(|step| explanation.add(&step.explanation));

@@ -1,10 +1,10 @@
-//! A stand-alone module that holds a function as it was just before two runs parted.
+//! A stand-alone module that holds a function as it was just before two runs diverged.
 
 use passmap_ir::Module;
 use passmap_llvm::{Level, Opt, Pipeline};
 use serde::Serialize;
 
-use super::diverge::Parting;
+use super::diverge::DivergencePoint;
 use super::log::{self, Entry, Watch};
 use super::outline::{Outline, State};
 use super::plan::Plan;
@@ -13,14 +13,14 @@ use super::{Error, dump};
 
 /// Running `pipeline` on `module` repeats the step.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Witness {
+pub struct StepWitness {
     pub function: String,
     /// IR text.
     pub module: String,
     pub pipeline: String,
 }
 
-/// The witness of a parting, as [`Divergence::cause`](super::Divergence::cause) gives it.
+/// The witness of a divergence point, as [`Divergence::cause`](super::Divergence::cause) gives it.
 ///
 /// `opt`, `pipeline` and `module` are what made the `candidate` outline. There is none for a function
 /// that differed from the start, or for a pass that the candidate's pipeline lacks.
@@ -29,15 +29,15 @@ pub fn witness(
     pipeline: &Pipeline,
     module: &[u8],
     candidate: &Outline,
-    (function, parting): (&str, &Parting),
-) -> Result<Option<Witness>, Error> {
+    (function, point): (&str, &DivergencePoint),
+) -> Result<Option<StepWitness>, Error> {
     let plan = Plan::new(opt, pipeline)?;
-    let slot = parting.candidate_position.and_then(|position| plan.slots.get(position));
-    let (Some(slot), Some(pass), Some(outline)) = (slot, &parting.pass, candidate.functions.get(function))
+    let slot = point.candidate_position.and_then(|position| plan.slots.get(position));
+    let (Some(slot), Some(pass), Some(outline)) = (slot, &point.pass, candidate.functions.get(function))
     else {
         return Ok(None);
     };
-    let (steps, wanted) = (parting.steps[1], outline.state_after(parting.steps[1]));
+    let (steps, wanted) = (point.steps[1], outline.state_after(point.steps[1]));
     let next = outline.marks.get(steps).map(|mark| mark.position);
     // The latest dump in that state has the callees as the inliner met them.
     let (mut latest, mut settled) = (None, false);
@@ -45,7 +45,7 @@ pub fn witness(
     let names = Vec::from_iter(candidate.functions.keys().cloned());
     log::follow(opt, &plan, module, &names, &watch, &mut |entry| {
         let (text, is_next) = match entry {
-            Entry::Before(run, text) => (text, Some(run.place.position) == next),
+            Entry::Before(run, text) => (text, Some(run.place.position.index()) == next),
             Entry::Start(text) | Entry::After(_, text) | Entry::End(text) => (text, false),
             Entry::Vanished(_) | Entry::Quiet(_) => return Ok(()),
         };
@@ -60,7 +60,7 @@ pub fn witness(
         name => opt.nest(name)?.to_string(),
     };
     let module = cut_down(&super::parse(text)?, function, pass, slot.level);
-    Ok(Some(Witness { function: function.to_owned(), module, pipeline }))
+    Ok(Some(StepWitness { function: function.to_owned(), module, pipeline }))
 }
 
 /// An outline's states are of portable functions or, in an exact trace, of extracted ones.

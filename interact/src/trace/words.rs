@@ -1,8 +1,8 @@
 //! The phrases that the terminal and the page share. `Backticks` mark code.
 
 use super::contrast::Contrast;
-use super::diverge::{Divergence, Parting};
-use super::steps::{Step, Trace};
+use super::diverge::{Divergence, DivergencePoint};
+use super::steps::{PassRun, Trace};
 
 impl Trace {
     /// The pipeline and what ran it.
@@ -22,14 +22,14 @@ impl Trace {
     }
 
     /// As in `undone by step 14 (instcombine)`.
-    pub fn undoing_of(&self, step: &Step) -> Option<String> {
+    pub fn undoing_of(&self, step: &PassRun) -> Option<String> {
         let undoers = step.undone_by.iter().filter_map(|number| self.steps.get(number - 1));
         let undoers: Vec<String> = undoers.map(|it| format!("step {} ({})", it.number, it.pass)).collect();
         (!undoers.is_empty()).then(|| format!("undone by {}", undoers.join(", ")))
     }
 }
 
-impl Step {
+impl PassRun {
     pub fn label(&self) -> String {
         let with: String = self.with.iter().map(|pass| format!(" + {pass}")).collect();
         format!("{}{}{with}", self.pass, if self.listed { "" } else { "*" })
@@ -44,7 +44,7 @@ impl Contrast {
         match (self.failures().next(), lasting, self.divergences.len()) {
             (Some((side, message)), ..) => format!("In the {side}, {message}"),
             (None, _, 0) => "The two runs take every function through the same states.".to_owned(),
-            (None, 0, _) => "The two runs part on the way, but every function ends alike.".to_owned(),
+            (None, 0, _) => "The two runs diverge on the way, but every function ends alike.".to_owned(),
             (None, 1, _) if total == 1 => "The function ends differently.".to_owned(),
             (None, 1, _) => format!("1 of {total} functions ends differently."),
             _ => format!("{lasting} of {total} functions end differently."),
@@ -63,7 +63,7 @@ impl Contrast {
 }
 
 impl Divergence {
-    /// What followed the first parting, if it is not simply the cause.
+    /// What followed the first divergence, if it is not simply the cause.
     pub fn sequel(&self) -> Option<String> {
         let again = match &self.lasting {
             None => return Some("They meet again, and end alike.".to_owned()),
@@ -71,15 +71,15 @@ impl Divergence {
                 (*lasting != self.first).then(|| format!("They meet again, and part for good {lasting}."))
             }
         };
-        let inherited = self.inherited.as_ref().map(|(callee, parting)| {
-            format!("The inliner brought that in from `{callee}`, where they part {parting}.")
+        let inherited = self.inherited.as_ref().map(|(callee, point)| {
+            format!("The inliner brought that in from `{callee}`, where they diverge {point}.")
         });
         [again, inherited].into_iter().flatten().reduce(|first, second| format!("{first} {second}"))
     }
 }
 
 /// As in ``at `licm` (position 40)``.
-impl std::fmt::Display for Parting {
+impl std::fmt::Display for DivergencePoint {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Some(pass) = &self.pass else { return out.write_str("before the first step") };
         let place = match (self.baseline_position, self.candidate_position) {

@@ -6,10 +6,11 @@ use super::globals::{Globals, mentions};
 use super::order;
 use crate::error::ParseError;
 use crate::hash::mix;
+use crate::ids::{BlockId, InstId};
 use crate::lexer::{key_number, name_key};
 use crate::scan::{Line, RawBlock, RawName, RawSymbol, Role};
 use crate::source::{DefinitionId, DefinitionKind, Reference, SymbolId, Target};
-use crate::symbol::{Block, BlockId, Body, Entity, Identity, Inst, InstId, Label, Operand};
+use crate::symbol::{Block, Body, Entity, Identity, Inst, Label, Operand};
 use crate::words::Opcode;
 
 /// Holds the tables that are used again for each symbol.

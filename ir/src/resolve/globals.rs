@@ -4,9 +4,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::error::{ParseError, quote};
 use crate::hash::{GraphHasher, mix};
+use crate::ids::BlockId;
 use crate::scan::{Line, Mention, NodeClass, RawDefinition, Role, Scanned};
 use crate::source::{DefinitionEntry, DefinitionId, DefinitionKind, Link, Reference, Span, SymbolId, Target};
-use crate::symbol::{BlockId, Entity, Identity, SymbolKind};
+use crate::symbol::{Entity, Identity, SymbolKind};
 
 /// How many nodes are searched for the entities behind one attachment. Content has no such limit.
 const MAX_SEARCHED_NODES: usize = 4096;

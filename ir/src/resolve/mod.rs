@@ -11,13 +11,33 @@ use rustc_hash::FxHashMap;
 use crate::DebugInfo;
 use crate::error::ParseError;
 use crate::hash::{Digest, GraphHasher};
+use crate::ids::BlockId;
 use crate::module::Module;
 use crate::name::plain_name;
-use crate::scan::{RawSymbol, Scanned};
+use crate::scan::{RawSymbol, Role, Scanned};
 use crate::source::{Reference, Source, SymbolEntry, SymbolId, Target};
-use crate::symbol::{BlockId, Body, Identity, Symbol, SymbolKind};
+use crate::symbol::{Body, Identity, Symbol, SymbolKind};
 use body::Builder;
 use globals::Globals;
+
+impl Module {
+    /// This module read again, with each first symbol of `pairs` counting as if it had the name of the
+    /// second, which is `other`'s. The text and the names that are shown stay as they are, and so do the
+    /// ids of symbols and definitions.
+    pub fn named_like(&self, other: &Self, pairs: &[(SymbolId, SymbolId)]) -> Result<Self, ParseError> {
+        let keys: FxHashMap<u64, u64> =
+            pairs.iter().map(|&(own, theirs)| (self.key(own), other.key(theirs))).collect();
+        let mut scanned = crate::scan::scan(self.text(), self.debug_info)?;
+        let is_global =
+            |kind| matches!(kind, SymbolKind::Function | SymbolKind::Variable | SymbolKind::Alias);
+        let defined = scanned.symbols.iter_mut().filter(|it| is_global(it.kind)).map(|it| &mut it.key);
+        let used = scanned.mentions.iter_mut().filter(|it| it.role == Role::Global).map(|it| &mut it.key);
+        for key in defined.chain(used) {
+            *key = keys.get(key).copied().unwrap_or(*key);
+        }
+        resolve(self.text().to_owned(), scanned, self.debug_info)
+    }
+}
 
 pub(crate) fn resolve(
     text: String,

@@ -1,7 +1,8 @@
 //! Orders a function's blocks by structure alone.
 
 use crate::hash::mix;
-use crate::symbol::{BlockId, Body, Operand};
+use crate::ids::BlockId;
+use crate::symbol::{Body, Operand};
 
 /// Appends the blocks that `root` reaches and that are not `seen` yet.
 pub(super) fn reverse_postorder<I: Iterator<Item = u32>>(

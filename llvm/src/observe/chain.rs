@@ -4,9 +4,10 @@
 //! that level's `no-op` too, so that what the adaptor asks for next is not charged to it.
 
 use super::Watched;
-use super::log::{self, Cached, Event};
+use super::log::{self, Cached};
 use super::window::Window;
-use crate::{Level, Opt, Pass};
+use crate::events::bare_class;
+use crate::{Level, Opt, Pass, PassEvent};
 
 /// With what they need, these are the analyses that passes commonly keep. The first two show what
 /// a pass claims: see [`Window`].
@@ -63,8 +64,7 @@ impl<'a> Chain<'a> {
             return;
         }
         let steps: Vec<String> = passes.iter().map(|pass| self.step(pass)).collect();
-        let (text, succeeded) = log::record(self.opt, &steps.join(","), &self.flags, self.module);
-        let events = log::events(&text);
+        let (events, succeeded) = log::record(self.opt, &steps.join(","), &self.flags, self.module);
         let marks = self.read(&events, passes, watched);
         let resume = match marks {
             _ if succeeded => return,
@@ -99,7 +99,7 @@ impl<'a> Chain<'a> {
     }
 
     /// Returns how many `no-op-module` marks the log has.
-    fn read(&self, events: &[Event], passes: &[Pass], watched: &mut [Watched]) -> usize {
+    fn read(&self, events: &[PassEvent], passes: &[Pass], watched: &mut [Watched]) -> usize {
         let mut cached = Cached::default();
         let mut window: Option<Window> = None;
         let mut marks = 0;
@@ -108,14 +108,12 @@ impl<'a> Chain<'a> {
             let (Some(pass), Some(watched)) = (passes.get(marks / 2), watched.get_mut(marks / 2)) else {
                 break;
             };
-            match (event, &mut window) {
-                (
-                    &Event::Pass {
-                        class: mark @ ("NoOpModulePass" | "NoOpCGSCCPass" | "NoOpFunctionPass"),
-                        unit,
-                    },
-                    _,
-                ) => {
+            let began = match event {
+                PassEvent::Began { class, unit } => Some((bare_class(class), unit)),
+                _ => None,
+            };
+            match (began, &mut window) {
+                (Some((mark @ ("NoOpModulePass" | "NoOpCGSCCPass" | "NoOpFunctionPass"), unit)), _) => {
                     match window.take() {
                         Some(window) if self.warm => window.record_effects(unit, &cached, watched),
                         Some(window) => window.record_requests(watched),
@@ -125,18 +123,18 @@ impl<'a> Chain<'a> {
                 }
                 _ if marks.is_multiple_of(2) => {}
                 (_, Some(window)) => window.add(event, dropped),
-                (&Event::Pass { class: "LoopSimplifyPass" | "LCSSAPass", .. }, None)
-                    if pass.level == Level::Loop => {}
-                (&Event::Pass { class, .. }, None)
+                (Some(("LoopSimplifyPass" | "LCSSAPass", _)), None) if pass.level == Level::Loop => {}
+                (Some((class, _)), None)
                     if class != "RequireAnalysisPass" || pass.text.starts_with("require<") =>
                 {
                     watched.class.get_or_insert_with(|| class.to_owned());
                     window = Some(Window::default());
                 }
-                (&Event::Computed { class, .. }, None) if !self.warm => {
-                    watched.handed.insert(class.to_owned());
+                _ => {
+                    if let (PassEvent::Computed { class, .. }, false) = (event, self.warm) {
+                        watched.handed.insert(class.clone());
+                    }
                 }
-                _ => {}
             }
         }
         marks

@@ -15,9 +15,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Leaf, Level, Opt, Pass};
+use crate::events::bare_class;
+use crate::{Leaf, Level, Opt, Pass, PassEvent};
 use chain::Chain;
-use log::Event;
 pub use repeat::{Mismatch, Repeated};
 
 /// Analyses that depend on the CFG alone, in every supported version.
@@ -161,17 +161,17 @@ pub fn watch(opt: &Opt, passes: &[Pass], module: &[u8]) -> Vec<Watched> {
 
 /// See [`ModuleObservation::recomputations`]. If -O3 crashes, what came before counts.
 pub fn recomputations(opt: &Opt, module: &[u8]) -> BTreeMap<String, BTreeMap<String, u64>> {
-    let (text, _) = log::record(opt, "default<O3>", &[], module);
+    let (events, _) = log::record(opt, "default<O3>", &[], module);
     let mut counts: BTreeMap<String, BTreeMap<String, u64>> = BTreeMap::new();
     let mut cached = log::Cached::default();
     let mut dropped_by = BTreeMap::new();
     let mut running = "";
-    for event in log::events(&text) {
-        dropped_by.extend(cached.apply(&event).into_iter().map(|result| (result, running)));
+    for event in &events {
+        dropped_by.extend(cached.apply(event).into_iter().map(|result| (result, running)));
         match event {
-            Event::Pass { class, .. } => running = class,
-            Event::Computed { class, unit } => {
-                if let Some(pass) = dropped_by.remove(&(unit, class)) {
+            PassEvent::Began { class, .. } => running = bare_class(class),
+            PassEvent::Computed { class, unit } => {
+                if let Some(pass) = dropped_by.remove(&(unit.as_str(), class.as_str())) {
                     *counts.entry(pass.to_owned()).or_default().entry(class.to_owned()).or_default() += 1;
                 }
             }
@@ -188,15 +188,10 @@ fn standard_pipeline(opt: &Opt, name: &str) -> Option<StandardPipeline> {
 }
 
 fn standard_step(leaf: &Leaf) -> StandardStep {
-    let level = leaf.adaptors.iter().rev().find_map(|adaptor| match adaptor.name.as_str() {
-        "loop-mssa" => Some("loop"),
-        level @ ("loop" | "function" | "cgscc") => Some(level),
-        _ => None,
-    });
     let names_its_subject = matches!(leaf.pass.name.as_str(), "require" | "invalidate" | "print" | "verify");
     StandardStep {
         name: if names_its_subject { leaf.pass.head() } else { leaf.pass.name.clone() },
-        level: level.unwrap_or("module").to_owned(),
+        level: leaf.level().name().to_owned(),
         text: leaf.pass.head(),
         adaptors: leaf.adaptors.iter().map(|adaptor| adaptor.head()).collect(),
     }

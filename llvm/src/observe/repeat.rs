@@ -5,17 +5,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use passmap_support::shell;
 use serde::{Deserialize, Serialize};
 
-use super::Watched;
-use super::log::{self, Event};
 use super::shape::{self, Change};
 use super::window::{SHOWS_ALL, SHOWS_CFG};
-use crate::{Opt, Pass, process};
+use super::{Watched, log};
+use crate::{Opt, Pass, PassEvent};
 
 /// How what a pass preserves can disagree with what it changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Mismatch {
     PreservesChangedCfg,
@@ -37,6 +36,15 @@ impl Mismatch {
     pub const ALL: &[Self] =
         &[Self::PreservesChangedCfg, Self::PreservesAllAfterChange, Self::InvalidatesUnchangedCfg];
 
+    /// Saved files hold it, so it must not change.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::PreservesChangedCfg => "preserves_changed_cfg",
+            Self::PreservesAllAfterChange => "preserves_all_after_change",
+            Self::InvalidatesUnchangedCfg => "invalidates_unchanged_cfg",
+        }
+    }
+
     /// Loop passes never invalidate too much: they must keep the loops and the dominator tree in any case.
     pub fn shows_in(self, pass: &Watched) -> bool {
         match self {
@@ -52,16 +60,11 @@ impl Mismatch {
     pub fn repeat(self, opt: &Opt, pass: &Pass, module: &str) -> Option<Repeated> {
         let mut command = opt.command();
         command.args([&format!("-passes={}", self.pipeline(pass)), "-S", "-debug-pass-manager"]);
-        let (after, log) =
-            log::run(opt, command, module.as_bytes()).filter(|run| run.succeeded()).map(|run| {
-                (
-                    String::from_utf8_lossy(&run.stdout).into_owned(),
-                    String::from_utf8_lossy(&run.stderr).into_owned(),
-                )
-            })?;
+        let run = log::run(opt, command, module.as_bytes()).filter(|run| run.succeeded())?;
+        let (after, events) = (String::from_utf8_lossy(&run.stdout).into_owned(), PassEvent::all_of(&run));
         let mut runs = BTreeMap::<&str, usize>::new();
-        for event in log::events(&log) {
-            if let Event::Computed { class, unit } = event
+        for event in &events {
+            if let PassEvent::Computed { class, unit } = event
                 && class == self.analysis().1
             {
                 *runs.entry(unit).or_default() += 1;
@@ -82,7 +85,7 @@ impl Mismatch {
 
     /// The shell command of [`Self::repeat`]. It prints a line each time that the analysis is computed.
     pub fn shell_text(self, opt: &Opt, pass: &Pass, input: &str, output: &str) -> String {
-        let line = process::quote(&format!("Running analysis: {}", self.analysis().1));
+        let line = shell::quote(&format!("Running analysis: {}", self.analysis().1));
         let run = opt.shell_text(&self.pipeline(pass), input, output);
         format!("{run} -debug-pass-manager 2>&1 | grep {line}")
     }

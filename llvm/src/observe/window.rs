@@ -7,8 +7,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Watched;
-use super::log::{Cached, Event, MODULE};
+use super::log::Cached;
 use super::shape::{self, Change};
+use crate::PassEvent;
+use crate::events::MODULE_UNIT;
 
 pub(super) const SHOWS_ALL: &str = "NoOpFunctionAnalysis";
 pub(super) const SHOWS_CFG: &str = "DominanceFrontierAnalysis";
@@ -26,16 +28,18 @@ pub(super) struct Window<'a> {
 }
 
 impl<'a> Window<'a> {
-    pub fn add(&mut self, event: &Event<'a>, dropped: Vec<(&'a str, &'a str)>) {
+    pub fn add(&mut self, event: &'a PassEvent, dropped: Vec<(&'a str, &'a str)>) {
         for (unit, class) in dropped {
             self.dropped.entry(unit).or_default().insert(class);
         }
-        match *event {
-            Event::Computed { class, .. } if !self.computed.contains(&class) => self.computed.push(class),
-            Event::Before(text) => self.before = text,
-            Event::After(text) => {
+        match event {
+            PassEvent::Computed { class, .. } if !self.computed.contains(&class.as_str()) => {
+                self.computed.push(class)
+            }
+            PassEvent::Before { ir } => self.before = ir,
+            PassEvent::Changed { ir } => {
                 self.printed = true;
-                self.changes.extend(shape::changes(self.before, text));
+                self.changes.extend(shape::changes(self.before, ir));
             }
             _ => {}
         }
@@ -59,8 +63,8 @@ impl<'a> Window<'a> {
             let known = changes.entry(function.unwrap_or(unit)).or_insert(change);
             *known = change.max(*known);
         }
-        if unit == MODULE && self.printed {
-            changes.insert(MODULE, Change::None);
+        if unit == MODULE_UNIT && self.printed {
+            changes.insert(MODULE_UNIT, Change::None);
             watched.changed += u64::from(self.changes.is_empty());
         }
 

@@ -13,7 +13,8 @@ use std::fs;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use passmap_llvm::Digest;
+use passmap_programs::{Compiled, Program};
+use passmap_support::Digest;
 use serde::{Deserialize, Serialize};
 
 use self::reference::Reference;
@@ -22,7 +23,7 @@ use crate::codegen::Object;
 use crate::launcher::{Launch, PROGRAM, Ran, Scratch};
 use crate::linker::Linking;
 use crate::statistics::confidence_interval;
-use crate::{Compiled, Cost, Count, Meter, NotMeasured, Problem, ProblemKind, Program, WallTime};
+use crate::{Cost, Count, Meter, NotMeasured, Problem, ProblemKind, WallTime};
 
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(60);
 
@@ -52,16 +53,18 @@ struct Sample {
     peak_memory: u64,
 }
 
-impl<'a> Bench<'a> {
-    pub(crate) fn new(meter: &'a Meter, program: &'a Program) -> Result<Self, NotMeasured> {
-        let (setup, reference) = reference::establish(meter, program)?;
-        Ok(Self { setup, reference, runs: Mutex::default() })
+impl Meter {
+    /// Builds and runs the program unoptimised, to learn what every other build must do.
+    pub fn bench<'a>(&'a self, program: &'a Program) -> Result<Bench<'a>, NotMeasured> {
+        let (setup, reference) = reference::establish(self, program)?;
+        if reference.native.is_silent() {
+            self.silent.lock().unwrap_or_else(PoisonError::into_inner).insert(program.name.clone());
+        }
+        Ok(Bench { setup, reference, runs: Mutex::default() })
     }
+}
 
-    pub(crate) fn is_silent(&self) -> bool {
-        self.reference.native.is_silent()
-    }
-
+impl Bench<'_> {
     /// What the program costs after a nested pipeline, which may be empty, has run on each module.
     pub fn measure(&self, pipeline: &str) -> Result<Cost, Problem> {
         self.cost(pipeline, false)

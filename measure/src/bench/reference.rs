@@ -3,8 +3,9 @@
 use std::process::Command;
 use std::time::Duration;
 
-use passmap_llvm::Digest;
-use passmap_llvm::process::Ending;
+use passmap_programs::{Compiled, Program, Run};
+use passmap_support::process::Ending;
+use passmap_support::{Digest, text};
 use serde::{Deserialize, Serialize};
 
 use super::{Setup, lay_out};
@@ -12,9 +13,7 @@ use crate::behaviour::{Behaviour, difference};
 use crate::codegen::Object;
 use crate::launcher::{PROGRAM, Ran, Scratch};
 use crate::linker::{Linking, shared_libraries};
-use crate::program::{Language, Run, as_clean_text};
-use crate::tools::stamp;
-use crate::{Compiled, Meter, NotMeasured, Problem, Program, target};
+use crate::{Meter, NotMeasured, Problem};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Reference {
@@ -30,7 +29,7 @@ pub(super) fn establish<'a>(
     meter: &'a Meter,
     program: &'a Program,
 ) -> Result<(Setup<'a>, Reference), NotMeasured> {
-    if let Some(flag) = &program.run.lto_flag {
+    if let Some(flag) = &program.link.lto_flag {
         let cure = match program.run.directory {
             Some(_) => "remove it from corpus.yaml",
             None => "configure the build without it, or describe the program in a corpus.yaml",
@@ -41,33 +40,23 @@ pub(super) fn establish<'a>(
     }
     let modules = program.modules.iter().map(|module| meter.front.compile(module));
     let modules = modules.collect::<Result<Vec<_>, _>>().map_err(|bad| NotMeasured::because(bad.message))?;
-    let mut triples = modules.iter().filter_map(|module| triple(meter, module));
-    if let Some(triple) = triples.find(|triple| !target::runs_here(triple)) {
+    // Clang would build the reference for this machine, whatever the module says, and `llc` would not.
+    if let Some(triple) = modules.iter().find_map(|module| meter.front.foreign_triple(module)) {
         return Err(NotMeasured::because(format!(
             "it is built for {triple}, which does not run on this machine; measure it on one of that kind"
         )));
     }
-    let linking = Linking { cxx: false, dynamic: program.run.dynamic, flags: program.run.link_flags.clone() };
+    let linking = Linking { cxx: false, dynamic: program.link.dynamic, flags: program.link.flags.clone() };
     let mut setup = Setup { meter, program, modules, linking };
     let scratch = setup.link_unoptimised()?;
     let binary = scratch.path().join(PROGRAM);
     let libraries = if setup.linking.dynamic { shared_libraries(&binary) } else { Digest::default() };
     let key = Digest::of_file(&binary).map_err(|error| NotMeasured::because(Problem::from(error).message))?;
-    let key = key.with(libraries).with(program.run.digest()).with(meter.counter.identity());
+    let key = key.with(libraries).with(program.run.digest(&program.link)).with(meter.counter.identity());
     let Run { time_limit, ignores_stderr, .. } = program.run;
     let key = key.and(format!("{} {time_limit:?} {ignores_stderr}", env!("CARGO_PKG_VERSION")));
     let reference = meter.front.cache().get_or(key, || setup.observe(&scratch, key))?;
     Ok((setup, reference))
-}
-
-/// Clang would build the reference for this machine, whatever the module says, and `llc` would not.
-fn triple(meter: &Meter, module: &Compiled) -> Option<String> {
-    let opt = meter.front.opt();
-    let read = || {
-        let text = opt.session(module.bitcode.as_slice()).text("");
-        text.map(|text| target::of_module(&text).map(str::to_owned))
-    };
-    meter.front.cache().get_or(opt.build().and(&module.bitcode).and("triple"), read).ok().flatten()
 }
 
 /// Clang's -O0 lowers what `llc` cannot take, such as coroutines, and no plugin or flag reaches it.
@@ -90,7 +79,7 @@ impl Setup<'_> {
             return Err(NotMeasured::because("it has no `main`"));
         }
         self.linking.cxx = objects.iter().any(|object| object.needs_cxx)
-            || self.program.modules.iter().any(|module| module.language == Language::Cxx);
+            || self.program.modules.iter().any(|module| module.is_cxx());
         let (scratch, names) =
             lay_out(&objects).map_err(|error| NotMeasured::because(Problem::from(error).message))?;
         match self.meter.linker.settle(&mut self.linking, scratch.path(), &names, PROGRAM) {
@@ -104,7 +93,7 @@ impl Setup<'_> {
 
     fn unoptimised_object(&self, module: &Compiled) -> Result<Object, Problem> {
         let Meter { front, linker, codegen, .. } = self.meter;
-        let key = stamp(linker.clang())
+        let key = Digest::of_tool(linker.clang())
             .with(front.opt().build())
             .and(&module.bitcode)
             .and(env!("CARGO_PKG_VERSION"));
@@ -117,7 +106,7 @@ impl Setup<'_> {
         let first = natively()?;
         self.check_status(&first)?;
         if let Some(how) = unmet_expectation(&first, run) {
-            return Err(self.failure(format!("without optimisation, {how}{}", first_words(&first))));
+            return Err(self.failure(format!("without optimisation, {how}{}", first_message(&first))));
         }
         let second = natively()?;
         self.meter.checking.add(first.cpu + second.cpu);
@@ -150,7 +139,7 @@ impl Setup<'_> {
         let reason = format!(
             "without optimisation, {ending}, not {wanted}{}; in a corpus.yaml, give it the `args`, `stdin` or \
              `data` that it needs, or `exit_status: {got}` if that is right",
-            first_words(ran)
+            first_message(ran)
         );
         // Nobody promised that a lone file runs without arguments.
         Err(if run.directory.is_some() { self.failure(reason) } else { NotMeasured::because(reason) })
@@ -162,7 +151,7 @@ impl Setup<'_> {
 }
 
 /// The first line of standard error, in brackets; or of the output, if the program failed.
-fn first_words(ran: &Ran) -> String {
+fn first_message(ran: &Ran) -> String {
     let uses_stdout = ran.stderr.trim_ascii().is_empty() && ran.behaviour.ending != Ending::Exit(0);
     let text = String::from_utf8_lossy(if uses_stdout { &ran.behaviour.stdout } else { &ran.stderr });
     let line = text.lines().find(|line| !line.trim().is_empty());
@@ -188,6 +177,6 @@ fn unmet_expectation(ran: &Ran, run: &Run) -> Option<String> {
         return difference("its output", stdout, &expected, 0.0);
     }
     // Editors and YAML change the ends of lines and of the text.
-    let (got, expected) = (as_clean_text(stdout), as_clean_text(&expected));
+    let (got, expected) = (text::comparable(stdout), text::comparable(&expected));
     difference("its output", got.trim_ascii_end(), expected.trim_ascii_end(), run.tolerance)
 }

@@ -2,13 +2,12 @@
 
 use std::path::Path;
 
-use passmap_llvm::process::{quote, shell_text};
+use passmap_programs::Content;
+use passmap_support::shell::{quote, quote_path, shell_text};
 
 use super::Setup;
 use super::reference::unoptimised_compiler;
 use crate::launcher::ENVIRONMENT;
-use crate::program::Content;
-use crate::tools::quoted;
 
 impl Setup<'_> {
     /// They run the program unoptimised and, given a pipeline, after it; the last one shows the difference.
@@ -41,17 +40,15 @@ impl Setup<'_> {
         let objects: Vec<String> = (0..self.modules.len()).map(|index| format!("{index}.{side}.o")).collect();
         let folder = Path::new(side).with_extension("run");
         let mut commands = vec![shell_text(&self.meter.linker.command(&self.linking, &objects, side))];
-        let parents = run.data.keys().filter_map(|place| Some(quoted(folder.join(place).parent()?)));
-        let folders: std::collections::BTreeSet<String> = parents.chain([quoted(&folder)]).collect();
+        let parents = run.data.keys().filter_map(|place| Some(quote_path(folder.join(place).parent()?)));
+        let folders: std::collections::BTreeSet<String> = parents.chain([quote_path(&folder)]).collect();
         commands.push(format!("mkdir -p {}", Vec::from_iter(folders).join(" ")));
         commands.extend(
-            run.data.iter().map(|(to, from)| format!("cp {} {}", quoted(from), quoted(&folder.join(to)))),
+            run.data
+                .iter()
+                .map(|(to, from)| format!("cp {} {}", quote_path(from), quote_path(&folder.join(to)))),
         );
-        let feed = match &run.stdin {
-            Some(Content::File(path)) => format!("cat {}", quoted(path)),
-            Some(Content::Text(text)) => format!("printf %s {}", quote(text)),
-            None => "true".to_owned(),
-        };
+        let feed = run.stdin.as_ref().map_or("true".to_owned(), Content::shell_text);
         let variables =
             ENVIRONMENT.into_iter().chain(run.environment.iter().map(|(name, value)| (&**name, &**value)));
         let variables: Vec<String> =

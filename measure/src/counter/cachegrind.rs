@@ -3,15 +3,14 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
-use std::{env, fs, io};
+use std::{fs, io};
 
-use passmap_llvm::Digest;
-use passmap_llvm::process::{self, Ending, Limits};
+use passmap_support::Digest;
+use passmap_support::process::{self, Ending, Limits};
 
 use super::{Counted, Counter, CounterKind};
 use crate::Count;
 use crate::launcher::Launch;
-use crate::tools::complaint;
 
 const ARGUMENTS: [&str; 9] = [
     "--tool=cachegrind",
@@ -39,9 +38,7 @@ pub(super) struct Cachegrind {
 
 impl Cachegrind {
     pub fn find() -> Result<Self, String> {
-        let path = env::var_os("PATH").unwrap_or_default();
-        let found = env::split_paths(&path).map(|folder| folder.join("valgrind")).find(|path| path.is_file());
-        let found = found.and_then(|path| std::path::absolute(path).ok());
+        let found = which::which("valgrind").ok().and_then(|path| std::path::absolute(path).ok());
         let found = found.ok_or("Valgrind is not installed (`apt install valgrind`)")?;
         // Debian's `valgrind` is a script that adds the working folder and more to the environment.
         let valgrind = Some(found.with_extension("bin")).filter(|path| path.is_file()).unwrap_or(found);
@@ -49,7 +46,7 @@ impl Cachegrind {
         command.args(["--tool=cachegrind", "--version"]).env_clear();
         match process::run(&mut command, b"", Limits::default()) {
             Ok(finished) if finished.succeeded() => Ok(Self { valgrind, version: finished.stdout }),
-            Ok(finished) => Err(format!("{} fails: {}", valgrind.display(), complaint(&finished))),
+            Ok(finished) => Err(format!("{} fails: {}", valgrind.display(), finished.error_summary())),
             Err(error) => Err(format!("cannot run {}: {error}", valgrind.display())),
         }
     }

@@ -9,12 +9,13 @@ mod pmu;
 use std::io;
 use std::time::Duration;
 
-use passmap_llvm::Digest;
+use passmap_programs::Error;
+use passmap_support::Digest;
 use serde::{Deserialize, Serialize};
 
+use crate::Count;
 use crate::behaviour::Behaviour;
 use crate::launcher::Launch;
-use crate::{Count, Error};
 
 /// Counts of different counters are never compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,6 +25,17 @@ pub enum CounterKind {
     Cachegrind,
     /// The processor's own counters: fast, nearly exact, and absent from most virtual machines.
     Perf,
+}
+
+/// How `--help` and `doctor` present a counter.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct CounterInfo {
+    pub title: &'static str,
+    pub help: &'static str,
+    pub needed_for: &'static str,
+    /// What it does where it works.
+    pub ability: &'static str,
 }
 
 pub(crate) trait Counter: Send + Sync {
@@ -43,6 +55,25 @@ pub(crate) struct Counted {
 }
 
 impl CounterKind {
+    pub const ALL: &[Self] = &[Self::Cachegrind, Self::Perf];
+
+    pub fn info(self) -> CounterInfo {
+        match self {
+            Self::Cachegrind => CounterInfo {
+                title: "Cachegrind",
+                help: "Valgrind's exact count",
+                needed_for: "exact counts",
+                ability: "counts instructions",
+            },
+            Self::Perf => CounterInfo {
+                title: "perf events",
+                help: "The processor's counters: instructions and cycles, repeated",
+                needed_for: "--counter perf",
+                ability: "count instructions and cycles",
+            },
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Cachegrind => "cachegrind",
@@ -60,7 +91,7 @@ impl CounterKind {
 
     /// The counter behind a [`Self::method`], of this version of passmap or of another.
     pub fn of_method(method: &str) -> Option<Self> {
-        [Self::Cachegrind, Self::Perf].into_iter().find(|kind| method.split(' ').next() == Some(kind.name()))
+        Self::ALL.iter().copied().find(|kind| method.split(' ').next() == Some(kind.name()))
     }
 
     /// Whether it works on this machine, or else why not.

@@ -7,8 +7,8 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use passmap_llvm::Digest;
-use passmap_llvm::process::Ending;
+use passmap_support::Digest;
+use passmap_support::process::Ending;
 use perf_event::Builder;
 use perf_event::events::{Event, Hardware};
 
@@ -112,12 +112,12 @@ fn total(counters: &mut [perf_event::Counter]) -> io::Result<f64> {
 #[cfg(test)]
 mod tests {
     use passmap_llvm::Toolchain;
+    use passmap_programs::Run;
     use perf_event::events::Software;
 
     use super::*;
     use crate::launcher::{Launcher, PROGRAM, Scratch};
     use crate::linker::{Linker, Linking};
-    use crate::program::Run;
 
     /// Page faults stand in for instructions: like them, their number is known.
     #[test]
@@ -133,7 +133,8 @@ mod tests {
         linker.link(&Linking::default(), scratch.path(), &["pages.c".to_owned()], PROGRAM).unwrap();
         let perf = Perf { instructions: vec![Software::PAGE_FAULTS], cycles: vec![Software::TASK_CLOCK] };
         for pages in [2000, 6000] {
-            let run = &Run { arguments: vec![pages.to_string()], ..Run::default() };
+            let run = &mut Run::default();
+            run.arguments.push(pages.to_string());
             let limit = Duration::from_secs(300);
             let launch =
                 Launch { launcher, scratch, run, wall_limit: limit, cpu_limit: limit, memory_limit: None };

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use passmap_graph::findings::NEGLIGIBLE;
+use passmap_map::findings::NEGLIGIBLE;
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 

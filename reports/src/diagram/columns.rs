@@ -5,7 +5,7 @@
 //! holds. The longest-path layering is squeezed into them, and then nodes move one at a time to
 //! where their edges are cheapest: short, forward, and not within a column.
 
-use super::layout::{Link, Size};
+use super::geometry::{Link, Size};
 
 const MAX_COLUMNS: usize = 6;
 const ROUNDS: usize = 12;

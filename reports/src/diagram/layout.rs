@@ -7,28 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rust_sugiyama::configure::{Config, RankingType};
 
+use super::geometry::{Link, Rect, Size, Slot};
 use super::{columns, route};
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Size {
-    pub width: f64,
-    pub height: f64,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Rect {
-    pub x: f64,
-    pub y: f64,
-    pub width: f64,
-    pub height: f64,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Link {
-    pub from: usize,
-    pub to: usize,
-    pub directed: bool,
-}
 
 /// A box for each node and SVG path data for each link, in whole pixels.
 #[derive(Debug)]
@@ -36,13 +16,6 @@ pub struct Layout {
     pub size: Size,
     pub boxes: Vec<Rect>,
     pub paths: Vec<String>,
-}
-
-/// A node or a waypoint.
-#[derive(Clone, Copy)]
-pub(super) struct Slot {
-    pub column: usize,
-    pub place: Rect,
 }
 
 const MARGIN: f64 = 20.0;
@@ -83,24 +56,6 @@ pub fn star(sizes: &[Size], on_the_left: usize, links: &[Link]) -> Layout {
         }
     }
     finish(slots, sizes.len(), &links.iter().map(|link| vec![link.from, link.to]).collect::<Vec<_>>())
-}
-
-impl Rect {
-    pub fn middle(&self) -> f64 {
-        self.y + self.height / 2.0
-    }
-}
-
-impl Link {
-    pub(super) fn other(&self, node: usize) -> usize {
-        if self.from == node { self.to } else { self.from }
-    }
-}
-
-impl Slot {
-    fn new(column: usize, size: Size) -> Self {
-        Self { column, place: Rect { x: 0.0, y: 0.0, width: size.width, height: size.height } }
-    }
 }
 
 /// The slots that a link passes, with new waypoints between its ends.

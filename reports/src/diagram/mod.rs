@@ -1,6 +1,7 @@
 //! Nodes and edges as a picture. The report's script draws the same geometry with the same styles.
 
 mod columns;
+pub(crate) mod geometry;
 pub(crate) mod layout;
 mod route;
 
@@ -9,7 +10,7 @@ use std::collections::BTreeSet;
 use maud::{Markup, PreEscaped, html};
 
 use crate::text;
-use layout::{Link, Rect, Size};
+use geometry::{Link, Rect, Size};
 
 /// The colours of nodes and edges, which also apply in the report.
 pub(crate) const STYLE: &str = include_str!("../../assets/diagram.css");

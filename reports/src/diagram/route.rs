@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::layout::Slot;
+use super::geometry::Slot;
 
 /// How far an edge between two nodes of one column may swing out to its right.
 pub const BULGE: f64 = 48.0;

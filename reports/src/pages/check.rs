@@ -1,6 +1,6 @@
 //! The page of `passmap check`: regressions by the pass to blame, each with its evidence.
 
-use passmap_graph::check::{Finding, Report};
+use passmap_map::check::{Finding, Report};
 
 use crate::text::count;
 use crate::{Cell, Document, Tone};
@@ -42,7 +42,7 @@ fn regressions(page: &mut Document, report: &Report) {
         page.section("Regressions");
     }
     for (pass, findings) in report.regressions_by_pass() {
-        page.heading(&pass.map_or_else(|| "Not laid to one pass".to_owned(), |pass| format!("`{pass}`")));
+        page.heading(&pass.map_or_else(|| "Not blamed on one pass".to_owned(), |pass| format!("`{pass}`")));
         for finding in findings {
             if report.regressions.len() > MAX_UNFOLDED {
                 fold(page, finding);

@@ -1,7 +1,7 @@
 //! The page of `passmap compare`.
 
-use passmap_graph::findings::{count, grouped};
 use passmap_interact::compare::{Comparison, ProgramComparison};
+use passmap_support::words::{count, grouped};
 
 use crate::{Cell, Chart, Document, Speedup, Tone};
 

@@ -1,9 +1,9 @@
 //! The pages of `passmap trace`.
 
 use passmap_differ::{Mark, Row};
-use passmap_graph::findings::count;
-use passmap_graph::model::{View, ViewRow};
-use passmap_interact::trace::{Contrast, FunctionTotal, Step, Trace};
+use passmap_interact::trace::{Contrast, FunctionTotal, PassRun, Trace};
+use passmap_map::model::{View, ViewRow};
+use passmap_support::words::count;
 
 use crate::chart::{Axes, Chart, Series};
 use crate::document::{Cell, Document, Tone};
@@ -51,7 +51,7 @@ pub fn contrast_page(input: &str, contrast: &Contrast) -> String {
         return page.html();
     }
     let rows = contrast.divergences.iter().map(|it| {
-        let cause = it.cause().map(|(function, parting)| format!("{parting} in `{function}`"));
+        let cause = it.cause().map(|(function, point)| format!("{point} in `{function}`"));
         vec![
             Cell::code(&it.function),
             Cell::text(it.first.to_string()),
@@ -61,7 +61,7 @@ pub fn contrast_page(input: &str, contrast: &Contrast) -> String {
         ]
     });
     page.section("Functions");
-    page.table(&["function", "first parting", "cause", "baseline size", "candidate size"], rows);
+    page.table(&["function", "first divergence", "cause", "baseline size", "candidate size"], rows);
     page.section("Steps").define_edit().diff_legend(false);
     let mut budget = PAGE_ROWS;
     for divergence in contrast.divergences.iter().filter(|it| it.first.pass.is_some()) {
@@ -159,7 +159,7 @@ fn functions(page: &mut Document, trace: &Trace) {
     page.folded("Globals and declarations", |page| list(page, None));
 }
 
-fn view(title: String, step: &Step, budget: &mut usize) -> View {
+fn view(title: String, step: &PassRun, budget: &mut usize) -> View {
     let shown = step.rows.len().min(STEP_ROWS).min(*budget);
     *budget -= shown;
     let row = |row: &Row| {

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use maud::{Markup, html};
-use passmap_graph::model::{AuditFinding, AuditKind, AuditWitness, Dependency, DependencyKind, Map};
+use passmap_map::model::{AuditFinding, AuditKind, AuditWitness, Dependency, DependencyKind, Map};
 
 use super::index::Index;
 use super::stage::Stage;

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use passmap_graph::model::Pass;
+use passmap_map::model::Pass;
 
 use super::relation::Edge;
 

@@ -2,7 +2,7 @@
 //! blocks, each parsed only when a view first needs it.
 
 use maud::{Markup, html};
-use passmap_graph::model::{Map, Pass};
+use passmap_map::model::{Map, Pass};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -22,7 +22,7 @@ const FIRST_SIGHT: usize = 45;
 pub fn blocks(index: &Index<'_>, figures: &mut Figures) -> Markup {
     let map = index.map;
     let edges = relation::edges(index);
-    let drawn: Vec<_> = Kind::ALL.par_iter().map(|&kind| Drawn::new(map, kind, &edges)).collect();
+    let drawn: Vec<_> = Kind::all().par_iter().map(|&kind| Drawn::new(map, kind, &edges)).collect();
     drawn
         .iter()
         .filter_map(|drawn| drawn.chart.as_ref())

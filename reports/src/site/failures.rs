@@ -1,12 +1,12 @@
 //! The runs that failed.
 
 use maud::{Markup, html};
-use passmap_graph::findings::failure_verb;
-use passmap_graph::model::{Failure, FailureKind};
+use passmap_map::findings::failure_verb;
+use passmap_map::model::{Failure, FailureKind};
 
 use super::index::Index;
-use super::program;
 use crate::html;
+use crate::site::program_link;
 use crate::text::count;
 
 /// A pass that always crashes fails once for each program and partner; a page lists this many.
@@ -41,7 +41,7 @@ pub fn list<'a>(index: &Index<'_>, failures: impl Iterator<Item = &'a Failure>) 
 }
 
 fn headline(index: &Index<'_>, failure: &Failure) -> Markup {
-    let (verb, program) = (failure_verb(failure.kind), program::link(index.map, &failure.program));
+    let (verb, program) = (failure_verb(failure.kind), program_link::link(index.map, &failure.program));
     html! {
         @if failure.kind == FailureKind::BadInput { (program) " " (verb) } @else {
             @match &failure.pass { Some(pass) => (index.link(pass)), None => "A pipeline" }

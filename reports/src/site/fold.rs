@@ -9,7 +9,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use passmap_graph::model::Pass;
+use passmap_map::model::Pass;
 
 use super::cluster::Tree;
 use super::relation::Edge;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use maud::{Markup, html};
-use passmap_graph::model::{Dependency, DependencyKind, Effect, Interaction, Map, Pass, Survival};
+use passmap_map::model::{Dependency, DependencyKind, Effect, Interaction, Map, Pass, Survival};
 
 use crate::text::{count, grouped, link_segment};
 

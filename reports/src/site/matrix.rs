@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use passmap_graph::model::{Dependency, Interaction, Pass, Relation};
+use passmap_map::model::{Dependency, Interaction, Pass, Relation};
 use serde::Serialize;
 
 use super::cluster::{Ends, Tree};

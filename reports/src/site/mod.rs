@@ -15,6 +15,7 @@ mod overview;
 mod pass;
 mod pipeline;
 mod program;
+mod program_link;
 mod relation;
 mod scene;
 mod stage;
@@ -23,7 +24,7 @@ mod witness;
 use std::collections::BTreeSet;
 
 use maud::{Markup, html};
-use passmap_graph::model::Map;
+use passmap_map::model::Map;
 
 use crate::chart::Chart;
 use crate::html::{self, deferred};
@@ -59,7 +60,7 @@ pub fn report(map: &Map) -> Vec<File> {
             (deferred(&format!("pipeline/{}", pipeline.name), &pipeline.name, pipeline::page(&index, Some(pipeline))))
         }
         (deferred("programs", "Programs", program::list(&index, &mut figures)))
-        @for program in program::with_pages(map) {
+        @for program in program_link::with_pages(map) {
             (deferred(&format!("program/{}", program.name), &program.name, program::page(&index, program)))
         }
         (deferred("audit", "Audit", audit::page(&index)))

@@ -1,15 +1,16 @@
 //! The first view: what was found, then how.
 
 use maud::{Markup, html};
-use passmap_graph::findings::{Finding, NEGLIGIBLE, Part, Topic, findings};
-use passmap_graph::model::{Map, Pass, Provenance};
+use passmap_map::findings::{Finding, NEGLIGIBLE, Part, Topic, findings};
+use passmap_map::model::{Map, Pass, Provenance};
 
 use super::index::{Index, pair_route};
 use super::stage::Stage;
-use super::{Figures, audit, pass, program};
+use super::{Figures, audit, pass};
 use crate::chart::{Chart, Speedup};
 use crate::html::{self, prose};
 use crate::legend;
+use crate::site::program_link;
 use crate::text::{count, grouped};
 
 pub fn page(index: &Index<'_>, figures: &mut Figures) -> Markup {
@@ -33,6 +34,10 @@ pub fn page(index: &Index<'_>, figures: &mut Figures) -> Markup {
         @if charts.is_empty() && !map.dependencies.is_empty() {
             h2 { "The most required analyses" }
             (pass::analyses::table(index, &analyses, 12))
+        }
+        @if !map.fallbacks.is_empty() {
+            h2 { "Slower or less exact paths that were taken" }
+            ul { @for fallback in &map.fallbacks { li { (prose(fallback)) } } }
         }
         @if !map.notes.is_empty() {
             h2 { "What this map lacks" }
@@ -98,7 +103,7 @@ fn sentence(index: &Index<'_>, finding: &Finding) -> Markup {
             @match part {
                 Part::Text(text) => (text),
                 Part::Pass { id, .. } => (index.link(id)),
-                Part::Program(name) => code { (program::link(index.map, name)) },
+                Part::Program(name) => code { (program_link::link(index.map, name)) },
             }
         }
         @if let Some((relation, from, to)) = &finding.edge {

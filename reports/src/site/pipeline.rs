@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use maud::{Markup, html};
-use passmap_graph::model::{Map, Pipeline, Step};
+use passmap_map::model::{Map, Pipeline, Step};
 
 use super::index::Index;
 use super::stage::Stage;

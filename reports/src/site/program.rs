@@ -3,29 +3,16 @@
 use std::cmp::Reverse;
 
 use maud::{Markup, html};
-use passmap_graph::model::{Cost, Map, Program};
+use passmap_map::model::{Cost, Map, Program};
 
 use super::index::Index;
+use super::program_link::link;
 use super::stage::Stage;
 use super::{Figures, failures};
 use crate::chart::{Chart, Speedup};
-use crate::text::{self, grouped, link_segment};
+use crate::document::ratio_cell;
+use crate::text::{self, grouped};
 use crate::{html, legend};
-
-/// With more programs than this, a page for each would outweigh the rest of the report.
-const MAX_PAGES: usize = 300;
-
-pub fn with_pages(map: &Map) -> &[Program] {
-    if map.programs.len() <= MAX_PAGES { &map.programs } else { &[] }
-}
-
-pub fn link(map: &Map, name: &str) -> Markup {
-    html! {
-        @if with_pages(map).iter().any(|program| program.name == name) {
-            a href={ "#/program/" (link_segment(name)) } { (name) }
-        } @else { (name) }
-    }
-}
 
 pub fn list(index: &Index<'_>, figures: &mut Figures) -> Markup {
     let map = index.map;
@@ -61,7 +48,7 @@ pub fn page(index: &Index<'_>, program: &Program) -> Markup {
                 (html::bar_cell(effect.distance, effects[0].distance.unwrap_or(0)))
                 td.number { @if effect.distance.is_some() { (effect.functions.len()) } }
                 td.number { (effect.size_change.map(text::signed).unwrap_or_default()) }
-                @if measured { (html::ratio_cell(effect.speedup)) (html::ratio_cell(effect.ablation)) }
+                @if measured { (ratio_cell(effect.speedup)) (ratio_cell(effect.ablation)) }
                 @if pays_back { td.number { (effect.payback.map(grouped).unwrap_or_default()) } }
             }
         }
@@ -89,7 +76,7 @@ fn table(map: &Map, measured: bool) -> Markup {
                 (html::bar_cell(Some(program.size), largest))
                 @if measured {
                     @for cost in [&program.base, &program.o3] { td.number { (executed(cost).unwrap_or_default()) } }
-                    (html::ratio_cell(o3_speedup(program).map(|speedup| speedup.ratio)))
+                    (ratio_cell(o3_speedup(program).map(|speedup| speedup.ratio)))
                 }
                 @if excused { td.muted { (program.not_measured.as_deref().unwrap_or_default()) } }
             }

@@ -2,8 +2,8 @@
 
 use std::cmp::Reverse;
 
-use passmap_graph::findings::describe;
-use passmap_graph::model::{Dependency, DependencyKind, Interaction, Map, Relation};
+use passmap_map::findings::describe;
+use passmap_map::model::{Dependency, DependencyKind, Interaction, Map, Relation};
 
 use super::index::{Index, place};
 use super::stage::Stage;
@@ -39,6 +39,8 @@ pub struct Level<'a> {
     pub edges: Vec<Edge<'a>>,
 }
 
+const LAST_COLOUR: usize = 5;
+
 /// The filter stops at about these numbers of edges, and at all of them.
 const STOPS: [usize; 4] = [15, 35, 70, 200];
 
@@ -53,18 +55,10 @@ pub fn edges<'a>(index: &Index<'a>) -> Vec<Edge<'a>> {
 }
 
 impl Kind {
-    pub const ALL: [Self; 10] = [
-        Self::Interaction(Relation::Enables),
-        Self::Interaction(Relation::Blocks),
-        Self::Interaction(Relation::Subsumes),
-        Self::Interaction(Relation::Undoes),
-        Self::Interaction(Relation::Conflicts),
-        Self::Interaction(Relation::OrderMatters),
-        Self::Interaction(Relation::IndependentOf),
-        Self::Dependency(DependencyKind::Requires),
-        Self::Dependency(DependencyKind::Preserves),
-        Self::Dependency(DependencyKind::Invalidates),
-    ];
+    pub fn all() -> Vec<Self> {
+        let dependencies = [DependencyKind::Requires, DependencyKind::Preserves, DependencyKind::Invalidates];
+        Relation::by_rank().map(Self::Interaction).chain(dependencies.map(Self::Dependency)).collect()
+    }
 
     pub fn name(self) -> &'static str {
         match self {
@@ -82,25 +76,7 @@ impl Kind {
     /// What an edge from A to B means.
     pub fn meaning(self) -> &'static str {
         match self {
-            Self::Interaction(Relation::Enables) => {
-                "A enables B: B makes edits after A that it does not make without it."
-            }
-            Self::Interaction(Relation::Blocks) => {
-                "A blocks B: after A, B no longer makes edits, though their code is still there."
-            }
-            Self::Interaction(Relation::Subsumes) => {
-                "A subsumes B: A makes B's edits itself, or removes their code."
-            }
-            Self::Interaction(Relation::Undoes) => "A undoes B: run after B, A reverts edits of B.",
-            Self::Interaction(Relation::Conflicts) => {
-                "A conflicts with B: given the same code, they make edits that cannot both apply."
-            }
-            Self::Interaction(Relation::OrderMatters) => {
-                "Order matters: A then B gives other code than B then A."
-            }
-            Self::Interaction(Relation::IndependentOf) => {
-                "A is independent of B: they change the same functions, and never bear on each other."
-            }
+            Self::Interaction(relation) => relation.info().legend,
             Self::Dependency(DependencyKind::Requires) => "A requires B: A asks for the analysis B.",
             Self::Dependency(DependencyKind::Preserves) => {
                 "A preserves B: the analysis B stays valid when A changes code."
@@ -114,12 +90,10 @@ impl Kind {
     /// The colour of its edges in `diagram.css`.
     pub fn colour(self) -> usize {
         match self {
-            Self::Interaction(Relation::Enables) | Self::Dependency(DependencyKind::Requires) => 0,
-            Self::Interaction(Relation::Blocks) | Self::Dependency(DependencyKind::Invalidates) => 1,
-            Self::Interaction(Relation::Subsumes) | Self::Dependency(DependencyKind::Preserves) => 2,
-            Self::Interaction(Relation::Undoes) => 3,
-            Self::Interaction(Relation::Conflicts) => 4,
-            Self::Interaction(Relation::OrderMatters | Relation::IndependentOf) => 5,
+            Self::Interaction(relation) => relation.info().rank.min(LAST_COLOUR),
+            Self::Dependency(DependencyKind::Requires) => 0,
+            Self::Dependency(DependencyKind::Invalidates) => 1,
+            Self::Dependency(DependencyKind::Preserves) => 2,
         }
     }
 

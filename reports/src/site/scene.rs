@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use passmap_graph::model::Pass;
+use passmap_map::model::Pass;
 use serde::Serialize;
 
 use super::cluster::{Ends, Tree};
 use super::fold::{self, Cut};
 use super::relation::{Edge, Kind, Level, Record};
-use crate::diagram::layout::{self, Layout, Link, Size};
+use crate::diagram::geometry::{Link, Size};
+use crate::diagram::layout::{self, Layout};
 use crate::diagram::{FONT_SIZE, LABEL_COLUMNS, node_size};
 use crate::text::{self, count, grouped};
 

@@ -1,7 +1,7 @@
 //! What a view says in place of the results of a stage that did not run.
 
 use maud::{Markup, html};
-use passmap_graph::model::Map;
+use passmap_map::model::Map;
 
 use crate::html::prose;
 

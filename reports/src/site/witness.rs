@@ -5,20 +5,20 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
 
-use passmap_graph::model::{Map, View};
+use passmap_map::model::{Map, View};
 use serde::Serialize;
 
 use crate::diff::{Diff, DiffRow};
 
 #[derive(Serialize)]
 pub struct Witnesses<'a> {
-    witnesses: BTreeMap<&'a str, Witness<'a>>,
+    witnesses: BTreeMap<&'a str, ShownWitness<'a>>,
     diffs: Vec<Diff<usize>>,
     rows: Vec<DiffRow>,
 }
 
 #[derive(Serialize)]
-struct Witness<'a> {
+struct ShownWitness<'a> {
     file: &'a str,
     program: &'a str,
     function: &'a str,
@@ -46,8 +46,9 @@ impl<'a> Witnesses<'a> {
         for witness in ranked {
             let diffs =
                 (packer.bytes < budget).then(|| witness.views.iter().map(|view| packer.add(view)).collect());
-            let passmap_graph::model::Witness { file, program, function, size, commands, .. } = witness;
-            witnesses.insert(&*witness.id, Witness { file, program, function, size: *size, commands, diffs });
+            let passmap_map::model::Witness { file, program, function, size, commands, .. } = witness;
+            witnesses
+                .insert(&*witness.id, ShownWitness { file, program, function, size: *size, commands, diffs });
         }
         Self { witnesses, diffs: in_order(packer.diffs).collect(), rows: in_order(packer.rows).collect() }
     }
@@ -90,7 +91,7 @@ fn in_order<T>(numbers: HashMap<T, usize>) -> impl Iterator<Item = T> {
 
 #[cfg(test)]
 mod tests {
-    use passmap_graph::model::{self, Interaction, Relation, ViewRow};
+    use passmap_map::model::{self, Interaction, Relation, ViewRow};
 
     use super::*;
 

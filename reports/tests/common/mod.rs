@@ -1,7 +1,7 @@
 //! Maps for the tests, made from a seed.
 #![allow(dead_code)]
 
-use passmap_graph::model::*;
+use passmap_map::model::*;
 
 pub const HOSTILE: &str = "</script><img src=x onerror=alert(1)>";
 

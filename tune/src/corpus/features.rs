@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use passmap_ir::{Cfg, Opcode};
 
-use crate::program::{Rejection, Subject};
+use crate::error::Rejection;
+use crate::program::Subject;
 
 /// Takes away the stack slots of the front end, which would swamp every other count.
 const PREPARATION: &str = "function(sroa,simplifycfg)";

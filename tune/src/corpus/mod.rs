@@ -10,10 +10,9 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
-pub use self::front::undominated;
 use self::rules::Suspect;
+use crate::lab::Lab;
 use crate::program::{Found, Subject};
-use crate::run::Lab;
 use crate::{Error, FrontPoint, Portfolio, Rules};
 
 /// The tolerance of the portfolio that rules need, where none was asked for.

@@ -6,8 +6,8 @@ use rayon::prelude::*;
 
 use super::tree::{Sample, rule_set};
 use super::{Row, features, table};
+use crate::lab::Lab;
 use crate::program::{Subject, runnable};
-use crate::run::Lab;
 use crate::{Error, Harm, Portfolio, Rules};
 
 /// With fewer, a tree that leaves one out cannot split.

@@ -1,16 +1,7 @@
 //! A shallow decision tree, and its accuracy on samples that it was not fitted on.
-//!
-//! `linfa-trees` finds the splits. It keeps its classes in a hash map, so with three or more the same
-//! data gives different trees from run to run. Here it is asked only for one split of one class from the
-//! rest, which has no such ties, and the purest of those splits is taken.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-
-use linfa::Dataset;
-use linfa::traits::Fit;
-use linfa_trees::DecisionTree;
-use ndarray::{Array1, Array2};
 
 use crate::{Rule, RuleSet};
 
@@ -92,16 +83,26 @@ impl<'a> Tree<'a> {
 }
 
 impl Split {
-    /// The split that best tells `class` from the others.
+    /// The split that best tells `class` from the others, by Gini's impurity. Of equal ones, the first.
     fn of_class(samples: &[&Sample], class: &str) -> Option<Self> {
-        let shape = (samples.len(), samples.first()?.features.len());
-        let records = Array2::from_shape_fn(shape, |(row, column)| samples[row].features[column]);
-        let targets = Array1::from_iter(samples.iter().map(|sample| sample.answer == class));
-        let parameters = DecisionTree::params().max_depth(Some(1)).min_weight_leaf(MIN_LEAF as f32);
-        let stump = parameters.fit(&Dataset::new(records, targets)).ok()?;
-        // Pruning, which does depend on ties, leaves the split in place.
-        let (feature, threshold, gain) = stump.root_node().split();
-        (gain > 0.0).then_some(Self { feature, threshold })
+        let impurity = |inside: usize, all: usize| (inside * (all - inside)) as f64 / all as f64;
+        let (total, members) =
+            (samples.len(), samples.iter().filter(|sample| sample.answer == class).count());
+        let (mut best, mut least) = (None, impurity(members, total));
+        for feature in 0..samples.first()?.features.len() {
+            let mut sorted = samples.to_vec();
+            sorted.sort_by(|a, b| a.features[feature].total_cmp(&b.features[feature]));
+            let mut inside = 0;
+            for (pair, below) in sorted.windows(2).zip(1..) {
+                inside += usize::from(pair[0].answer == class);
+                let (low, high) = (pair[0].features[feature], pair[1].features[feature]);
+                let left = impurity(inside, below) + impurity(members - inside, total - below);
+                if low < high && below.min(total - below) >= MIN_LEAF && left < least {
+                    (best, least) = (Some(Self { feature, threshold: low.midpoint(high) }), left);
+                }
+            }
+        }
+        best
     }
 
     fn side(self, features: &[f64]) -> usize {

@@ -9,13 +9,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use fastrand::Rng;
-use passmap_llvm::{Opt, Session, Step};
+use passmap_llvm::{Opt, Session, SessionStep};
 
 use super::subject::function_sizes;
 use super::{Build, Rejection, Subject, Winner};
 use crate::recipe::{can_be_named, run_on_functions};
 use crate::search::{Allowance, Breeder, Member, Species, Spent, draw, evolve, strip};
-use crate::space::{MoveId, Sequence, Space};
+use crate::space::Space;
+use crate::step::{MoveId, Sequence};
 use crate::{Functions, Objective};
 
 /// A sequence for each of [`Workshop::functions`].
@@ -128,7 +129,7 @@ impl<'a, 'b> Workshop<'a, 'b> {
             self.session.take_if(|(held, _)| held != module);
             let open = || (*module, self.subject.lab.search_opt.session(self.modules[*module].clone()));
             let (_, session) = self.session.get_or_insert_with(open);
-            function_sizes(session, &[Step::Run(self.space.plain_text(sequence))])
+            function_sizes(session, &[SessionStep::Run(self.space.plain_text(sequence))])
                 .ok()
                 .map(HashMap::from_iter)
         });

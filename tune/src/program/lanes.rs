@@ -6,9 +6,10 @@
 
 use std::sync::Arc;
 
-use passmap_llvm::{Opt, Session, Step};
+use passmap_llvm::{Opt, Session, SessionStep};
 
-use crate::space::{MoveId, Sequence, Space};
+use crate::space::Space;
+use crate::step::{MoveId, Sequence};
 
 /// Each lane is a few processes.
 const MAX_LANES: usize = 4;
@@ -37,18 +38,19 @@ impl<'a> Lanes<'a> {
     }
 
     /// A session on a module, and the steps that take it through `sequence`.
-    pub fn route(&mut self, module: usize, sequence: &[MoveId]) -> (&mut Session, Vec<Step>) {
+    pub fn route(&mut self, module: usize, sequence: &[MoveId]) -> (&mut Session, Vec<SessionStep>) {
         let mut lane = self.take_lane(module, sequence);
-        // The next candidate is likely to part from this one where this parts from the last.
-        let parting = lane.segments.iter().flatten().zip(sequence).take_while(|(a, b)| a == b).count();
+        // The next candidate is likely to diverge from this one where this one diverged from the last.
+        let shared = lane.segments.iter().flatten().zip(sequence).take_while(|(a, b)| a == b).count();
         let (kept, done) = lane.shared_with(sequence);
         lane.segments.truncate(kept);
-        for part in [&sequence[done..parting], &sequence[parting..]] {
+        for part in [&sequence[done..shared], &sequence[shared..]] {
             let runs =
                 part.chunk_by(|&a, &b| !self.space.get(a).is_pipeline() && !self.space.get(b).is_pipeline());
             lane.segments.extend(runs.flat_map(|run| run.chunks(LONGEST_SEGMENT)).map(<[_]>::to_vec));
         }
-        let steps = lane.segments.iter().map(|segment| Step::Run(self.space.exact_text(segment))).collect();
+        let steps =
+            lane.segments.iter().map(|segment| SessionStep::Run(self.space.exact_text(segment))).collect();
         self.lanes.insert(0, lane);
         (&mut self.lanes[0].session, steps)
     }

@@ -9,10 +9,11 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 
 use self::lanes::Lanes;
-pub use self::subject::{Build, Rejection, Subject, parse};
-use crate::corpus::undominated;
+pub use self::subject::{Build, Subject};
+use crate::error::Rejection;
+use crate::pareto::undominated;
 use crate::search::{self, Allowance, Landscape, Outcome, Trials};
-use crate::space::{MoveId, Sequence};
+use crate::step::{MoveId, Sequence};
 use crate::{Change, Functions, Objective, Strategy, Tuned};
 
 /// The share of the budget that goes to the common pipeline before functions get their own passes.
@@ -43,7 +44,7 @@ struct Winner {
 pub fn tune(subject: &Subject) -> Found {
     let lab = subject.lab;
     let mut allowance = Allowance::new(lab.settings.budget, lab.tools.stop, lab.tools.progress);
-    // Each program has its own stream, so neither the other programs nor -j bear on its result.
+    // Each program has its own stream, so neither the other programs nor -j affect its result.
     let mut rng =
         Rng::with_seed(subject.program.name.bytes().map(u64::from).fold(lab.settings.seed, passmap_ir::mix));
     let mut notes = Vec::new();

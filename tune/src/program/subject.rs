@@ -3,14 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use passmap_llvm::{Opt, Session, Step};
-use passmap_measure::{Bench, Compiled, Program};
+use passmap_llvm::{Opt, Session, SessionStep};
+use passmap_measure::Bench;
+use passmap_programs::{Compiled, Program};
 
-use crate::run::Lab;
+use crate::error::{Rejection, parse};
+use crate::lab::Lab;
 use crate::{Objective, Skipped};
-
-/// Why a build has no score, or may not win.
-pub type Rejection = String;
 
 pub struct Subject<'a> {
     pub lab: &'a Lab<'a>,
@@ -170,19 +169,8 @@ impl Interface {
 }
 
 /// The IR instructions of each definition after `steps`.
-pub fn function_sizes(session: &mut Session, steps: &[Step]) -> Result<Vec<(String, u64)>, Rejection> {
-    if let Some(sizes) = session.sizes_after(steps).map_err(|fault| fault.message)? {
-        return Ok(sizes);
-    }
-    let module = parse(&session.text_after(steps).map_err(|fault| fault.message)?)?;
-    Ok(module
-        .functions()
-        .map(|function| (function.name().to_owned(), function.instruction_count() as u64))
-        .collect())
-}
-
-pub fn parse(text: &str) -> Result<passmap_ir::Module, Rejection> {
-    passmap_ir::parse(text).map_err(|error| format!("LLVM's output cannot be read: {error}"))
+pub fn function_sizes(session: &mut Session, steps: &[SessionStep]) -> Result<Vec<(String, u64)>, Rejection> {
+    session.function_sizes(steps).map_err(|fault| fault.message)
 }
 
 fn is_defined(symbol: &passmap_ir::Symbol) -> bool {

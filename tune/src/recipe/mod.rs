@@ -8,20 +8,18 @@ mod select;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use passmap_llvm::{Opt, Progress, files, suggest};
-use passmap_measure::{FrontEnd, Module, Program};
+use passmap_llvm::Opt;
+use passmap_programs::{FrontEnd, Module, Program};
+use passmap_support::{Progress, files, suggest};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::select::{can_be_named, run_on_functions};
-use crate::program::parse;
+use crate::error::parse;
 use crate::space::stays_in_functions;
-use crate::{Error, Objective, Tuning};
+use crate::{Error, Functions, Objective, Tuning};
 
 const FORMAT_VERSION: u32 = 1;
 const SIZE_LIMIT: u64 = 64 << 20;
-
-/// The pipeline of each function that has one, by the function's name in the IR.
-pub type Functions = BTreeMap<String, String>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -8,10 +8,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 
 use passmap_ir::{Function, Reference};
-use passmap_llvm::{Fault, Opt, process};
+use passmap_llvm::{Fault, Opt};
+use passmap_support::process;
 
 use super::Functions;
-use crate::program::parse;
+use crate::error::parse;
 
 /// The verifier refuses these beside `optnone`.
 const CLASHING: [&str; 4] = ["minsize", "optsize", "alwaysinline", "optdebug"];

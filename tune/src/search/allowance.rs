@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use passmap_llvm::Progress;
+use passmap_support::Progress;
 
 use crate::Budget;
 

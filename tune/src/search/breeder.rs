@@ -1,13 +1,14 @@
 //! Mutation and crossover of sequences.
 //!
 //! Changes fall mostly near the end, since only the steps from the change on must run again. The odds
-//! of each phrase start from the objective's habits, and follow what has paid on this program.
+//! of each phrase start from the objective's preferences, and follow what has paid on this program.
 
 use std::ops::RangeInclusive;
 
 use fastrand::Rng;
 
-use crate::space::{MoveId, Phrase, Sequence, Space};
+use crate::space::{Phrase, Space};
+use crate::step::{MoveId, Sequence};
 
 const REWARD: f64 = 6.0;
 const DECAY: f64 = 0.8;

@@ -7,7 +7,7 @@
 use fastrand::Rng;
 
 use super::{Breeder, MAX_REPEATS, Spent, Trials};
-use crate::space::Sequence;
+use crate::step::Sequence;
 
 /// Small, as a budget holds hundreds of evaluations rather than millions.
 const POPULATION: usize = 6;

@@ -8,7 +8,8 @@ use std::collections::HashSet;
 use fastrand::Rng;
 
 use super::{Spent, Trials};
-use crate::space::{MoveId, Sequence, Space};
+use crate::space::Space;
+use crate::step::{MoveId, Sequence};
 
 pub fn search(trials: &mut Trials, keep: Option<usize>, rng: &mut Rng) -> Result<(), Spent> {
     let space = trials.space;

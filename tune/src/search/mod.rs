@@ -17,7 +17,7 @@ pub use self::breeder::{Breeder, draw};
 pub use self::genetic::{Member, Species, evolve};
 pub use self::trials::{Landscape, Outcome, Trials};
 use crate::Strategy;
-use crate::space::{MoveId, Sequence};
+use crate::step::{MoveId, Sequence};
 
 /// After this many candidates in a row that were tried before, a random strategy has run dry.
 const MAX_REPEATS: u32 = 3000;

@@ -1,4 +1,4 @@
-//! `random`, the control: it has no habits and learns nothing from its scores.
+//! `random`, the control: it has no preferences and learns nothing from its scores.
 
 use fastrand::Rng;
 

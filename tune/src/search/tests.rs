@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 use std::sync::atomic::AtomicBool;
 
 use fastrand::Rng;
-use passmap_llvm::{Pipeline, Silent};
+use passmap_llvm::Pipeline;
+use passmap_support::Silent;
 
 use super::*;
 use crate::guide::Guide;
-use crate::space::{Move, Phrase, Space};
+use crate::space::{Phrase, Space};
+use crate::step::Move;
 use crate::{Budget, Link, LinkKind};
 
 const NAMES: [&str; 4] = ["halve", "third", "bump", "idle"];

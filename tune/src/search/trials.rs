@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{Allowance, Spent};
-use crate::space::{MoveId, Sequence, Space};
+use crate::space::Space;
+use crate::step::{MoveId, Sequence};
 
 /// Scores candidates.
 pub trait Landscape {

@@ -1,23 +1,21 @@
 //! `passmap check`.
 
-mod blame;
-mod candidate;
-mod paths;
 mod settings;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use passmap_graph::check::render::{self, Length};
-use passmap_graph::check::{Check, Report, Settings};
-use passmap_graph::model::Map;
-use passmap_graph::{Engine, Location, MapFolder};
-use passmap_llvm::files::write_atomic;
+use clap::Args as _;
+use passmap_graph::Engine;
+use passmap_map::check::Report;
+use passmap_map::check::render::{self, Length};
+use passmap_study::check::{Candidate, Maps, Rerun};
+use passmap_support::files::write_atomic;
 
-use self::blame::Traces;
 use super::query::embedded_engine;
+use crate::options::ToolchainArgs;
+use crate::progress::Meter;
 use crate::{Status, output};
 
 /// Long, so that a busy CI machine does not fail a check.
@@ -46,7 +44,7 @@ pub struct Args {
     #[arg(long)]
     all: bool,
     #[command(flatten)]
-    experiment: candidate::Args,
+    experiment: RerunArgs,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -62,10 +60,24 @@ enum Format {
     Html,
 }
 
-/// A map, and the folder that holds its witnesses.
-struct Saved {
-    map: Map,
-    folder: PathBuf,
+#[derive(clap::Args)]
+#[group(id = "experiment")]
+#[command(next_help_heading = "The candidate, which is as the baseline in all that is not given")]
+struct RerunArgs {
+    /// Read declarations from these sources; may be repeated
+    #[arg(long, value_name = "DIR")]
+    source: Vec<PathBuf>,
+    /// Where the baseline's inputs are now, if they have moved; may be repeated
+    #[arg(long, value_name = "INPUT")]
+    input: Vec<PathBuf>,
+    /// Do not build and run the programs
+    #[arg(long)]
+    no_measure: bool,
+    /// The folder for the candidate's map [default: cache/candidate in the baseline's]
+    #[arg(short = 'o', long, value_name = "DIR")]
+    keep: Option<PathBuf>,
+    #[command(flatten)]
+    toolchain: ToolchainArgs,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
@@ -73,75 +85,34 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         bail!("--accept needs a whole candidate; leave out --only");
     }
     let formats = args.save.iter().map(|path| Format::of(path)).collect::<anyhow::Result<Vec<_>>>()?;
-    let settings = settings::read()?;
-    let baseline = Saved::load(&args.baseline)?;
-    // Taken now, so that a folder that cannot be replaced is refused before the long work.
-    let destination = args.accept.then(|| MapFolder::claim(&baseline.folder)).transpose()?;
-    let only = pass_names(&args.only, &baseline.map);
-    let (candidate, run) = match &args.candidate {
-        Some(path) => (Saved::load(path)?, None),
-        None => candidate::make(&args.experiment, &baseline, &settings, &only)
-            .map(|(map, run)| (map, Some(run)))?,
-    };
-    // Read now, as the comparison adds witnesses that are no part of the map.
-    let witnesses = if args.accept { MapFolder::files(&candidate.folder)? } else { BTreeMap::new() };
-    let traces = Traces { baseline: &baseline.map, candidate: &candidate.map, run: run.as_ref() };
-    let mut report = compare(&traces, &settings, &only)?;
-    report.locate(&baseline.folder.to_string_lossy(), &candidate.folder.to_string_lossy());
+    let settings = settings::read(&Args::augment_args(clap::Command::new("check")))?;
+    let rerun = args.experiment.rerun();
+    let candidate = args.candidate.as_deref().map_or(Candidate::Rerun(&rerun), Candidate::Saved);
+    let maps = Maps::get(&args.baseline, candidate, &settings, &args.only, args.accept, &Meter::new())?;
+    let subject = maps.subject_of_expectations()?;
+    let engine = subject.map(|map| embedded_engine(&map, None, EXPECTATION_TIMEOUT)).transpose()?;
+    let report = maps.compare(engine.as_ref().map(|engine| engine as &dyn Engine))?;
 
     let length = if args.all { Length::Full } else { Length::Short };
     output::print(&args.format.render(&report, length)?)?;
     for (path, format) in args.save.iter().zip(formats) {
         write_atomic(path, anstream::adapter::strip_str(&format.render(&report, length)?).to_string())?;
     }
-    match destination {
-        Some(destination) => accept(&candidate, &witnesses, &destination).map(|()| Status::Fine),
-        None if report.regressions.is_empty() => Ok(Status::Fine),
-        None => Ok(Status::Found),
+    if let Some(folder) = maps.accept()? {
+        output::note(format_args!("The candidate is now the baseline in {}.", folder.display()));
     }
+    Ok(if args.accept || report.regressions.is_empty() { Status::Fine } else { Status::Found })
 }
 
-/// `gvn<no-pre>` means `gvn`, unless the baseline has several of it and so names them in full.
-fn pass_names(only: &[String], baseline: &Map) -> Vec<String> {
-    let name = |text: &String| match text.trim() {
-        text if baseline.passes.iter().any(|pass| pass.name == text) => text.to_owned(),
-        text => text.split('<').next().unwrap_or(text).to_owned(),
-    };
-    only.iter().map(name).collect()
-}
-
-fn compare(traces: &Traces, settings: &Settings, only: &[String]) -> anyhow::Result<Report> {
-    let check = Check::new(traces.baseline, traces.candidate, settings, only)?;
-    let engine = match settings.expect.is_empty() {
-        true => None,
-        false => Some(embedded_engine(&check.subject(), None, EXPECTATION_TIMEOUT)?),
-    };
-    Ok(check.run(traces, engine.as_ref().map(|engine| engine as &dyn Engine))?)
-}
-
-fn accept(
-    candidate: &Saved,
-    witnesses: &BTreeMap<String, String>,
-    baseline: &MapFolder,
-) -> anyhow::Result<()> {
-    let mut map = candidate.map.clone();
-    Location::of(&candidate.folder).make_absolute(&mut map);
-    Location::of(baseline.path()).make_relative(&mut map);
-    baseline.save(&map, witnesses)?;
-    if candidate.map.provenance.stages.extract
-        && let Ok(declarations) = std::fs::read(candidate.folder.join("passes.yaml"))
-    {
-        write_atomic(&baseline.path().join("passes.yaml"), declarations)?;
-    }
-    super::report::write(&map, baseline.path())?;
-    output::note(format_args!("The candidate is now the baseline in {}.", baseline.path().display()));
-    Ok(())
-}
-
-impl Saved {
-    fn load(path: &Path) -> anyhow::Result<Self> {
-        let map = MapFolder::load(path)?;
-        Ok(Self { map, folder: super::load::folder_of(path).to_owned() })
+impl RerunArgs {
+    fn rerun(&self) -> Rerun {
+        let mut rerun = Rerun::default();
+        rerun.sources.clone_from(&self.source);
+        rerun.inputs.clone_from(&self.input);
+        rerun.no_measure = self.no_measure;
+        rerun.output.clone_from(&self.keep);
+        rerun.toolchain = self.toolchain.choice();
+        rerun
     }
 }
 

@@ -1,18 +1,18 @@
 //! Reads limits and expectations from the `check:` section of the settings file.
 
 use anyhow::{Context, bail};
-use clap::Args as _;
 use passmap_graph::check::Settings;
 use serde_yaml::Value;
 
-pub fn read() -> anyhow::Result<Settings> {
+/// `command` has the flags that the section may also hold.
+pub fn read(command: &clap::Command) -> anyhow::Result<Settings> {
     #[derive(Default, serde::Deserialize)]
     struct File {
         check: Option<Settings>,
     }
     let Some(file) = crate::settings::current() else { return Ok(Settings::default()) };
     let place = || file.path.display().to_string();
-    refuse_unknown_keys(file)?;
+    refuse_unknown_keys(file, command)?;
     // Read from the text, so that an error has its line.
     let parsed: Option<File> = serde_yaml::from_str(&file.text).with_context(place)?;
     let settings = parsed.unwrap_or_default().check.unwrap_or_default();
@@ -23,8 +23,7 @@ pub fn read() -> anyhow::Result<Settings> {
 }
 
 /// The section also holds flags, so serde lets every key pass; a misspelt `limits` must not.
-fn refuse_unknown_keys(file: &crate::settings::Settings) -> anyhow::Result<()> {
-    let command = super::Args::augment_args(clap::Command::new("check"));
+fn refuse_unknown_keys(file: &crate::settings::Settings, command: &clap::Command) -> anyhow::Result<()> {
     let flags: Vec<_> = command.get_arguments().filter_map(clap::Arg::get_long).collect();
     let is_flag = |key: &str| {
         let key = key.trim_start_matches('-').to_lowercase().replace(['_', ' '], "-");
@@ -51,7 +50,7 @@ fn refuse_unknown_keys(file: &crate::settings::Settings) -> anyhow::Result<()> {
             .position(|line| line.trim_start().starts_with(&key))
             .map_or(1, |index| index + 1);
         let known = Settings::KEYS.into_iter().chain(["check"]).chain(flags.iter().copied());
-        let cure = match passmap_llvm::suggest(&key.to_lowercase(), known) {
+        let cure = match passmap_support::suggest(&key.to_lowercase(), known) {
             Some(nearest) => format!("did you mean `{nearest}`?"),
             None => format!("`check` holds its flags, and {}", Settings::KEYS.join(", ")),
         };

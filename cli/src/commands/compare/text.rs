@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use passmap_graph::findings::{count, grouped};
 use passmap_interact::compare::{Comparison, Dependents, ProgramComparison};
+use passmap_support::words::{count, grouped};
 
 /// Rows of each list; JSON and the page have them all.
 const ROWS: usize = 10;

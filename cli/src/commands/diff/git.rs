@@ -90,8 +90,7 @@ fn comments(text: &str) -> String {
     let mut found = String::new();
     let mut end = 0;
     for token in passmap_ir::tokens(text).chain(std::iter::once(text.len()..text.len())) {
-        let lines =
-            text[end..token.start].split(['\n', '\r']).map(|line| line.trim_start_matches('\u{feff}').trim());
+        let lines = text[end..token.start].split(['\n', '\r']).map(str::trim);
         for line in lines.filter(|line| !line.is_empty() && !GENERATED.iter().any(|it| line.starts_with(it)))
         {
             found.extend([line, "\n"]);

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::bail;
 use passmap_differ::{Diff, Script};
-use passmap_graph::findings::count;
+use passmap_support::words::count;
 use rayon::prelude::*;
 
 use crate::ir_input::{Reader, Scope, warn_of_undefined};

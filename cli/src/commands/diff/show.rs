@@ -7,8 +7,8 @@ use anstyle::Style;
 use passmap_differ::{
     Explanation, SCRIPT_VERSION, Script, SymbolDiff, SymbolScript, render_function, render_rows,
 };
-use passmap_graph::findings::count;
 use passmap_reports::FileDiff;
+use passmap_support::words::count;
 use serde::Serialize;
 
 use super::{Args, Compared, Format, Pair};

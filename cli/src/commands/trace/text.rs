@@ -2,8 +2,8 @@
 
 use anstyle::{AnsiColor, Style};
 use passmap_differ::render_rows;
-use passmap_graph::findings::count;
-use passmap_interact::trace::{Contrast, Divergence, Step, Trace};
+use passmap_interact::trace::{Contrast, Divergence, PassRun, Trace};
+use passmap_support::words::count;
 
 use crate::output::{printable, printable_lines};
 
@@ -66,7 +66,7 @@ fn pass_lines(trace: &Trace) -> Vec<String> {
 }
 
 fn step_lines(trace: &Trace, diffs: bool) -> Vec<String> {
-    let row = |step: &Step| {
+    let row = |step: &PassRun| {
         let undoing = trace.undoing_of(step).map(|text| format!("; {UNDONE}{text}{UNDONE:#}"));
         vec![
             step.number.to_string(),
@@ -114,7 +114,7 @@ fn totals(trace: &Trace) -> String {
 fn divergence_lines(contrast: &Contrast, divergence: &Divergence, diffs: bool) -> Vec<String> {
     let Divergence { function, first, baseline_size, candidate_size, .. } = divergence;
     let mut lines = vec![format!(
-        "{BOLD}{}{BOLD:#}: they part {first}; final size {baseline_size} against {candidate_size}",
+        "{BOLD}{}{BOLD:#}: they diverge {first}; final size {baseline_size} against {candidate_size}",
         printable(function)
     )];
     for (side, step) in contrast.steps_at(function, first).into_iter().filter(|_| first.pass.is_some()) {

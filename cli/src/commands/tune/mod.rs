@@ -1,25 +1,25 @@
 //! `passmap tune`: searches for pipelines, or replays a recipe.
 
-mod apply;
 mod text;
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::bail;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use passmap_graph::MapFolder;
-use passmap_graph::model::{Interaction, Relation};
-use passmap_llvm::{Cache, files, interrupt};
-use passmap_tune::{Budget, Link, LinkKind, Objective, Recipe, Settings, Strategy, Tools, Tuning};
+use passmap_measure::CounterKind;
+use passmap_study::tune::{self, Written};
+use passmap_support::words::count;
+use passmap_support::{files, interrupt};
+use passmap_tune::{Budget, Objective, Settings, Strategy, Tuning};
 
-use crate::inputs::{Counter, InputArgs, MeasureArgs};
+use crate::inputs::{InputArgs, MeasureArgs, counters};
 use crate::options::ToolchainArgs;
 use crate::output::{self, Format};
 use crate::{Status, progress};
 
 const DEFAULT_RECIPE: &str = "passmap-recipe.json";
+const DEFAULT_FOLDER: &str = "passmap-tuned";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -69,8 +69,8 @@ pub struct Args {
     #[arg(long, value_name = "LIST")]
     rules_for: Option<String>,
     /// What counts executed instructions [default: cachegrind where Valgrind is installed, else perf]
-    #[arg(long, value_enum)]
-    counter: Option<Counter>,
+    #[arg(long, value_parser = counters())]
+    counter: Option<CounterKind>,
     /// Do not run the programs to check the winners of a size objective
     #[arg(long)]
     no_measure: bool,
@@ -95,36 +95,22 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
-    let scratch = tempfile::Builder::new()
-        .prefix("passmap-tune")
-        .tempdir()
-        .context("cannot make a temporary folder")?;
-    let cache = Cache::at(scratch.path());
     if let Some(recipe) = &args.apply {
-        return apply::run(&args, recipe, &cache).map(|()| Status::Fine);
+        return apply(&args, recipe).map(|()| Status::Fine);
     }
     let settings = args.settings()?;
     let recipe_path = args.recipe.clone().or_else(|| args.per_function.then(|| DEFAULT_RECIPE.into()));
-    [&recipe_path, &args.html].into_iter().flatten().try_for_each(|path| check_writable(path))?;
-    let opt = args.toolchain.opt()?;
-    let progress = progress::Meter::new();
-    let programs = args.inputs.programs(&progress)?;
-    let front = args.inputs.front_end(&opt, settings.objective().goal(), &cache);
-    front.compile_all(&programs, &progress)?;
-    let measuring = MeasureArgs { counter: args.counter, no_measure: args.no_measure, wall_time: false };
-    let meter = match settings.objectives.contains(&Objective::Instructions) {
-        true => Some(passmap_measure::Meter::new(&front, measuring.settings())?),
-        false => measuring.meter(&front, &progress)?,
-    };
-    let tools =
-        Tools { front: &front, meter: meter.as_ref(), progress: &progress, stop: stop_on_interrupt() };
-    let tuning = passmap_tune::tune(tools, &programs, &settings)?;
-    progress.finish();
+    [&recipe_path, &args.html].into_iter().flatten().try_for_each(|path| files::check_writable(path))?;
+    let measuring =
+        MeasureArgs { counter: args.counter, no_measure: args.no_measure, wall_time: false }.measuring();
+    let (toolchain, inputs) = (args.toolchain.choice(), args.inputs.inputs());
+    let (tuning, recipe) =
+        tune::search(&settings, &toolchain, &inputs, &measuring, stop_on_interrupt, &progress::Meter::new())?;
 
     // The result is printed first, so that a file that cannot be written does not lose it.
     let printed = print(&tuning, args.format);
     if let Some(path) = &recipe_path {
-        Recipe::of(&tuning, &opt).save(path)?;
+        recipe.save(path)?;
         output::note(format_args!("wrote {}; replay it with --apply", path.display()));
     }
     if let Some(path) = &args.html {
@@ -132,6 +118,17 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         output::note(format_args!("wrote {}", path.display()));
     }
     printed.map(|()| Status::Fine)
+}
+
+fn apply(args: &Args, recipe: &Path) -> anyhow::Result<()> {
+    let folder = args.into.as_deref().unwrap_or(Path::new(DEFAULT_FOLDER));
+    let (toolchain, inputs) = (args.toolchain.choice(), args.inputs.inputs());
+    let written = tune::apply(recipe, &toolchain, &inputs, folder, &progress::Meter::new())?;
+    let line = |module: &Written| format!("{}: {}\n", module.file, count(module.ir_size, "IR instruction"));
+    match args.format {
+        Format::Json => output::print_json(&serde_json::json!({ "modules": written })),
+        Format::Text => output::print(&written.iter().map(line).collect::<String>()),
+    }
 }
 
 impl Args {
@@ -149,7 +146,7 @@ impl Args {
             more_passes: self.add_passes.clone(),
             max_length: self.max_length.into(),
             keep: self.keep.into(),
-            links: self.map.as_deref().map(links).transpose()?.unwrap_or_default(),
+            links: self.map.as_deref().map(tune::links).transpose()?.unwrap_or_default(),
             per_function: self.per_function,
             portfolio: self.portfolio,
             rules: self.rules || self.rules_for.is_some(),
@@ -160,26 +157,6 @@ impl Args {
     }
 }
 
-fn links(folder: &Path) -> anyhow::Result<Vec<Link>> {
-    let map = MapFolder::load(folder)?;
-    let names: HashMap<&str, &str> =
-        map.passes.iter().map(|pass| (&*pass.id, pass.name.split('<').next().unwrap_or_default())).collect();
-    let link = |edge: &Interaction| {
-        let kind = match edge.relation {
-            Relation::Enables => LinkKind::Enables,
-            Relation::Blocks => LinkKind::Blocks,
-            Relation::IndependentOf => LinkKind::Independent,
-            _ => return None,
-        };
-        let name = |id: &str| names.get(id).map(|&name| name.to_owned());
-        let strength = edge.functions as f64 / edge.of.max(1) as f64;
-        Some(Link { kind, from: name(&edge.from)?, to: name(&edge.to)?, strength })
-    };
-    let links: Vec<Link> = map.interactions.iter().filter_map(link).collect();
-    ensure!(!links.is_empty(), "{} relates no passes; make a map with `passmap map`", folder.display());
-    Ok(links)
-}
-
 fn print(tuning: &Tuning, format: Format) -> anyhow::Result<()> {
     for program in &tuning.programs {
         program.notes.iter().for_each(|note| output::warning(format_args!("{}: {note}", program.name)));
@@ -188,16 +165,6 @@ fn print(tuning: &Tuning, format: Format) -> anyhow::Result<()> {
         Format::Json => output::print_json(tuning),
         Format::Text => output::print(&text::render(tuning)),
     }
-}
-
-/// A long search should not end in finding that its result has nowhere to go.
-fn check_writable(path: &Path) -> anyhow::Result<()> {
-    ensure!(!path.is_dir(), "{} is a folder; name a file", path.display());
-    let absolute = std::path::absolute(path).with_context(|| format!("cannot write {}", path.display()))?;
-    if let Some(folder) = absolute.ancestors().find(|folder| folder.exists()).filter(|_| !path.exists()) {
-        tempfile::tempfile_in(folder).with_context(|| format!("cannot write {}", path.display()))?;
-    }
-    Ok(())
 }
 
 fn stop_on_interrupt() -> &'static AtomicBool {

@@ -1,6 +1,6 @@
 //! The result of a search, for a terminal.
 
-use passmap_graph::findings::{count, grouped};
+use passmap_support::words::{count, grouped};
 use passmap_tune::{Portfolio, RuleSet, Rules, Tuned, Tuning};
 
 pub fn render(tuning: &Tuning) -> String {
@@ -40,7 +40,7 @@ fn winner(tuning: &Tuning, program: &Tuned) -> Vec<String> {
             count(program.evaluations, "evaluation"),
             program.seconds
         ),
-        format!("  -passes={}", passmap_llvm::process::quote(&program.pipeline)),
+        format!("  -passes={}", passmap_support::shell::quote(&program.pipeline)),
     ];
     let functions: usize = program.functions.values().map(|functions| functions.len()).sum();
     if functions > 0 {
@@ -55,7 +55,7 @@ fn portfolio(portfolio: &Portfolio) -> Vec<String> {
     for member in &portfolio.pipelines {
         let programs: Vec<&str> = member.programs.keys().map(String::as_str).collect();
         lines.push(format!("  {}, for {}", member.name, programs.join(", ")));
-        lines.push(format!("    -passes={}", passmap_llvm::process::quote(&member.pipeline)));
+        lines.push(format!("    -passes={}", passmap_support::shell::quote(&member.pipeline)));
     }
     lines
 }

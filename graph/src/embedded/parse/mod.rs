@@ -18,7 +18,7 @@ use super::tree::{Aggregate, Expr, Slot, Statement};
 use super::types::Type;
 use crate::cypher::Query;
 use crate::cypher::tokens::{Class, Token, Tokens};
-use crate::engine::QueryError;
+use crate::error::QueryError;
 use crate::schema::OWNER;
 
 const MAX_DEPTH: usize = 200;

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use super::Parsed;
 use crate::embedded::datum::only_neo4j;
 use crate::embedded::signatures::Function;
-use crate::embedded::tree::{Comparison, EdgePattern, Expr, Hop, Op, Slot, Step};
+use crate::embedded::tree::{Comparison, EdgePattern, Expr, Hop, MatchOp, Op, Slot};
 
 /// Nodes with an edge between each two.
 pub struct Chain {
@@ -24,7 +24,7 @@ pub struct Search {
     pub chains: Vec<Chain>,
     tests: Vec<Expr>,
     unbound: BTreeSet<Slot>,
-    steps: Vec<Step>,
+    steps: Vec<MatchOp>,
 }
 
 impl Search {
@@ -45,7 +45,7 @@ impl Search {
         }
     }
 
-    pub fn plan(mut self) -> Parsed<Vec<Step>> {
+    pub fn plan(mut self) -> Parsed<Vec<MatchOp>> {
         let edges: Vec<_> = self.chains.iter().flat_map(|chain| &chain.edges).map(|edge| edge.slot).collect();
         if BTreeSet::from_iter(&edges).len() < edges.len() {
             return Err(only_neo4j("patterns that name one edge twice"));
@@ -54,7 +54,7 @@ impl Search {
             return Err(only_neo4j("a shortest path beside other edges in one `MATCH`"));
         }
         let nodes: BTreeSet<_> = self.chains.iter().flat_map(|chain| chain.nodes.clone()).collect();
-        self.steps.extend(nodes.range(..self.first_slot).map(|&node| Step::IsNode(node)));
+        self.steps.extend(nodes.range(..self.first_slot).map(|&node| MatchOp::IsNode(node)));
         let paths = self.chains.iter().filter_map(|chain| chain.path);
         self.unbound =
             nodes.into_iter().chain(edges).chain(paths).filter(|&slot| slot >= self.first_slot).collect();
@@ -72,7 +72,7 @@ impl Search {
                 None => self.add_chain(chain),
             }
         }
-        self.steps.extend(self.tests.into_iter().map(Step::Filter));
+        self.steps.extend(self.tests.into_iter().map(MatchOp::Filter));
         Ok(self.steps)
     }
 
@@ -99,7 +99,7 @@ impl Search {
         let leftwards = edges.into_iter().enumerate().rev().map(|(at, edge)| (at + 1, edge, at));
         for (from, edge, to) in rightwards.chain(leftwards) {
             let hop = self.hop(nodes[from], edge, nodes[to], to < from);
-            self.steps.push(Step::Follow(hop));
+            self.steps.push(MatchOp::Follow(hop));
             self.add_ready_tests();
         }
         self.add_path(path, nodes[0], path_edges);
@@ -117,7 +117,7 @@ impl Search {
         let hop = self.hop(chain.nodes[0], edge, chain.nodes[1], false);
         self.add_path(chain.path, chain.nodes[0], edges);
         let then = self.steps.split_off(before);
-        self.steps.push(Step::Shortest { hop, then, all });
+        self.steps.push(MatchOp::Shortest { hop, then, all });
         Ok(())
     }
 
@@ -128,7 +128,7 @@ impl Search {
 
     fn add_scan(&mut self, node: Slot) {
         if self.unbound.remove(&node) {
-            self.steps.push(Step::Scan(node));
+            self.steps.push(MatchOp::Scan(node));
             self.add_ready_tests();
         }
     }
@@ -136,7 +136,7 @@ impl Search {
     fn add_path(&mut self, path: Option<Slot>, start: Slot, edges: Vec<Slot>) {
         if let Some(slot) = path {
             self.unbound.remove(&slot);
-            self.steps.push(Step::Path { slot, start, edges });
+            self.steps.push(MatchOp::Path { slot, start, edges });
         }
         self.add_ready_tests();
     }
@@ -147,6 +147,6 @@ impl Search {
             !test.reads(|slot| self.unbound.contains(&slot))
                 && !test.has(&|part| part.op == Op::Call(Function::Rand))
         };
-        self.steps.extend(self.tests.extract_if(.., is_ready).map(Step::Filter));
+        self.steps.extend(self.tests.extract_if(.., is_ready).map(MatchOp::Filter));
     }
 }

@@ -14,14 +14,13 @@ mod strings;
 use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
 
-use aggregates::Accumulator;
-
 use super::datum::{Datum, Key};
 use super::invalid;
 use super::store::Store;
 use super::tree::{Aggregate, Clause, Expr, Slot, Statement};
 use super::types::Type;
-use crate::engine::QueryError;
+use crate::error::QueryError;
+use aggregates::Accumulator;
 
 type Outcome<T> = Result<T, QueryError>;
 

@@ -5,13 +5,13 @@ use std::collections::VecDeque;
 use super::{Machine, More, Outcome, Sink, mismatch, while_more};
 use crate::embedded::datum::{Datum, only_neo4j};
 use crate::embedded::store::Store;
-use crate::embedded::tree::{Direction, Hop, Slot, Step};
+use crate::embedded::tree::{Direction, Hop, MatchOp, Slot};
 use crate::embedded::types::Type;
 
 /// One search for the walks that fit a hop.
 struct Walks<'q> {
     hop: &'q Hop,
-    then: &'q [Step],
+    then: &'q [MatchOp],
     /// Where the walk's edges start among those that are used.
     first: usize,
     least: usize,
@@ -23,23 +23,23 @@ struct Walks<'q> {
 }
 
 impl<'a> Machine<'a> {
-    pub(super) fn search(&mut self, steps: &[Step], used: &mut Vec<usize>, sink: Sink<'_, 'a>) -> More {
+    pub(super) fn search(&mut self, steps: &[MatchOp], used: &mut Vec<usize>, sink: Sink<'_, 'a>) -> More {
         let Some((step, then)) = steps.split_first() else { return sink(self) };
         match step {
-            Step::Scan(slot) => while_more(0..self.store.nodes.len(), |node| {
+            MatchOp::Scan(slot) => while_more(0..self.store.nodes.len(), |node| {
                 self.row[*slot] = Datum::Node(node);
                 self.search(then, used, sink)
             }),
-            Step::IsNode(slot) => {
+            MatchOp::IsNode(slot) => {
                 Ok(self.row[*slot].is_null()
                     || self.node(*slot).and_then(|_| self.search(then, used, sink))?)
             }
-            Step::Filter(test) => Ok(!self.holds(test)? || self.search(then, used, sink)?),
-            Step::Path { slot, start, edges } => {
+            MatchOp::Filter(test) => Ok(!self.holds(test)? || self.search(then, used, sink)?),
+            MatchOp::Path { slot, start, edges } => {
                 self.row[*slot] = self.path(self.node(*start)?, edges);
                 self.search(then, used, sink)
             }
-            Step::Follow(hop) => {
+            MatchOp::Follow(hop) => {
                 let edge = &self.row[hop.edge.slot];
                 if hop.edge_is_bound && !matches!(edge, Datum::Edge(_) | Datum::Null) {
                     return Err(mismatch(edge, Type::EDGE));
@@ -49,7 +49,7 @@ impl<'a> Machine<'a> {
                     Walks { hop, then, first: used.len(), least, most, distances: &[], was_cut: false };
                 self.walk(&mut walks, self.node(hop.from)?, used, sink)
             }
-            Step::Shortest { hop, then: tests, all } => {
+            MatchOp::Shortest { hop, then: tests, all } => {
                 self.shortest(hop, tests, *all, &mut |this| this.search(then, used, sink))
             }
         }
@@ -94,7 +94,7 @@ impl<'a> Machine<'a> {
     }
 
     /// Tries each length in turn, since the shortest walk may fail `tests`.
-    fn shortest(&mut self, hop: &Hop, tests: &[Step], all: bool, sink: Sink<'_, 'a>) -> More {
+    fn shortest(&mut self, hop: &Hop, tests: &[MatchOp], all: bool, sink: Sink<'_, 'a>) -> More {
         let (from, to) = (self.node(hop.from)?, self.node(hop.to)?);
         let (least, most) = hop.edge.length.unwrap_or((1, 1));
         if from == to && least > 0 {

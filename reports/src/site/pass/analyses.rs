@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use maud::{Markup, html};
-use passmap_graph::model::{Dependency, DependencyKind, Pass};
+use passmap_map::model::{Dependency, DependencyKind, Pass};
 
 use crate::html;
 use crate::site::index::{Index, place};

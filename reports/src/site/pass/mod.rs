@@ -6,16 +6,17 @@ mod partners;
 use std::cmp::Reverse;
 
 use maud::{Markup, html};
-use passmap_graph::model::{AuditKind, Effect, Pass, Relation};
+use passmap_map::model::{AuditKind, Effect, Pass, Relation};
 
 use super::index::{Index, place};
 use super::stage::Stage;
-use super::{Figures, audit, failures, program};
+use super::{Figures, audit, failures};
 use crate::chart::{Chart, Speedup};
 use crate::diff::edit_kinds;
-use crate::html;
-use crate::legend;
+use crate::document::ratio_cell;
+use crate::site::program_link;
 use crate::text::{self, grouped, link_segment};
+use crate::{html, legend};
 
 /// How many of the functions that a pass changes most are named.
 const BUSIEST_FUNCTIONS: usize = 10;
@@ -109,7 +110,7 @@ fn studied_table(index: &Index<'_>, passes: &[&Pass]) -> Markup {
                         td.number { @if pass.functions_changed.is_some() { (partners(pass, relation, outward)) } }
                     }
                 }
-                @if measured { (html::ratio_cell(pass.speedup)) (html::ratio_cell(pass.ablation)) }
+                @if measured { (ratio_cell(pass.speedup)) (ratio_cell(pass.ablation)) }
             }
         }
     };
@@ -165,7 +166,7 @@ fn edits(index: &Index<'_>, pass: &Pass) -> Markup {
         @for &(edits, name, program) in &functions {
             tr {
                 td.code { code { (text::label(name, 120)) } }
-                td { (program::link(index.map, program)) }
+                td { (program_link::link(index.map, program)) }
                 (html::bar_cell(Some(edits), functions[0].0))
             }
         }

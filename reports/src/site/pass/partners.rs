@@ -1,9 +1,9 @@
-//! The passes that one pass bears on, and those that bear on it.
+//! The passes that one pass affects, and those that affect it.
 
 use std::cmp::Reverse;
 
 use maud::{Markup, html};
-use passmap_graph::model::{Interaction, Pass, Relation};
+use passmap_map::model::{Interaction, Pass, Relation};
 
 use crate::site::index::{Index, pair_route};
 use crate::site::stage::Stage;
@@ -12,21 +12,6 @@ use crate::text::{grouped, link_segment};
 /// Partners shown before the rest fold away.
 const SHOWN: usize = 6;
 
-/// A title, a relation, and whether the pass is at the edge's start; `None` for either end.
-const ROLES: [(&str, Relation, Option<bool>); 11] = [
-    ("Enables", Relation::Enables, Some(true)),
-    ("Is enabled by", Relation::Enables, Some(false)),
-    ("Blocks", Relation::Blocks, Some(true)),
-    ("Is blocked by", Relation::Blocks, Some(false)),
-    ("Subsumes", Relation::Subsumes, Some(true)),
-    ("Is subsumed by", Relation::Subsumes, Some(false)),
-    ("Undoes", Relation::Undoes, Some(true)),
-    ("Is undone by", Relation::Undoes, Some(false)),
-    ("Conflicts with", Relation::Conflicts, None),
-    ("Order matters with", Relation::OrderMatters, None),
-    ("Is independent of", Relation::IndependentOf, None),
-];
-
 pub fn section(index: &Index<'_>, pass: &Pass) -> Markup {
     let all = index.interactions.get(&pass.id);
     let most = all.iter().map(|edge| edge.functions).max().unwrap_or(0);
@@ -34,10 +19,10 @@ pub fn section(index: &Index<'_>, pass: &Pass) -> Markup {
         h2 { "Partners " small { "and the functions in which it shows; each opens its witness" } }
         (Stage::Interact.notice(index.map))
         @if all.is_empty() && index.map.provenance.stages.interact {
-            p { "It bore on no other pass in these programs, and none on it." }
+            p { "It affected no other pass in these programs, and none affected it." }
         }
         div.partners {
-            @for (title, relation, outward) in ROLES {
+            @for (title, relation, outward) in roles() {
                 @let plays = |edge: &&Interaction| {
                     edge.relation == relation && outward.is_none_or(|outward| outward == (edge.from == pass.id))
                 };
@@ -45,6 +30,14 @@ pub fn section(index: &Index<'_>, pass: &Pass) -> Markup {
             }
         }
     }
+}
+
+/// A title, a relation, and whether the pass is at the edge's start; `None` for either end.
+fn roles() -> impl Iterator<Item = (&'static str, Relation, Option<bool>)> {
+    Relation::by_rank().flat_map(|relation| {
+        let role = move |(&title, outward)| (title, relation, (!relation.is_symmetric()).then_some(outward));
+        relation.info().roles.iter().zip([true, false]).map(role)
+    })
 }
 
 fn card(index: &Index<'_>, pass: &Pass, title: &str, mut edges: Vec<&Interaction>, most: u64) -> Markup {

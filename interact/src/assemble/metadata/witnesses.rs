@@ -1,0 +1,55 @@
+//! Gives the audit's findings about code their witnesses.
+
+use passmap_llvm::observe::Mismatch;
+use passmap_map::model::{AuditKind, AuditWitness, Map, Pass, View, ViewRow, Witness};
+use passmap_support::words::count;
+
+use crate::audit;
+
+pub(in crate::assemble) fn add_witnesses(map: &mut Map, witnesses: &[audit::MismatchWitness]) {
+    let mut missing = 0;
+    for finding in &map.audit {
+        let mismatches: &[Mismatch] = match finding.kind {
+            AuditKind::FalsePreserve => &[Mismatch::PreservesChangedCfg, Mismatch::PreservesAllAfterChange],
+            AuditKind::CouldPreserve => &[Mismatch::InvalidatesUnchangedCfg],
+            AuditKind::SeenNotDeclared | AuditKind::DeclaredNotSeen => continue,
+        };
+        let shows_it = |found: &&audit::MismatchWitness| {
+            mismatches.contains(&found.mismatch)
+                && Pass::id_for(&found.level, false, &found.pass) == finding.pass
+        };
+        match witnesses.iter().filter(shows_it).min_by_key(|found| found.mismatch) {
+            Some(found) => map.audit_witnesses.push(AuditWitness::new(
+                finding,
+                found.mismatch.explanation().to_owned(),
+                witness(format!("{} {}", finding.pass, finding.kind.name()), found),
+            )),
+            None => missing += 1,
+        }
+    }
+    if missing > 0 {
+        map.notes.push(format!(
+            "The audit has {} about code without a witness. To look again, name the pass alone in `--passes`.",
+            count(missing, "finding")
+        ));
+    }
+}
+
+fn witness(id: String, found: &audit::MismatchWitness) -> Witness {
+    let view = found.view.clone();
+    Witness {
+        id,
+        file: found.file(),
+        program: found.program.clone(),
+        function: found.function.clone(),
+        size: found.size,
+        commands: found.commands.clone(),
+        views: vec![View {
+            title: view.title,
+            distance: view.distance,
+            edit_kinds: view.kinds,
+            rows: view.rows.into_iter().map(|(mark, left, right)| ViewRow(mark, left, right)).collect(),
+            omitted: view.omitted,
+        }],
+    }
+}

@@ -1,0 +1,205 @@
+//! Saves a shard's evidence as `shard.json`, and joins the shards of one experiment.
+
+mod format;
+mod mirror;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use passmap_map::model::Provenance;
+use passmap_map::{Location, Rewrite};
+use passmap_measure::CounterKind;
+use passmap_support::files::{FileError, read_text, write_atomic};
+
+use self::format::{Header, SHARD_VERSION, ShardFile};
+use super::audited::AuditedEvidence;
+use super::evidence::Evidence;
+use crate::Shard;
+use crate::audit::MismatchWitness;
+use crate::pairs::Study;
+
+const SIZE_LIMIT: u64 = 8 << 30;
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ShardError {
+    #[error("{} is not a shard; make shards with `passmap map --shard I/N -o DIR`", .0.display())]
+    NotAShard(PathBuf),
+    #[error("{} is damaged: {reason}; make that shard again", path.display())]
+    Damaged { path: PathBuf, reason: String },
+    #[error("{} has format version {found}, and this passmap reads {SHARD_VERSION}; upgrade passmap", path.display())]
+    TooNew { path: PathBuf, found: u32 },
+    #[error(
+        "{} and {} are shards of different experiments: they differ in {what}; make all shards with one command line",
+        one.display(), other.display()
+    )]
+    Mismatch { one: PathBuf, other: PathBuf, what: String },
+    #[error("{0}; give each shard once")]
+    Incomplete(String),
+    #[error(transparent)]
+    File(#[from] passmap_llvm::Error),
+}
+
+impl AuditedEvidence {
+    pub fn save(&self, path: &Path) -> Result<(), ShardError> {
+        let mut saved = self.clone();
+        saved.evidence.provenance.counter = saved.evidence.counter(CounterKind::method);
+        let location = Location::of(&path.with_file_name(""));
+        saved.evidence.rewrite_paths(&mut saved.witnesses, Rewrite::ToRelative(&location));
+        let json = serde_json::to_vec(&ShardFile::of(&saved));
+        let damaged = |error: serde_json::Error| ShardError::Damaged {
+            path: path.to_owned(),
+            reason: error.to_string(),
+        };
+        Ok(write_atomic(path, json.map_err(damaged)?)?)
+    }
+
+    /// Joins all the shards of one experiment. Each path is a shard's folder or its saved evidence.
+    pub fn merge(paths: &[PathBuf]) -> Result<Self, ShardError> {
+        let mut whole = Self::default();
+        let mut places: BTreeMap<u32, Vec<&Path>> = BTreeMap::new();
+        let mut count = 0;
+        for path in paths {
+            let (shard, part) = Self::load(path)?;
+            if places.is_empty() {
+                (count, whole.evidence.identity) = (shard.count(), part.evidence.identity.clone());
+            }
+            let mut what = differences(&whole.evidence.identity, &part.evidence.identity);
+            what.extend((shard.count() != count).then_some("the number of shards"));
+            if !what.is_empty() {
+                return Err(ShardError::Mismatch {
+                    one: paths[0].clone(),
+                    other: path.clone(),
+                    what: what.join(", "),
+                });
+            }
+            places.entry(shard.index()).or_default().push(path);
+            whole.evidence.add(part.evidence, shard);
+            whole.witnesses.extend(part.witnesses);
+            whole.fallbacks.extend(part.fallbacks);
+        }
+        check_complete(&places, count)?;
+        // Of like witnesses, that of the first program stays, as in a single run.
+        let mut all = std::mem::take(&mut whole.witnesses);
+        all.sort_by(|a, b| a.program.cmp(&b.program));
+        for witness in all {
+            if !whole.witnesses.iter().any(|known| known.is_like(&witness)) {
+                whole.witnesses.push(witness);
+            }
+        }
+        Ok(whole)
+    }
+
+    fn load(given: &Path) -> Result<(Shard, Self), ShardError> {
+        let path = if given.is_dir() { given.join(Evidence::FILE) } else { given.to_owned() };
+        let not_a_shard = || ShardError::NotAShard(given.to_owned());
+        if !path.exists() {
+            return Err(not_a_shard());
+        }
+        let text = read_text(&path, SIZE_LIMIT)?;
+        match serde_json::from_str::<Header>(&text).map(|header| header.format_version) {
+            Ok(found) if found > SHARD_VERSION => return Err(ShardError::TooNew { path, found }),
+            Err(error) if error.is_data() => return Err(not_a_shard()),
+            _ => {}
+        }
+        let damaged = |reason: String| ShardError::Damaged { path: path.clone(), reason };
+        let file: ShardFile = serde_json::from_str(&text).map_err(|error| damaged(error.to_string()))?;
+        let mut loaded = file.into_evidence();
+        let Self { evidence, witnesses, .. } = &mut loaded;
+        if !evidence.study.is_consistent() {
+            return Err(damaged("it refers to passes that it does not list".to_owned()));
+        }
+        // A shard that names no method was counted with Cachegrind's own defaults.
+        evidence.provenance.counter = evidence.counter(CounterKind::name);
+        evidence.rewrite_paths(witnesses, Rewrite::ToAbsolute(&Location::of(&path.with_file_name(""))));
+        let shard = evidence.provenance.shard.as_ref().and_then(|shard| shard.parse().ok());
+        Ok((shard.ok_or_else(not_a_shard)?, loaded))
+    }
+}
+
+impl Evidence {
+    pub fn save(&self, path: &Path) -> Result<(), ShardError> {
+        AuditedEvidence::new(self.clone(), Vec::new()).save(path)
+    }
+
+    /// As [`AuditedEvidence::merge`].
+    pub fn merge(paths: &[PathBuf]) -> Result<Self, ShardError> {
+        Ok(AuditedEvidence::merge(paths)?.evidence)
+    }
+
+    fn add(&mut self, part: Self, shard: Shard) {
+        let counter = self.provenance.counter.take().or(part.provenance.counter.clone());
+        if shard.index() == 1 {
+            (self.provenance, self.survey) = (Provenance { shard: None, ..part.provenance }, part.survey);
+        }
+        self.provenance.counter = counter;
+        self.study = Study::merge([std::mem::take(&mut self.study), part.study]);
+        self.modules.extend(part.modules);
+        self.worth.extend(part.worth);
+    }
+
+    /// The method in the provenance, or else what `default` calls the counter.
+    fn counter(&self, default: fn(CounterKind) -> &'static str) -> Option<String> {
+        let unnamed = || self.worth.first().map(|worth| default(worth.counter).to_owned());
+        self.provenance.counter.clone().or_else(unnamed)
+    }
+
+    fn rewrite_paths(&mut self, audit_witnesses: &mut [MismatchWitness], rewrite: Rewrite) {
+        let failure = |message: &mut String, commands: Option<&mut Vec<String>>| {
+            rewrite.message(message);
+            commands.into_iter().for_each(|commands| rewrite.commands(commands));
+        };
+        rewrite.provenance(&mut self.provenance);
+        self.study.witnesses.values_mut().for_each(|witness| rewrite.commands(&mut witness.commands));
+        audit_witnesses.iter_mut().for_each(|witness| rewrite.commands(&mut witness.commands));
+        for mut failed in std::mem::take(&mut self.study.failures) {
+            failure(&mut failed.message, Some(&mut failed.commands));
+            self.study.failures.insert(failed);
+        }
+        for module in self.modules.values_mut().flatten() {
+            if let Some(Err(reason)) = &mut module.outline {
+                rewrite.message(reason);
+            }
+        }
+        for worth in &mut self.worth {
+            match &mut worth.costs {
+                Ok(costs) => {
+                    let of_passes =
+                        costs.passes.iter_mut().flat_map(|pass| [&mut pass.alone, &mut pass.ablated]);
+                    let optional = of_passes.chain([&mut costs.loop_adaptor]).flatten();
+                    let builds = optional.chain([&mut costs.base, &mut costs.o3]);
+                    for problem in builds.filter_map(|build| build.as_mut().err()) {
+                        failure(&mut problem.message, Some(&mut problem.commands));
+                    }
+                }
+                Err(left_out) => failure(&mut left_out.reason, left_out.commands.as_mut()),
+            }
+        }
+    }
+}
+
+impl From<FileError> for ShardError {
+    fn from(error: FileError) -> Self {
+        Self::File(error.into())
+    }
+}
+
+/// The keys whose values differ.
+fn differences<'a>(one: &'a BTreeMap<String, String>, other: &'a BTreeMap<String, String>) -> Vec<&'a str> {
+    let keys: BTreeSet<&String> = one.keys().chain(other.keys()).collect();
+    keys.into_iter().filter(|&key| one.get(key) != other.get(key)).map(String::as_str).collect()
+}
+
+fn check_complete(places: &BTreeMap<u32, Vec<&Path>>, count: u32) -> Result<(), ShardError> {
+    let mut faults = Vec::new();
+    let missing: Vec<String> =
+        (1..=count).filter(|i| !places.contains_key(i)).map(|i| format!("{i}/{count}")).collect();
+    if !missing.is_empty() {
+        faults.push(format!("missing: shard {}", missing.join(", ")));
+    }
+    for (index, paths) in places.iter().filter(|(_, paths)| paths.len() > 1) {
+        let paths: Vec<String> = paths.iter().map(|path| path.display().to_string()).collect();
+        faults.push(format!("repeated: shard {index}/{count}, in {}", paths.join(" and ")));
+    }
+    if faults.is_empty() { Ok(()) } else { Err(ShardError::Incomplete(faults.join("; "))) }
+}

@@ -1,0 +1,32 @@
+//! What the user chose about how `opt` runs.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use passmap_support::process::Limits;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OptSettings {
+    pub plugins: Vec<PathBuf>,
+    pub flags: Vec<String>,
+    /// For each run of a pass or pipeline.
+    pub limits: Limits,
+    pub backend: Backend,
+}
+
+impl Default for OptSettings {
+    fn default() -> Self {
+        let limits = Limits { time: Duration::from_secs(120), memory: Some(8 << 30), ..Limits::default() };
+        Self { plugins: Vec::new(), flags: Vec::new(), limits, backend: Backend::Auto }
+    }
+}
+
+/// Where a [`crate::Session`] runs passes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Backend {
+    /// In resident workers wherever they can, else in `opt`.
+    #[default]
+    Auto,
+    /// Always in `opt`.
+    Opt,
+}

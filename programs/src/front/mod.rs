@@ -1,0 +1,169 @@
+//! Makes bitcode that no pass has touched from each kind of module.
+
+mod clang;
+mod ir;
+
+use std::collections::BTreeSet;
+
+use passmap_llvm::Opt;
+use passmap_support::process::Limits;
+use passmap_support::{Cache, Progress, shell};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::language::Language;
+use crate::{Error, Module, Program, triple};
+
+/// Compiles modules for one toolchain. Plugins and `opt`'s flags play no part.
+#[derive(Clone)]
+pub struct FrontEnd {
+    opt: Opt,
+    goal: Goal,
+    strip_optnone: bool,
+    cache: Cache,
+}
+
+/// What Clang prepares C and C++ for: `-O3` or `-Oz`. IR is taken as it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Goal {
+    Speed,
+    Size,
+}
+
+#[derive(Clone, Debug)]
+pub struct Compiled {
+    pub bitcode: Vec<u8>,
+    /// Functions of an IR input that passes will skip.
+    optnone: usize,
+    /// The build's `-m` flags that Clang refused.
+    dropped: Vec<String>,
+    /// Writes the bitcode to its standard output.
+    command: String,
+}
+
+/// A module that cannot be compiled or read.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct BadModule {
+    pub message: String,
+    /// Shell commands that repeat it.
+    pub commands: Vec<String>,
+}
+
+impl FrontEnd {
+    pub fn new(opt: &Opt, goal: Goal, strip_optnone: bool, cache: &Cache) -> Self {
+        Self { opt: opt.clone(), goal, strip_optnone, cache: cache.clone() }
+    }
+
+    pub fn opt(&self) -> &Opt {
+        &self.opt
+    }
+
+    pub fn cache(&self) -> &Cache {
+        &self.cache
+    }
+
+    /// The module's bitcode, from the cache unless it or one of its headers has changed.
+    pub fn compile(&self, module: &Module) -> Result<Compiled, BadModule> {
+        match module.language {
+            Language::Ir => ir::read(self, module),
+            Language::C | Language::Cxx => clang::compile(self, module),
+        }
+    }
+
+    /// Compiles every module into the cache, on all cores, and warns of bad modules and of `optnone`.
+    /// Returns the bad modules with their programs' names; it is an error if there is no other.
+    pub fn compile_all(
+        &self,
+        programs: &[Program],
+        progress: &dyn Progress,
+    ) -> Result<Vec<(String, BadModule)>, Error> {
+        let modules: Vec<_> =
+            programs.iter().flat_map(|p| p.modules.iter().map(move |module| (p, module))).collect();
+        if modules.iter().all(|(_, module)| module.language != Language::Ir) {
+            self.opt.toolchain().tool("clang")?;
+        }
+        progress.stage("compiling", modules.len() as u64);
+        let compile = |&(_, module): &(_, &Module)| {
+            let result = self.compile(module).map(|compiled| (compiled.optnone, compiled.dropped));
+            progress.advance(1);
+            result
+        };
+        let results: Vec<_> = modules.par_iter().with_max_len(1).map(compile).collect();
+        let (mut bad, mut skipped, mut dropped) = (Vec::new(), Vec::new(), BTreeSet::new());
+        for ((program, module), result) in modules.iter().zip(results) {
+            match result {
+                Ok((optnone, flags)) => {
+                    skipped.extend((optnone > 0).then_some((*module, optnone)));
+                    dropped.extend(flags);
+                }
+                Err(module) => bad.push((program.name.clone(), module)),
+            }
+        }
+        if let Some((_, first)) = bad.first().filter(|_| bad.len() == modules.len()) {
+            return Err(Error::NoUsableModule { first: first.message.clone(), others: bad.len() - 1 });
+        }
+        warn(&bad, &skipped, progress);
+        if !dropped.is_empty() {
+            progress.warn(&format!(
+                "compiled without {}, which Clang refuses for this target; if the build is for another, \
+                 add --target=TRIPLE to its commands",
+                Vec::from_iter(dropped).join(" ")
+            ));
+        }
+        Ok(bad)
+    }
+
+    /// The module's target triple, if code for it does not run on this machine.
+    pub fn foreign_triple(&self, module: &Compiled) -> Option<String> {
+        let read = || {
+            let text = self.opt.session(module.bitcode.as_slice()).text("");
+            text.map(|text| triple::of_module(&text).map(str::to_owned))
+        };
+        let found = self.cache.get_or(self.opt.build().and(&module.bitcode).and("triple"), read);
+        found.ok().flatten().filter(|found| !triple::runs_here(found))
+    }
+
+    /// The front ends run without a limit on memory, which is meant for passes.
+    fn limits(&self) -> Limits {
+        Limits { time: self.opt.settings().limits.time.max(Limits::default().time), ..Limits::default() }
+    }
+}
+
+impl Compiled {
+    /// A shell command that writes this bitcode to the file `output`. For a program of the built-in
+    /// corpus it makes the folder `passmap-corpus`.
+    pub fn shell_text(&self, output: &str) -> String {
+        format!("{} > {}", self.command, shell::quote(output))
+    }
+}
+
+impl BadModule {
+    fn new(message: impl ToString) -> Self {
+        Self { message: message.to_string(), commands: Vec::new() }
+    }
+}
+
+fn warn(bad: &[(String, BadModule)], skipped: &[(&Module, usize)], progress: &dyn Progress) {
+    const SHOWN: usize = 10;
+    for (_, module) in bad.iter().take(SHOWN) {
+        progress.warn(&format!("{module}\nthe other modules go on without it"));
+    }
+    if bad.len() > SHOWN {
+        progress.warn(&format!("{} more modules cannot be used", bad.len() - SHOWN));
+    }
+    if let Some((first, _)) = skipped.first() {
+        let functions = match skipped.iter().map(|(_, functions)| functions).sum::<usize>() {
+            1 => "1 function".to_owned(),
+            n => format!("{n} functions"),
+        };
+        let place = match skipped.len() {
+            1 => first.name.clone(),
+            n => format!("{n} modules, such as {}", first.name),
+        };
+        progress.warn(&format!(
+            "passes will skip {functions} marked optnone in {place}; add --strip-optnone, or compile with \
+             `clang -O3 -Xclang -disable-llvm-passes` instead of -O0"
+        ));
+    }
+}

@@ -1,0 +1,95 @@
+//! One source file, and how it is compiled.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use passmap_support::{Digest, text};
+
+use crate::language::Language;
+use crate::{corpus, flags};
+
+pub(crate) const MAX_IR_BYTES: u64 = 1 << 30;
+
+/// One file of IR, C or C++.
+#[derive(Clone, Debug)]
+pub struct Module {
+    /// Unique within its program.
+    pub name: String,
+    /// Where the compiler runs; `None` for a file of the built-in corpus.
+    pub(crate) directory: Option<PathBuf>,
+    /// Relative to the directory.
+    pub(crate) file: PathBuf,
+    pub(crate) language: Language,
+    pub(crate) flags: Vec<String>,
+    /// The flags were written for some other compiler, so those that Clang refuses may be dropped.
+    pub(crate) foreign_flags: bool,
+}
+
+impl Module {
+    /// The file, or its bare name if it is one of the built-in corpus.
+    pub fn path(&self) -> PathBuf {
+        self.directory.as_deref().unwrap_or(Path::new("")).join(&self.file)
+    }
+
+    pub fn is_cxx(&self) -> bool {
+        self.language == Language::Cxx
+    }
+
+    /// A module that is compiled in its own folder.
+    pub(crate) fn lone(path: &Path, language: Language) -> Self {
+        let file = PathBuf::from(path.file_name().unwrap_or_default());
+        Self {
+            name: file.to_string_lossy().into_owned(),
+            directory: path.parent().map(Path::to_owned),
+            file,
+            language,
+            flags: Vec::new(),
+            foreign_flags: false,
+        }
+    }
+
+    /// A file that cannot be read, or is too large to, counts as empty here; compiling it reports the cause.
+    pub(crate) fn digest(&self) -> Digest {
+        let Some(directory) = &self.directory else { return corpus::digest(&self.file) };
+        let folders = flags::include_folders(&self.flags, directory);
+        let mut digest = Digest::of(format!("{:?}", flags::without_paths(&self.flags)));
+        let (mut pending, mut seen) = (vec![self.path()], BTreeSet::new());
+        while let Some(path) = pending.pop() {
+            let is_refused = self.language == Language::Ir
+                && fs::metadata(&path).is_ok_and(|metadata| metadata.len() > MAX_IR_BYTES);
+            let content = if is_refused { Vec::new() } else { fs::read(&path).unwrap_or_default() };
+            digest = digest.and(text::comparable(&content));
+            if self.language == Language::Ir {
+                break;
+            }
+            for name in included_names(&text::decode(&content).0) {
+                let places = path.parent().into_iter().chain(folders.iter().map(PathBuf::as_path));
+                let header = places
+                    .filter_map(|folder| fs::canonicalize(folder.join(name)).ok())
+                    .find(|p| p.is_file());
+                pending.extend(header.filter(|header| seen.insert(header.clone())));
+            }
+        }
+        digest
+    }
+
+    pub(crate) fn weight(&self) -> u64 {
+        let bytes = match self.directory {
+            Some(_) => fs::metadata(self.path()).map_or(0, |metadata| metadata.len()),
+            None => corpus::content(&self.file).len() as u64,
+        };
+        // A line of C makes several lines of IR.
+        let is_text_ir = self.file.extension().is_some_and(|extension| extension == "ll");
+        1 + if is_text_ir { bytes / 8 } else { bytes }
+    }
+}
+
+/// The names in `#include` lines, whatever conditions stand around them.
+fn included_names(source: &str) -> impl Iterator<Item = &str> {
+    source.lines().filter_map(|line| {
+        let directive = line.trim_start().strip_prefix('#')?;
+        let operand = directive.trim_start().strip_prefix("include")?.trim_start();
+        operand.strip_prefix(['"', '<'])?.split(['"', '>']).next()
+    })
+}

@@ -1,0 +1,90 @@
+//! How a program is linked, run and checked.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use passmap_support::Digest;
+use passmap_support::shell::{quote, quote_path};
+
+use crate::flags;
+
+/// One link step. The default suits a lone file with a `main`.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Link {
+    /// For the linker's driver, with the libraries from outside the project. Paths are absolute.
+    pub flags: Vec<String>,
+    pub dynamic: bool,
+    /// The flag by which the program's own build asks for link-time optimisation.
+    pub lto_flag: Option<String>,
+}
+
+/// One run of a program, and what is expected of it. The default is a run without arguments that exits with 0.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Run {
+    /// Set where the user described the run, so that its failure is an error.
+    pub directory: Option<PathBuf>,
+    pub arguments: Vec<String>,
+    pub environment: BTreeMap<String, String>,
+    pub stdin: Option<Content>,
+    /// Files to copy, by their places in the scratch folder.
+    pub data: BTreeMap<PathBuf, PathBuf>,
+    /// Files that the program writes, which are checked like its standard output.
+    pub output_files: Vec<PathBuf>,
+    pub expected_output: Option<Content>,
+    pub exit_status: Option<i32>,
+    pub tolerance: f64,
+    pub time_limit: Option<Duration>,
+    pub ignores_stderr: bool,
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Content {
+    File(PathBuf),
+    Text(String),
+}
+
+impl Link {
+    /// The folders that `-L` names.
+    pub fn library_folders(flags: &[String]) -> impl Iterator<Item = &str> {
+        flags::classified(flags).filter_map(|(flag, path)| path.filter(|_| flag == "-L"))
+    }
+}
+
+impl Run {
+    /// Of what a run does and what is expected of it. Saved maps hold it, so it must not change.
+    pub fn digest(&self, link: &Link) -> Digest {
+        let Self { arguments, environment, output_files, exit_status, tolerance, .. } = self;
+        let link_flags = flags::without_paths(&link.flags);
+        let settings = format!(
+            "{link_flags:?} {arguments:?} {environment:?} {output_files:?} {exit_status:?} {tolerance}"
+        );
+        let streams = [&self.stdin, &self.expected_output].map(|content| content.as_ref()?.bytes().ok());
+        let digest =
+            streams.into_iter().fold(Digest::of(settings), |sum, bytes| sum.and(bytes.unwrap_or_default()));
+        self.data.iter().fold(digest, |sum, (place, source)| {
+            sum.and(place.as_os_str().as_encoded_bytes()).with(Digest::of_file(source).unwrap_or_default())
+        })
+    }
+}
+
+impl Content {
+    pub fn bytes(&self) -> std::io::Result<Vec<u8>> {
+        match self {
+            Self::File(path) => fs::read(path),
+            Self::Text(text) => Ok(text.clone().into_bytes()),
+        }
+    }
+
+    /// A shell command that prints it.
+    pub fn shell_text(&self) -> String {
+        match self {
+            Self::File(path) => format!("cat {}", quote_path(path)),
+            Self::Text(text) => format!("printf %s {}", quote(text)),
+        }
+    }
+}

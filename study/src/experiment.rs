@@ -1,0 +1,237 @@
+//! Runs the stages of a map in order. `map`, `pair` and `check` share it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use passmap_extractor::Extraction;
+use passmap_interact::assemble::{AuditedEvidence, Evidence, ModuleEvidence};
+use passmap_interact::pairs::{self, base_of};
+use passmap_interact::{Shard, audit, trace};
+use passmap_llvm::{Opt, Pass};
+use passmap_map::model::{FileRecord, Provenance, ToolchainRecord};
+use passmap_measure::{CounterKind, Meter};
+use passmap_programs::{FrontEnd, Goal, Module, Program};
+use passmap_support::{Cache, Digest, Progress, fallback};
+use rayon::prelude::*;
+
+use crate::error::Error;
+use crate::inputs::{Inputs, Measuring};
+use crate::save;
+use crate::toolchain::ToolchainChoice;
+
+/// The pipeline that runs before the passes under study, unless the user gives another.
+pub const DEFAULT_BASE: &str = "function(sroa,loop-simplify,lcssa)";
+
+/// What the user asked for.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Experiment {
+    pub inputs: Inputs,
+    pub sources: Vec<PathBuf>,
+    /// `None` for the passes of `default<O3>`.
+    pub passes: Option<String>,
+    pub base: String,
+    pub toolchain: ToolchainChoice,
+    pub measuring: Measuring,
+    /// If there are any, only passes of these names are watched and measured, and only their pairs run.
+    pub focus: Vec<String>,
+    /// Whether to trace -O3, for the report's pipeline page and for blame.
+    pub trace: bool,
+    pub shard: Option<Shard>,
+}
+
+/// An experiment whose toolchain, passes and inputs were found.
+pub struct Plan {
+    pub(crate) experiment: Experiment,
+    pub(crate) opt: Opt,
+    pub(crate) passes: Vec<Pass>,
+    /// Nested; empty for none.
+    base: String,
+    /// Those of this shard.
+    pub(crate) programs: Vec<Program>,
+    identity: BTreeMap<String, String>,
+}
+
+impl Experiment {
+    /// Checks all that can be checked quickly, and writes nothing.
+    pub fn plan(self, progress: &dyn Progress) -> Result<Plan, Error> {
+        let version = self.sources.iter().find_map(|source| passmap_extractor::llvm_version(source));
+        let opt = self.toolchain.opt_preferring(version)?;
+        tracing::info!(version = opt.toolchain().version(), opt = %opt.toolchain().opt().display(), "found LLVM");
+        let passes = opt.passes(self.passes.as_deref())?;
+        let base = opt.nest(&self.base)?.to_string();
+        let programs = self.inputs.programs(progress)?;
+        let inputs = programs
+            .iter()
+            .fold(Digest::default(), |sum, program| sum.and(&program.name).with(program.digest));
+        let identity = [
+            ("the version of passmap", env!("CARGO_PKG_VERSION").to_owned()),
+            ("how passmap counts instructions", CounterKind::Cachegrind.method().to_owned()),
+            ("the build of LLVM", opt.build().to_string()),
+            ("the plugins", opt.plugin_digests().iter().map(Digest::to_string).collect()),
+            ("the flags of opt", opt.settings().flags.join(" ")),
+            ("the passes", passes.iter().map(|pass| pass.pipeline.as_str()).collect::<Vec<_>>().join(",")),
+            ("the base", base.clone()),
+            ("the inputs", inputs.to_string()),
+            ("--strip-optnone", self.inputs.strip_optnone.to_string()),
+            ("--no-trace", (!self.trace).to_string()),
+            ("--no-measure", self.measuring.is_off().to_string()),
+        ];
+        let identity = identity.into_iter().map(|(what, value)| (what.to_owned(), value)).collect();
+        let programs = self.shard.map_or_else(|| programs.clone(), |shard| shard.select(&programs));
+        Ok(Plan { experiment: self, opt, passes, base, programs, identity })
+    }
+}
+
+impl Plan {
+    /// The same for all shards of one experiment.
+    pub(crate) fn digest(&self) -> Digest {
+        self.identity.values().fold(Digest::default(), Digest::and)
+    }
+
+    /// What the sources declare, if any were given.
+    pub(crate) fn extract(&self, progress: &dyn Progress) -> Result<Option<Extraction>, Error> {
+        if self.experiment.sources.is_empty() {
+            return Ok(None);
+        }
+        progress.stage("reading the sources of passes", 1);
+        save::read_declarations(&self.experiment.sources, &Default::default(), progress).map(Some)
+    }
+
+    /// Runs every stage. `before_measuring` is shown the results of the others, if measuring follows.
+    pub(crate) fn run(
+        &self,
+        cache: &Cache,
+        progress: &dyn Progress,
+        before_measuring: impl FnOnce(&AuditedEvidence) -> Result<(), Error>,
+    ) -> Result<AuditedEvidence, Error> {
+        let front = self.front_end(cache);
+        let meter = self.experiment.measuring.meter(&front, progress)?;
+        let mut evidence = self.study_pairs(&front, progress)?;
+        self.observe(&mut evidence, &front, progress);
+        let mut audited = self.find_audit_witnesses(evidence, &front);
+        if let Some(meter) = meter {
+            before_measuring(&audited)?;
+            self.measure(&mut audited.evidence, &meter, progress)?;
+        }
+        audited.fallbacks = fallback::taken();
+        Ok(audited)
+    }
+
+    pub(crate) fn front_end(&self, cache: &Cache) -> FrontEnd {
+        self.experiment.inputs.front_end(&self.opt, Goal::Speed, cache)
+    }
+
+    pub(crate) fn study_pairs(&self, front: &FrontEnd, progress: &dyn Progress) -> Result<Evidence, Error> {
+        // Bad modules become failures in the study. If all of one shard's are bad, others may yet be good.
+        if let (Err(error), None) = (front.compile_all(&self.programs, progress), self.experiment.shard) {
+            return Err(error.into());
+        }
+        let Self { opt, passes, base, .. } = self;
+        // Asked now, so that a slow path is recorded even where the cache has every answer.
+        let is_resident = opt.is_resident();
+        tracing::info!(is_resident, passes = passes.len(), programs = self.programs.len(), "studying pairs");
+        let pairs = pairs::Experiment {
+            opt,
+            cache: front.cache(),
+            front,
+            base,
+            passes,
+            focus: &self.experiment.focus,
+        };
+        let study = pairs.run(&self.programs, progress);
+        Ok(Evidence {
+            identity: self.identity.clone(),
+            provenance: self.provenance(),
+            study,
+            ..Evidence::default()
+        })
+    }
+
+    fn observe(&self, evidence: &mut Evidence, front: &FrontEnd, progress: &dyn Progress) {
+        let (opt, cache, passes) = (&self.opt, front.cache(), self.in_focus());
+        let total = self.programs.iter().map(|program| program.modules.len() as u64).sum();
+        let name =
+            if self.experiment.trace { "watching analyses and tracing -O3" } else { "watching analyses" };
+        progress.stage(name, total);
+        let watch = |module: &Module| {
+            let untouched = front.compile(module).ok()?.bitcode;
+            let base = base_of(opt, cache, &untouched, &self.base).ok()?;
+            Some(ModuleEvidence {
+                name: module.name.clone(),
+                observation: audit::observe(opt, &passes, &untouched, &base, cache),
+                outline: self.experiment.trace.then(|| trace::outline(opt, &untouched, cache)),
+            })
+        };
+        let watch_all = |program: &Program| {
+            let modules = program.modules.par_iter().map(watch).inspect(|_| progress.advance(1));
+            (program.name.clone(), modules.flatten().collect())
+        };
+        let all = || self.programs.par_iter().with_max_len(1).map(watch_all).collect();
+        (evidence.survey, evidence.modules) = rayon::join(|| Some(audit::survey(opt, cache)), all);
+    }
+
+    fn find_audit_witnesses(&self, evidence: Evidence, front: &FrontEnd) -> AuditedEvidence {
+        let (opt, cache) = (&self.opt, front.cache());
+        let mut watched = Vec::new();
+        for program in &self.programs {
+            for seen in evidence.modules.get(&program.name).into_iter().flatten() {
+                let base = move || {
+                    let module = program.modules.iter().find(|module| module.name == seen.name)?;
+                    base_of(opt, cache, &front.compile(module).ok()?.bitcode, &self.base).ok()
+                };
+                watched.push((program.name.as_str(), &seen.observation, base));
+            }
+        }
+        watched.sort_by_key(|&(program, ..)| program);
+        let witnesses = audit::witnesses(opt, &self.in_focus(), &watched, cache);
+        with_fallbacks(evidence, witnesses)
+    }
+
+    fn measure(&self, evidence: &mut Evidence, meter: &Meter, progress: &dyn Progress) -> Result<(), Error> {
+        evidence.worth =
+            passmap_measure::worth(meter, &self.programs, &self.base, &self.in_focus(), progress)?;
+        progress.note(&meter.spent().to_string());
+        Ok(())
+    }
+
+    fn in_focus(&self) -> Vec<Pass> {
+        let focus = &self.experiment.focus;
+        self.passes.iter().filter(|pass| focus.is_empty() || focus.contains(&pass.name)).cloned().collect()
+    }
+
+    fn provenance(&self) -> Provenance {
+        let Self { experiment, opt, .. } = self;
+        let plugin = |(path, digest): (&PathBuf, &Digest)| FileRecord {
+            path: absolute(path),
+            digest: digest.to_string(),
+        };
+        Provenance {
+            passmap_version: env!("CARGO_PKG_VERSION").to_owned(),
+            toolchain: Some(ToolchainRecord {
+                version: opt.toolchain().version().to_owned(),
+                opt: absolute(opt.toolchain().opt()),
+                build: opt.build().to_string(),
+            }),
+            plugins: opt.settings().plugins.iter().zip(opt.plugin_digests()).map(plugin).collect(),
+            opt_flags: opt.settings().flags.clone(),
+            base: if self.base.is_empty() { "none".to_owned() } else { self.base.clone() },
+            passes: experiment.passes.clone(),
+            inputs: experiment.inputs.paths.iter().map(|path| absolute(path)).collect(),
+            strip_optnone: experiment.inputs.strip_optnone,
+            sources: experiment.sources.iter().map(|path| absolute(path)).collect(),
+            shard: experiment.shard.map(|shard| shard.to_string()),
+            ..Provenance::default()
+        }
+    }
+}
+
+pub(crate) fn with_fallbacks(evidence: Evidence, witnesses: Vec<audit::MismatchWitness>) -> AuditedEvidence {
+    let mut audited = AuditedEvidence::new(evidence, witnesses);
+    audited.fallbacks = fallback::taken();
+    audited
+}
+
+fn absolute(path: &Path) -> String {
+    std::path::absolute(path).as_deref().unwrap_or(path).display().to_string()
+}

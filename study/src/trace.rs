@@ -1,0 +1,153 @@
+//! Traces a pipeline on one of the user's files: alone, against a candidate, or to shrink it.
+
+use std::path::Path;
+
+use passmap_interact::trace::{self, Contrast, Minimized, Options, Trace};
+use passmap_llvm::{Opt, Pipeline};
+use passmap_programs::{Compiled, Goal};
+use passmap_support::{Progress, files, words};
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::error::{Error, refuse};
+use crate::inputs::{Inputs, scratch_cache};
+use crate::toolchain::{CandidateChange, ToolchainChoice};
+
+/// Each costs a run of the pipeline.
+const MAX_WITNESSES: usize = 20;
+
+/// A pipeline and the one module to run it on.
+pub struct Subject {
+    opt: Opt,
+    pipeline: Pipeline,
+    input: Inputs,
+}
+
+/// Two traces, with what it takes to repeat the candidate's.
+pub struct TwoRuns {
+    contrast: Contrast,
+    opt: Opt,
+    pipeline: Pipeline,
+    module: Vec<u8>,
+}
+
+#[derive(Serialize)]
+#[non_exhaustive]
+pub struct Shortest {
+    #[serde(flatten)]
+    pub minimized: Minimized,
+    /// How the pipeline fails, if it does; the short one then fails in the same way.
+    pub failure: Option<String>,
+    /// Shell commands that compile the input and run the short pipeline.
+    #[serde(skip)]
+    pub commands: [String; 2],
+}
+
+impl Subject {
+    pub fn new(toolchain: &ToolchainChoice, pipeline: &str, input: Inputs) -> Result<Self, Error> {
+        let opt = toolchain.opt()?;
+        Ok(Self { pipeline: opt.nest(pipeline)?, opt, input })
+    }
+
+    pub fn trace(&self, options: &Options, progress: &dyn Progress) -> Result<Trace, Error> {
+        let module = self.compile(&self.opt, progress)?;
+        Ok(trace::trace(&self.opt, &self.pipeline, &module.bitcode, options, progress)?)
+    }
+
+    pub fn contrast(
+        &self,
+        change: &CandidateChange,
+        pipeline: &str,
+        options: &Options,
+        progress: &dyn Progress,
+    ) -> Result<TwoRuns, Error> {
+        let opt = change.apply_to(&self.opt)?;
+        let pipeline = opt.nest(pipeline).map_err(Error::Candidate)?;
+        // Both start from one module, and only the older LLVM writes what both can read.
+        let older = if opt.toolchain().major() < self.opt.toolchain().major() { &opt } else { &self.opt };
+        let module = self.compile(older, progress)?.bitcode.to_vec();
+        let contrast =
+            trace::contrast((&self.opt, &self.pipeline), (&opt, &pipeline), &module, options, progress)?;
+        Ok(TwoRuns { contrast, opt, pipeline, module })
+    }
+
+    /// Keeps the output for `functions`, or for the whole module if there are none.
+    pub fn minimize(&self, functions: &[String], progress: &dyn Progress) -> Result<Shortest, Error> {
+        let Self { opt, pipeline, .. } = self;
+        let module = self.compile(opt, progress)?;
+        let (minimized, failure) = match trace::minimize(opt, pipeline, &module.bitcode, functions, progress)
+        {
+            Err(error @ trace::Error::Failed { .. }) => {
+                match trace::minimize_failure(opt, pipeline, &module.bitcode, progress)? {
+                    Some(minimized) => (minimized, Some(error.to_string())),
+                    None => return Err(error.into()),
+                }
+            }
+            result => (result?, None),
+        };
+        let mut settings = opt.settings().clone();
+        settings.flags.splice(..0, minimized.flags.iter().cloned());
+        let replay =
+            Opt::new(opt.toolchain().clone(), settings)?.shell_text(&minimized.pipeline, "in.bc", "out.ll");
+        Ok(Shortest { minimized, failure, commands: [module.shell_text("in.bc"), replay] })
+    }
+
+    fn compile(&self, opt: &Opt, progress: &dyn Progress) -> Result<Compiled, Error> {
+        let programs = self.input.programs(progress)?;
+        let modules: Vec<_> = programs.iter().flat_map(|program| &program.modules).collect();
+        let [module] = modules[..] else {
+            let named: Vec<_> = self.input.paths.iter().map(|path| path.display().to_string()).collect();
+            let example =
+                modules.first().map(|it| format!(", such as {}", it.path().display())).unwrap_or_default();
+            refuse!(
+                "{} has {} modules, and a trace follows one; name a file{example}",
+                named.join(", "),
+                modules.len()
+            );
+        };
+        let (cache, _folder) = scratch_cache()?;
+        let front = self.input.front_end(opt, Goal::Speed, &cache);
+        front.compile_all(&programs, progress)?;
+        front.compile(module).map_err(|bad| Error::Refused(bad.message))
+    }
+}
+
+impl TwoRuns {
+    pub fn contrast(&self) -> &Contrast {
+        &self.contrast
+    }
+
+    /// Writes each function as it was just before the runs diverged, and notes the command that repeats the step.
+    pub fn write_witnesses(&self, folder: &Path, progress: &dyn Progress) -> Result<(), Error> {
+        let Self { contrast, opt, pipeline, module } = self;
+        let mut causes = Vec::new();
+        for cause in contrast.divergences.iter().filter_map(trace::Divergence::cause) {
+            if !causes.contains(&cause) {
+                causes.push(cause);
+            }
+        }
+        if causes.len() > MAX_WITNESSES {
+            progress.note(&format!(
+                "Only the first {MAX_WITNESSES} get a witness; choose others with --function."
+            ));
+            causes.truncate(MAX_WITNESSES);
+        }
+        let find = |&cause| trace::witness(opt, pipeline, module, &contrast.candidate.outline, cause);
+        let witnesses: Vec<_> = causes.par_iter().map(find).collect::<Result<_, _>>()?;
+        for (((function, _), witness), number) in causes.iter().zip(witnesses).zip(1..) {
+            let Some(witness) = witness else {
+                progress.note(&format!(
+                    "`{}` has no witness: the candidate has no such step to repeat.",
+                    words::printable(function)
+                ));
+                continue;
+            };
+            let stem: String =
+                function.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '_').take(60).collect();
+            let path = folder.join(format!("{number}-{stem}.ll"));
+            files::write_atomic(&path, &witness.module)?;
+            progress.note(&opt.shell_text(&witness.pipeline, &path.to_string_lossy(), "-"));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,118 @@
+//! Searches for pipelines for the user's programs, and replays a recipe on them.
+
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+
+use passmap_map::MapFolder;
+use passmap_measure::Meter;
+use passmap_programs::{Module, Program};
+use passmap_support::{Progress, files};
+use passmap_tune::{Link, Objective, Recipe, Settings, Tools, Tuning};
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::error::{Error, refuse};
+use crate::inputs::{Inputs, Measuring, scratch_cache};
+use crate::toolchain::ToolchainChoice;
+
+/// A module that [`apply`] wrote.
+#[derive(Serialize)]
+#[non_exhaustive]
+pub struct Written {
+    pub program: String,
+    pub file: String,
+    pub ir_size: u64,
+}
+
+/// `stop` is called as the search begins, and gives the flag that ends it early.
+pub fn search(
+    settings: &Settings,
+    toolchain: &ToolchainChoice,
+    inputs: &Inputs,
+    measuring: &Measuring,
+    stop: fn() -> &'static AtomicBool,
+    progress: &dyn Progress,
+) -> Result<(Tuning, Recipe), Error> {
+    let (cache, _folder) = scratch_cache()?;
+    let opt = toolchain.opt()?;
+    let programs = inputs.programs(progress)?;
+    let front = inputs.front_end(&opt, settings.objective().goal(), &cache);
+    front.compile_all(&programs, progress)?;
+    let meter = match measuring {
+        Measuring::On(how) if settings.objectives.contains(&Objective::Instructions) => {
+            Some(Meter::new(&front, how.clone())?)
+        }
+        _ => measuring.meter(&front, progress)?,
+    };
+    let tools = Tools { front: &front, meter: meter.as_ref(), progress, stop: stop() };
+    let tuning = passmap_tune::tune(tools, &programs, settings)?;
+    let recipe = Recipe::of(&tuning, &opt);
+    Ok((tuning, recipe))
+}
+
+/// What the map in `folder` says of the order of passes.
+pub fn links(folder: &Path) -> Result<Vec<Link>, Error> {
+    let links = Link::all_of(&MapFolder::load(folder)?);
+    if links.is_empty() {
+        refuse!("{} relates no passes; make a map with `passmap map`", folder.display());
+    }
+    Ok(links)
+}
+
+/// Replays a recipe, and writes the IR into `folder`.
+pub fn apply(
+    recipe: &Path,
+    toolchain: &ToolchainChoice,
+    inputs: &Inputs,
+    folder: &Path,
+    progress: &dyn Progress,
+) -> Result<Vec<Written>, Error> {
+    let recipe = Recipe::load(recipe)?;
+    let opt = toolchain.opt_preferring(recipe.llvm_major())?;
+    recipe.compare_toolchain(&opt, progress);
+    let programs = inputs.programs(progress)?;
+    let modules =
+        || programs.iter().flat_map(|program| program.modules.iter().map(move |module| (program, module)));
+    let paths: Vec<PathBuf> = modules().map(|(program, module)| place(folder, program, module)).collect();
+    let read: Vec<PathBuf> =
+        modules().filter_map(|(_, module)| fs::canonicalize(module.path()).ok()).collect();
+    for (index, path) in paths.iter().enumerate() {
+        if fs::canonicalize(path).is_ok_and(|path| read.contains(&path)) {
+            refuse!("{} is an input; name another folder with --into", path.display());
+        }
+        if paths[..index].contains(path) {
+            refuse!("two modules would be written to {}", path.display());
+        }
+    }
+
+    let (cache, _folder) = scratch_cache()?;
+    let front = inputs.front_end(&opt, recipe.objective.goal(), &cache);
+    front.compile_all(&programs, progress)?;
+    progress.stage("applying", programs.len() as u64);
+    let apply = |program| recipe.apply(&front, program, progress).inspect(|_| progress.advance(1));
+    // Collecting all first makes the error that of the first program, whatever -j is.
+    let results: Vec<_> = programs.par_iter().map(apply).collect();
+    let replayed = results.into_iter().collect::<Result<Vec<_>, _>>()?;
+
+    let mut written = Vec::new();
+    for (((program, _), path), module) in modules().zip(&paths).zip(replayed.iter().flatten()) {
+        files::write_atomic(path, &module.text)?;
+        written.push(Written {
+            program: program.name.clone(),
+            file: path.display().to_string(),
+            ir_size: module.ir_size,
+        });
+    }
+    Ok(written)
+}
+
+/// `PROGRAM.ll`, or `PROGRAM/MODULE.ll` where there are several; never outside the folder.
+fn place(folder: &Path, program: &Program, module: &Module) -> PathBuf {
+    let name = match program.modules.len() {
+        1 => format!("{}.ll", program.name),
+        _ => format!("{}/{}.ll", program.name, module.name.strip_suffix(".ll").unwrap_or(&module.name)),
+    };
+    let parts = Path::new(&name).components().filter(|part| matches!(part, Component::Normal(_)));
+    folder.join(parts.collect::<PathBuf>())
+}
