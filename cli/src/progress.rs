@@ -38,6 +38,7 @@ impl Meter {
 impl Progress for Meter {
     fn stage(&self, name: &str, total: u64) {
         self.finish();
+        tracing::info!(units = total, "{name}");
         let bar =
             if std::io::stderr().is_terminal() { ProgressBar::new(total) } else { ProgressBar::hidden() };
         bar.set_length(total);

@@ -47,7 +47,7 @@ impl Measuring {
 
     pub(crate) fn meter(&self, front: &FrontEnd, progress: &dyn Progress) -> Result<Option<Meter>, Error> {
         let Self::On(settings) = self else { return Ok(None) };
-        match Meter::new(front, settings.clone()) {
+        match Meter::new(front, *settings) {
             Err(error @ (Error::CannotMeasure(_) | Error::Llvm(_)))
                 if settings.counter.is_none() && !settings.wall_time =>
             {

@@ -41,7 +41,7 @@ pub fn search(
     front.compile_all(&programs, progress)?;
     let meter = match measuring {
         Measuring::On(how) if settings.objectives.contains(&Objective::Instructions) => {
-            Some(Meter::new(&front, how.clone())?)
+            Some(Meter::new(&front, *how)?)
         }
         _ => measuring.meter(&front, progress)?,
     };

@@ -83,7 +83,7 @@ impl Judge<'_> {
             || delta.shows_in(&sorted_features(first.before, origin), &sorted_features(after.after, end));
         // A branch that is as plain as it was may lead somewhere else.
         let is_branch = origin.is_some_and(|origin| first.before.inst(origin).opcode.is_terminator());
-        if !delta.is_empty() && !(is_branch && has_words_back()) {
+        if !(delta.is_empty() || is_branch && has_words_back()) {
             return has_words_back() && origin.zip(end).is_none_or(|(old, new)| self.keeps_values(old, new));
         }
         let (Some(origin), Some(site), Some(end)) = (origin, site, end) else { return false };
