@@ -3,23 +3,35 @@
 mod common;
 
 use common::{case, opt, parse};
-use passmap_differ::{Contribution, Square, conflicts, contribution, diff_functions};
+use passmap_differ::{
+    Contribution, Difference, Edit, Square, conflicts, contribution, diff_functions, differences,
+};
+use passmap_ir::Function;
 
 const LICM: &str = "loop-mssa(licm)";
 const UNSWITCH: &str = "loop-mssa(simple-loop-unswitch<nontrivial>)";
 
-/// The classes that hold any of the second pass's edits, and the size of the two passes' conflict.
-fn relate(text: &str, first: &str, second: &str) -> (String, usize) {
+/// `judge` also gets the function after the two passes in the other order.
+fn on_square<T>(text: &str, first: &str, second: &str, judge: fn(&Square, &Function) -> T) -> T {
     let base = opt("function(sroa,loop-simplify,lcssa)", text);
-    let both = format!("{first},{second}");
-    let texts = [opt(first, &base), opt(second, &base), opt(&both, &base), base];
-    let modules = texts.map(|text| parse(&text));
-    let [after_first, after_second, after_both, base] =
+    let pipelines = [first, second, &format!("{first},{second}"), &format!("{second},{first}")];
+    let (modules, start) = (pipelines.map(|pipeline| parse(&opt(pipeline, &base))), parse(&base));
+    let [after_first, after_second, after_both, swapped] =
         modules.each_ref().map(|m| &**m.functions().next().unwrap());
+    let base = &**start.functions().next().unwrap();
     let (first, second) = (&diff_functions(base, after_first), &diff_functions(base, after_second));
     let second_after_first = &diff_functions(after_first, after_both);
-    let square = Square { base, after_first, after_second, after_both, first, second, second_after_first };
-    let Contribution { enabled, undone, subsumed, blocked, same } = contribution(&square);
+    judge(&Square { base, after_first, after_second, after_both, first, second, second_after_first }, swapped)
+}
+
+/// The classes that hold any of the second pass's edits, and the size of the two passes' conflict.
+fn relate(text: &str, first: &str, second: &str) -> (String, usize) {
+    on_square(text, first, second, |square, _| summarize(square))
+}
+
+fn summarize(square: &Square) -> (String, usize) {
+    let Square { base, after_first, after_second, first, second, second_after_first, .. } = *square;
+    let Contribution { enabled, undone, subsumed, blocked, same } = contribution(square);
     assert_eq!(enabled + undone + same, second_after_first.distance());
     let classes = [
         ("enabled", enabled),
@@ -46,6 +58,23 @@ fn hoisting_enables_unswitching_and_not_the_reverse() {
 fn flattening_a_guard_blocks_range_inference() {
     assert_eq!(classes("guarded-range", "simplifycfg", "correlated-propagation"), "blocked");
     assert_eq!(classes("guarded-range", "correlated-propagation", "simplifycfg"), "subsumed same");
+}
+
+#[test]
+fn speculating_a_compare_enables_the_removal_of_its_twin() {
+    assert_eq!(classes("guarded-compare", "simplifycfg", "early-cse"), "enabled same");
+}
+
+#[test]
+fn the_removal_of_a_block_that_stays_is_not_subsumed() {
+    let text = case("interactions/widened-exit.ll");
+    on_square(&text, "function(loop(indvars))", "function(simplifycfg)", |square, swapped| {
+        assert!(square.after_second.block_count() < square.base.block_count());
+        assert_eq!(square.after_both.block_count(), square.base.block_count());
+        let found = differences(square, Some(swapped));
+        let is_false = |found: &_| matches!(found, (Difference::Subsumed, Edit::RemoveBlock(..)));
+        assert!(!found.iter().any(is_false), "{found:?}");
+    });
 }
 
 #[test]

@@ -6,7 +6,7 @@
 //! | verdict | the counts show that |
 //! | --- | --- |
 //! | blocked | the second pass removes less of it after the first, and more is left than in the other order |
-//! | subsumed | the second pass removes less of it after the first |
+//! | subsumed | the second pass removes less of it after the first, and it is gone or no more of it is left |
 //! | enabled | the second pass removes more of it after the first, and less is left than in the other order |
 //! | undone | the first pass made it, and the second removes more of it than it does alone |
 //!
@@ -138,6 +138,16 @@ impl Judge<'_> {
         self.after_verdicts = confirmed.into_iter().map(verdict).collect();
     }
 
+    /// The insertions that only one of the second pass's diffs has, where the counts differ too.
+    pub(super) fn unmet_insertions(&self, counts: &Counts) -> usize {
+        let count = |world: &World, verdicts: &[Verdict]| {
+            let unmet = world.edits.iter().zip(verdicts).filter(|(_, verdict)| **verdict != Verdict::Same);
+            let added = unmet.filter_map(|(&edit, _)| addition(world, edit, counts));
+            added.filter(|added| added.after != added.alone).count()
+        };
+        count(&self.alone, &self.alone_verdicts) + count(&self.after, &self.after_verdicts)
+    }
+
     fn confirmed(&self, world: &World, claims: &[Verdict], counts: &Counts) -> Vec<Verdict> {
         let open = (0..claims.len()).filter(|&index| claims[index] != Verdict::Same);
         let roles: Vec<(usize, Role)> = open.map(|index| (index, role(world, index, counts))).collect();
@@ -190,7 +200,7 @@ impl Judge<'_> {
         match claim {
             Verdict::Blocked if self.is_implied_by_callee(edit) => Verdict::Subsumed,
             Verdict::Blocked if self.is_blocked(edit, shows(Tally::shows_block), counts) => claim,
-            Verdict::Blocked if old.shows_block() && self.is_still_there(edit, counts) => Verdict::Same,
+            Verdict::Blocked if old.over_alone > 0 && self.is_still_there(edit, counts) => Verdict::Same,
             Verdict::Blocked | Verdict::Subsumed if old.shows_loss() => Verdict::Subsumed,
             Verdict::Undone if old.shows_undoing() => claim,
             Verdict::Undone | Verdict::Enabled if shows(Tally::shows_enabling) && !counts.commute() => {

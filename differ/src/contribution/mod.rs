@@ -52,17 +52,17 @@ pub fn differences(square: &Square, swapped: Option<&Function>) -> Vec<(Differen
     }
     let counts = Counts::of(square, swapped);
     let mut best = classify(square, &counts);
-    if !best.is_empty() && !square.second.is_empty() && !square.second_after_first.is_empty() {
+    if !best.differences.is_empty() && !square.second.is_empty() && !square.second_after_first.is_empty() {
         let detours = Detours::of(square);
         let (second, second_after_first) = (&detours.second(), &detours.second_after_first());
         for reading in [Square { second_after_first, ..*square }, Square { second, ..*square }] {
             let other = classify(&reading, &counts);
-            if Contribution::of(&other).is_within(Contribution::of(&best)) {
+            if other.is_within(&best) {
                 best = other;
             }
         }
     }
-    best
+    best.differences
 }
 
 /// Carries edits to the function that `onto` leads to. Both diffs start from one function.
@@ -167,7 +167,22 @@ pub enum Site {
     Gone,
 }
 
-fn classify(square: &Square, counts: &Counts) -> Vec<(Difference, Edit)> {
+/// The verdicts on one pair of the second pass's diffs.
+struct Reading {
+    differences: Vec<(Difference, Edit)>,
+    unmet_insertions: usize,
+}
+
+impl Reading {
+    /// A detour can explain away a deletion that only one diff has: the other then deletes the instruction too,
+    /// and inserts it again. Insertions prove no verdict, so they are compared by themselves.
+    fn is_within(&self, other: &Self) -> bool {
+        self.unmet_insertions <= other.unmet_insertions
+            && Contribution::of(&self.differences).is_within(Contribution::of(&other.differences))
+    }
+}
+
+fn classify(square: &Square, counts: &Counts) -> Reading {
     let mut judge = Judge {
         first: World::new(square.base, square.after_first, square.first),
         alone: World::new(square.base, square.after_second, square.second),
@@ -180,6 +195,7 @@ fn classify(square: &Square, counts: &Counts) -> Vec<(Difference, Edit)> {
     judge.meet_rebuilt();
     judge.find_undone(counts);
     judge.follow_causes();
+    let unmet_insertions = judge.unmet_insertions(counts);
     // Ending on the base again is proof enough, and so is a first pass that does just what the second does.
     let [base, after_first, after_second, end] =
         [square.base, square.after_first, square.after_second, square.after_both].map(Function::fingerprint);
@@ -187,7 +203,7 @@ fn classify(square: &Square, counts: &Counts) -> Vec<(Difference, Edit)> {
         judge.confirm(counts);
     }
     judge.compare_ends();
-    judge.differences()
+    Reading { differences: judge.differences(), unmet_insertions }
 }
 
 /// Of several causes, the greatest verdict is that of their effect.
