@@ -66,6 +66,12 @@ fn speculating_a_compare_enables_the_removal_of_its_twin() {
 }
 
 #[test]
+fn a_bound_that_is_only_spelled_anew_is_no_lost_edit() {
+    let classes = classes("invariant-bound", "function(loop-mssa(licm))", "function(loop(indvars))");
+    assert!(classes.contains("same") && !classes.contains("blocked"), "{classes}");
+}
+
+#[test]
 fn the_removal_of_a_block_that_stays_is_not_subsumed() {
     let text = case("interactions/widened-exit.ll");
     on_square(&text, "function(loop(indvars))", "function(simplifycfg)", |square, swapped| {

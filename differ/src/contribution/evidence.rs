@@ -13,6 +13,8 @@
 //! New code, and new operands that follow from another edit, prove nothing by themselves: `inline` copies
 //! whatever the callee holds. They keep a verdict that an edit of existing code has proved.
 
+use std::cmp::Ordering;
+
 use passmap_ir::{Function, InstId, Operand};
 
 use super::census::{Census, Item, form, is_trivial, kind, wiring};
@@ -138,14 +140,19 @@ impl Judge<'_> {
         self.after_verdicts = confirmed.into_iter().map(verdict).collect();
     }
 
-    /// The insertions that only one of the second pass's diffs has, where the counts differ too.
+    /// The insertions that only one of the second pass's diffs has, in the diff that removes fewer instructions
+    /// in all. If both remove as many, an instruction was only traded for another.
     pub(super) fn unmet_insertions(&self, counts: &Counts) -> usize {
-        let count = |world: &World, verdicts: &[Verdict]| {
-            let unmet = world.edits.iter().zip(verdicts).filter(|(_, verdict)| **verdict != Verdict::Same);
-            let added = unmet.filter_map(|(&edit, _)| addition(world, edit, counts));
-            added.filter(|added| added.after != added.alone).count()
+        let size = |function: &Function| function.insts().filter(|&inst| !is_trivial(function, inst)).count();
+        let growth = |world: &World| size(world.after) as isize - size(world.before) as isize;
+        let (world, verdicts) = match growth(&self.alone).cmp(&growth(&self.after)) {
+            Ordering::Greater => (&self.alone, &self.alone_verdicts),
+            Ordering::Less => (&self.after, &self.after_verdicts),
+            Ordering::Equal => return 0,
         };
-        count(&self.alone, &self.alone_verdicts) + count(&self.after, &self.after_verdicts)
+        let unmet = world.edits.iter().zip(verdicts).filter(|(_, verdict)| **verdict != Verdict::Same);
+        let added = unmet.filter_map(|(&edit, _)| addition(world, edit, counts));
+        added.filter(|added| added.after != added.alone).count()
     }
 
     fn confirmed(&self, world: &World, claims: &[Verdict], counts: &Counts) -> Vec<Verdict> {
