@@ -10,7 +10,6 @@ use passmap_map::model::Map;
 use passmap_support::Cache;
 
 fn main() -> anyhow::Result<()> {
-    passmap_llvm::serve_if_worker();
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let [version, source, files @ ..] = arguments.as_slice() else {
         anyhow::bail!("usage: observe LLVM_VERSION SOURCE|- MODULE...");

@@ -3,6 +3,7 @@
 use std::fmt::{Debug, Write};
 use std::time::Instant;
 
+use passmap_support::machine::NOTICE;
 use tracing::field::Field;
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::filter::Targets;
@@ -14,7 +15,7 @@ use crate::output;
 /// `verbosity` counts `-v`. It sets the level for all of passmap, and `RUST_LOG` may set others.
 pub fn start(verbosity: u8) {
     let level = [Level::WARN, Level::INFO, Level::DEBUG].get(usize::from(verbosity)).copied();
-    let own = Targets::new().with_target("passmap", level.unwrap_or(Level::TRACE));
+    let own = Targets::new().with_target("passmap", level.unwrap_or(Level::TRACE)).with_target(NOTICE, Level::INFO);
     let asked = std::env::var("RUST_LOG").ok().filter(|text| !text.trim().is_empty());
     let asked = asked.and_then(|text| {
         let warn =
@@ -42,6 +43,7 @@ impl<S: Subscriber> Layer<S> for Printer {
         let seconds = self.start.elapsed().as_secs_f64();
         match level {
             Level::WARN if target.starts_with("passmap") => output::warning(text),
+            _ if target == NOTICE => output::note(text),
             _ => output::note(format_args!("[{seconds:7.3} {level} {target}] {}", output::printable(&text))),
         }
     }

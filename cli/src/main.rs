@@ -46,7 +46,6 @@ pub enum Status {
 }
 
 fn main() -> ExitCode {
-    passmap_llvm::serve_if_worker();
     interrupt::clean_up_if_asked();
     match run() {
         Ok(Status::Fine) => ExitCode::SUCCESS,

@@ -32,9 +32,9 @@ pub struct ToolchainArgs {
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum BackendArg {
-    /// In resident workers wherever they can
+    /// In the probe, a plugin that passmap compiles for your `opt`
     Auto,
-    /// Always in a process of `opt`
+    /// In a new process of `opt` for each run
     Opt,
 }
 

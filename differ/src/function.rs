@@ -14,6 +14,12 @@ pub fn diff_functions(before: &Function, after: &Function) -> FunctionDiff {
     FunctionDiff::new(before, after, matcher::align(before, after))
 }
 
+/// As [`diff_functions`], starting from LLVM's [record](passmap_ir::Record) if both have one. Passes in one run must
+/// then have made `after` of `before`.
+pub fn diff_recorded_functions(before: &Function, after: &Function) -> FunctionDiff {
+    FunctionDiff::new(before, after, matcher::align_recorded(before, after))
+}
+
 /// A matching and the edits that it implies. It does not hold the functions.
 #[derive(Clone, Debug)]
 pub struct FunctionDiff {

@@ -10,12 +10,21 @@ use passmap_ir::{Identity, Module, Symbol, SymbolId, SymbolKind, mix};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::function::FunctionDiff;
-use crate::matcher::{Alignment, align, align_knowing, entity_votes, unique};
+use crate::matcher::{Alignment, align, align_knowing, align_recorded, entity_votes, unique};
 use crate::matching::{Pairing, pair_in_order};
 use crate::rust;
 use crate::shared_nodes::{NodePartners, node_of, shares_nodes};
 
 pub fn diff(before: &Module, after: &Module, options: &Options) -> Diff {
+    compare(before, after, options, false)
+}
+
+/// As [`diff`], comparing functions as [`crate::diff_recorded_functions`] does.
+pub fn diff_recorded(before: &Module, after: &Module, options: &Options) -> Diff {
+    compare(before, after, options, true)
+}
+
+fn compare(before: &Module, after: &Module, options: &Options, uses_records: bool) -> Diff {
     let mut namesakes = by_name(before, after);
     let rehashed = rust::pair_rehashed([before, after], &mut namesakes);
     let inverse: Vec<_> = rehashed.iter().map(|&(old, new)| (new, old)).collect();
@@ -29,7 +38,7 @@ pub fn diff(before: &Module, after: &Module, options: &Options) -> Diff {
                 && options.functions.iter().any(|name| name == symbol.name())
     };
     let mut symbols = Vec::new();
-    let changed = partners.changes(before, after, |old, new| is_wanted(old) || is_wanted(new));
+    let changed = partners.changes(before, after, uses_records, |old, new| is_wanted(old) || is_wanted(new));
     let mut changed = changed.into_iter().peekable();
     for old in before.symbols() {
         match partners.pairing.forward(old.id().0).map(|id| after.symbol(SymbolId(id))) {
@@ -260,6 +269,7 @@ impl Partners {
         &mut self,
         before: &Module,
         after: &Module,
+        uses_records: bool,
         is_wanted: impl Fn(&Symbol, &Symbol) -> bool,
     ) -> Vec<(SymbolId, FunctionDiff)> {
         let mut changes = Vec::new();
@@ -289,8 +299,12 @@ impl Partners {
             if is_same || !is_wanted(old, new) {
                 continue;
             }
-            let alignment = self.alignments.remove(&old.id()).unwrap_or_else(|| align(old, new));
-            let diff = pinned_diff(old, new, alignment, &pins, is_sharing);
+            let diff = if uses_records && old.record().and(new.record()).is_some() {
+                with_pins(old, new, align_recorded(old, new), &pins)
+            } else {
+                let alignment = self.alignments.remove(&old.id()).unwrap_or_else(|| align(old, new));
+                pinned_diff(old, new, alignment, &pins, is_sharing)
+            };
             if !diff.is_empty() {
                 changes.push((old.id(), diff));
             }
@@ -323,10 +337,7 @@ fn pinned_diff(
     pins: Pins,
     is_sharing: bool,
 ) -> FunctionDiff {
-    let finish = |mut alignment: Alignment| {
-        pin_entities(&mut alignment.matching.entities, pins, new);
-        FunctionDiff::new(old, new, alignment)
-    };
+    let finish = |alignment| with_pins(old, new, alignment, pins);
     let has_twins = |symbol: &Symbol| {
         let mut seen = FxHashSet::default();
         let mut pinned = symbol
@@ -343,6 +354,11 @@ fn pinned_diff(
     pin_entities(&mut known, pins, new);
     let again = finish(align_knowing(old, new, &known));
     if again.distance() < diff.distance() { again } else { diff }
+}
+
+fn with_pins(old: &Symbol, new: &Symbol, mut alignment: Alignment, pins: Pins) -> FunctionDiff {
+    pin_entities(&mut alignment.matching.entities, pins, new);
+    FunctionDiff::new(old, new, alignment)
 }
 
 /// Overrules a function's own pairing of those entities that the modules have paired.

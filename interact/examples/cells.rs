@@ -15,7 +15,6 @@ type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 const BASE: &str = "function(sroa,loop-simplify,lcssa)";
 
 fn main() -> Result<()> {
-    passmap_llvm::serve_if_worker();
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let [llvm, rows, cells, modules @ ..] = arguments.as_slice() else {
         return Err("usage: cells LLVM ROWS CELLS_PER_ROW MODULE...".into());

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use crate::hash::{Digest, mix};
 use crate::ids::{BlockId, InstId};
 use crate::lexer::{Kind, Lexer};
+use crate::record::Record;
 use crate::source::{
     Definition, DefinitionId, DefinitionKind, Link, Reference, Source, Span, SymbolId, Target,
 };
@@ -26,6 +27,7 @@ pub struct Symbol {
     pub(crate) spelling: Span,
     pub(crate) body: Body,
     pub(crate) fingerprint: u128,
+    pub(crate) record: Option<Box<Record>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

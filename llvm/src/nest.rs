@@ -22,26 +22,11 @@ impl Opt {
             return Ok(Pipeline::default());
         }
         let nested = self.nest_at(&Pipeline::parse(text)?, Level::Module)?;
-        self.check(&nested.to_string()).map_err(|reason| Error::BadPass { text: text.to_owned(), reason })?;
+        let refused = |reason| {
+            self.toolchain().missing_level(&nested.to_string()).unwrap_or(Error::BadPass { text: text.to_owned(), reason })
+        };
+        self.check(&nested.to_string()).map_err(refused)?;
         Ok(nested)
-    }
-
-    /// A standard pipeline as `opt` prints it; `level` is `O1`, `O2`, `O3`, `Os` or `Oz`.
-    pub fn standard_pipeline(&self, level: &str) -> Result<Pipeline, Error> {
-        self.expand(&format!("default<{level}>"))
-    }
-
-    /// A nested pipeline with `default<...>` spelt out, as `opt` prints it.
-    pub fn expand(&self, pipeline: &str) -> Result<Pipeline, Error> {
-        let mut command = self.command();
-        command.args([
-            &format!("-passes={pipeline}"),
-            "-print-pipeline-passes",
-            "-disable-output",
-            "-disable-verify",
-        ]);
-        // `opt` fails after printing where a pass has no name on the command line, as a plugin's may not.
-        Pipeline::parse(self.ask(&mut command, true)?.trim())
     }
 
     /// The passes of a `--passes` list. Without one: the distinct passes of `default<O3>`, each with
@@ -221,12 +206,12 @@ fn with_shorthand(element: &Element) -> Element {
     }
 }
 
-fn loop_adaptor_of(pass: &Element) -> &'static str {
+pub(crate) fn loop_adaptor_of(pass: &Element) -> &'static str {
     if WITH_MEMORY_SSA.contains(&pass.name.as_str()) { "loop-mssa" } else { "loop" }
 }
 
 /// The adaptors that lead from one level down to another.
-fn adaptors(from: Level, to: Level, loop_adaptor: &str) -> Vec<&str> {
+pub(crate) fn adaptors(from: Level, to: Level, loop_adaptor: &str) -> Vec<&str> {
     match to {
         _ if to <= from => vec![],
         Level::Loop if from < Level::Function => vec!["function", loop_adaptor],

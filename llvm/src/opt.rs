@@ -1,6 +1,6 @@
 //! A toolchain with its plugins, flags and limits: all that decides what a pass does.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::process::Command;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -8,15 +8,18 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use passmap_support::process::{self, Limits};
-use passmap_support::{Digest, shell};
+use passmap_support::{Digest, machine, shell};
 
-use crate::toolchain::single_library;
-use crate::worker::Pool;
-use crate::{Catalog, Error, Fault, OptSettings, Toolchain};
+use crate::probe::Pool;
+use crate::{Catalog, EditedPipeline, Error, Fault, NoProbe, OptSettings, Toolchain};
 
 /// Runs passes. Clones are cheap and share their workers.
 #[derive(Clone)]
-pub struct Opt(Arc<Shared>);
+pub struct Opt {
+    shared: Arc<Shared>,
+    /// The names of plugins' passes, by their classes.
+    pub(crate) pass_names: Arc<BTreeMap<String, String>>,
+}
 
 struct Shared {
     toolchain: Toolchain,
@@ -25,71 +28,58 @@ struct Shared {
     build: Digest,
     plugin_digests: Vec<Digest>,
     pool: Pool,
-    pass_nanoseconds: AtomicU64,
+    pass_microseconds: AtomicU64,
     idle_times: Mutex<HashMap<Digest, Duration>>,
 }
 
 impl Opt {
     /// Fails if `opt` cannot load a plugin or does not know a flag.
     pub fn new(toolchain: Toolchain, mut settings: OptSettings) -> Result<Self, Error> {
+        toolchain.warn_if_untested();
         for plugin in &mut settings.plugins {
             // Given a bare file name, `opt` would search the library path.
             *plugin = std::path::absolute(&*plugin).map_err(Error::io("find the plugin", &*plugin))?;
         }
-        let digest = |action, path: &Path| Digest::of_file(path).map_err(Error::io(action, path));
-        let plugin_digests =
-            settings.plugins.iter().map(|p| digest("read the plugin", p)).collect::<Result<_, _>>()?;
-        let libraries = toolchain.linked_libraries();
-        let mut build = digest("read", toolchain.opt())?;
-        for library in &libraries {
-            build = build.with(digest("read", library)?);
-        }
-        let pool = Pool::new(single_library(&libraries), &settings);
-        let (catalog, pass_nanoseconds, idle_times) = Default::default();
-        let opt = Self(Arc::new(Shared {
-            toolchain,
-            settings,
-            catalog,
-            build,
-            plugin_digests,
-            pool,
-            pass_nanoseconds,
-            idle_times,
-        }));
-        let catalog = Catalog::parse(&opt.ask(opt.command().arg("-print-passes"), false)?);
-        opt.0.catalog.get_or_init(|| catalog);
-        if !(opt.settings().plugins.is_empty() && opt.settings().flags.is_empty()) {
+        let digest = |path: &Path| Digest::of_file(path).map_err(Error::io("read the plugin", path));
+        let plugin_digests = settings.plugins.iter().map(|path| digest(path)).collect::<Result<_, _>>()?;
+        let (build, (catalog, pool, pass_microseconds, idle_times)) = (toolchain.digest()?, Default::default());
+        let shared = Shared { toolchain, settings, catalog, build, plugin_digests, pool, pass_microseconds, idle_times };
+        let opt = Self { shared: Arc::new(shared), pass_names: Arc::default() };
+        let catalog = Catalog::parse(&opt.ask(&["-print-passes"], false)?);
+        opt.shared.catalog.get_or_init(|| catalog);
+        if !opt.is_bare() {
             // Plugins are loaded, and some flags read, only when there is a pipeline to build.
-            opt.ask(opt.command().args(["-passes=verify", "-disable-output"]), false)?;
+            opt.ask(&["-passes=verify", "-disable-output"], false)?;
         }
         Ok(opt)
     }
 
     pub fn toolchain(&self) -> &Toolchain {
-        &self.0.toolchain
+        &self.shared.toolchain
     }
 
     pub fn settings(&self) -> &OptSettings {
-        &self.0.settings
+        &self.shared.settings
     }
 
     pub fn catalog(&self) -> &Catalog {
-        self.0.catalog.get_or_init(Catalog::default)
+        self.shared.catalog.get_or_init(Catalog::default)
     }
 
     /// The content of `opt` and of LLVM's libraries.
     pub fn build(&self) -> Digest {
-        self.0.build
+        self.shared.build
     }
 
     /// The content of each plugin.
     pub fn plugin_digests(&self) -> &[Digest] {
-        &self.0.plugin_digests
+        &self.shared.plugin_digests
     }
 
-    /// The cache key of the build, the flags, the limits and the plugins.
+    /// The cache key of the build, the flags, the limits, the plugins and the runner.
     pub fn identity(&self) -> Digest {
-        self.plugin_digests().iter().fold(self.identity_without_plugins(), |key, &plugin| key.with(plugin))
+        let named = self.pass_names.iter().fold(self.identity_without_plugins(), |key, (class, name)| key.and(class).and(name));
+        self.plugin_digests().iter().fold(named, |key, &plugin| key.with(plugin))
     }
 
     /// The cache key of running `pipeline`. Plugins count only where it may run one of their passes,
@@ -99,19 +89,24 @@ impl Opt {
             .and(pipeline)
     }
 
+    /// The key under which this machine remembers what `opt` says to a question. There is none with plugins or
+    /// flags, which may read files of their own, or if `opt` is a script.
+    pub fn machine_key(&self, question: &str) -> Option<Digest> {
+        (self.is_bare() && self.toolchain().is_binary()).then(|| self.build().and(question))
+    }
+
     /// `opt` with the plugins and flags.
     pub fn command(&self) -> Command {
         let mut command = Command::new(self.toolchain().opt());
-        for plugin in &self.settings().plugins {
-            if self.toolchain().major() < 15 {
-                // LLVM 14 registers a plugin's own options only when it is loaded the old way too.
-                command.arg(format!("-load={}", plugin.display()));
-            }
-            command.arg(format!("-load-pass-plugin={}", plugin.display()));
-        }
         // Symbolising the stack dump of a crash takes far longer than the run.
-        command.args(&self.settings().flags).env("LLVM_DISABLE_SYMBOLIZATION", "1");
+        command.args(self.arguments()).env("LLVM_DISABLE_SYMBOLIZATION", "1");
         command
+    }
+
+    /// What `opt` is given for the plugins and flags.
+    pub fn arguments(&self) -> Vec<String> {
+        let OptSettings { plugins, flags, .. } = self.settings();
+        plugins.iter().flat_map(|plugin| self.plugin_flags(plugin)).chain(flags.iter().cloned()).collect()
     }
 
     /// Runs a nested pipeline, which may be empty, on bitcode or text in a process of `opt`. The
@@ -122,7 +117,12 @@ impl Opt {
 
     /// As [`Self::bitcode`], giving text.
     pub fn text(&self, module: &[u8], pipeline: &str) -> Result<String, Fault> {
-        self.run(module, pipeline, &["-S"]).map(into_text)
+        self.text_with_flags(module, pipeline, &[])
+    }
+
+    /// As [`Self::text`], with more flags.
+    pub fn text_with_flags(&self, module: &[u8], pipeline: &str, flags: &[String]) -> Result<String, Fault> {
+        self.run(module, pipeline, &Vec::from_iter(flags.iter().map(String::as_str).chain(["-S"]))).map(into_text)
     }
 
     /// As [`Self::text`], with the order of use lists: passes do to it just what they do to the bitcode.
@@ -132,39 +132,28 @@ impl Opt {
 
     /// A shell command that runs `pipeline` on the file `input` and writes the text to `output`.
     pub fn shell_text(&self, pipeline: &str, input: &str, output: &str) -> String {
-        shell::shell_text(self.command().args([&passes_flag(pipeline), "-S", input, "-o", output]))
+        self.edited_shell_text(&EditedPipeline::as_written(pipeline), input, output)
     }
 
-    /// Whether sessions keep LLVM resident. They do not where `opt` has no shared library, or a flag
-    /// is one of `opt`'s own.
+    /// As [`Self::shell_text`].
+    pub fn edited_shell_text(&self, pipeline: &EditedPipeline, input: &str, output: &str) -> String {
+        let passes = passes_flag(pipeline.text());
+        shell::shell_text(self.command().args(pipeline.flags()).args([&passes, "-S", input, "-o", output]))
+    }
+
+    /// The probe, which is compiled now if this build of LLVM has none yet.
+    pub fn probe(&self) -> Result<&Path, &NoProbe> {
+        self.pool().library(self)
+    }
+
+    /// Whether sessions run passes in the probe. If not, and the user did not ask for that, a warning says why.
     pub fn is_resident(&self) -> bool {
-        self.pool().take().map(|worker| self.pool().give_back(worker)).is_some()
+        self.pool().take(self).map(|worker| self.pool().give_back(worker)).is_some()
     }
 
-    /// The CPU time that resident workers have spent inside LLVM's pass manager so far.
+    /// The CPU time that the probe has spent inside LLVM's pass manager so far.
     pub fn time_in_passes(&self) -> Duration {
-        Duration::from_nanos(self.0.pass_nanoseconds.load(Ordering::Relaxed))
-    }
-
-    pub(crate) fn add_time_in_passes(&self, nanoseconds: u64) {
-        self.0.pass_nanoseconds.fetch_add(nanoseconds, Ordering::Relaxed);
-    }
-
-    /// How long `opt` takes to start, read `module` and print it.
-    pub(crate) fn idle_time(&self, module: &[u8]) -> Result<Duration, Fault> {
-        let (known, key) =
-            (|| self.0.idle_times.lock().unwrap_or_else(PoisonError::into_inner), Digest::of(module));
-        if let Some(&time) = known().get(&key) {
-            return Ok(time);
-        }
-        let start = Instant::now();
-        self.text(module, "")?;
-        let time = start.elapsed();
-        Ok(*known().entry(key).or_insert(time))
-    }
-
-    pub(crate) fn pool(&self) -> &Pool {
-        &self.0.pool
+        Duration::from_micros(self.shared.pass_microseconds.load(Ordering::Relaxed))
     }
 
     /// Plugins can add passes to `default<...>`, which the catalogue does not list either.
@@ -179,34 +168,66 @@ impl Opt {
                 .map_or(true, |p| p.leaves().iter().any(|leaf| unlisted(leaf.pass)))
     }
 
+    pub(crate) fn add_time_in_passes(&self, time: Duration) {
+        self.shared.pass_microseconds.fetch_add(time.as_micros() as u64, Ordering::Relaxed);
+    }
+
+    /// How long `opt` takes to start, read `module` and print it.
+    pub(crate) fn idle_time(&self, module: &[u8]) -> Result<Duration, Fault> {
+        let (known, key) =
+            (|| self.shared.idle_times.lock().unwrap_or_else(PoisonError::into_inner), Digest::of(module));
+        if let Some(&time) = known().get(&key) {
+            return Ok(time);
+        }
+        let start = Instant::now();
+        self.text(module, "")?;
+        let time = start.elapsed();
+        Ok(*known().entry(key).or_insert(time))
+    }
+
+    pub(crate) fn pool(&self) -> &Pool {
+        &self.shared.pool
+    }
+
+    pub(crate) fn plugin_flags(&self, plugin: &Path) -> impl Iterator<Item = String> {
+        // LLVM 14 registers a plugin's own options only when it is loaded the old way too.
+        let old_way = (self.toolchain().major() < 15).then_some("-load");
+        old_way.into_iter().chain(["-load-pass-plugin"]).map(move |flag| format!("{flag}={}", plugin.display()))
+    }
+
     /// Whether `opt` can build the pipeline, or else why not.
     pub(crate) fn check(&self, pipeline: &str) -> Result<(), String> {
-        match self.run(b"", pipeline, &["-disable-output"]) {
-            // Only a refusal counts: a pass that fails on the empty module is still a pass.
-            Err(fault) => {
-                match fault.message.split_once(&format!("{}: ", self.toolchain().opt().display())) {
-                    Some((_, reason)) => Err(reason.trim().to_owned()),
-                    None => Ok(()),
-                }
+        let Err(fault) = machine::remembered(self.machine_key(pipeline), || self.run(b"", pipeline, &["-disable-output"])) else {
+            return Ok(());
+        };
+        // Only a refusal counts: a pass that fails on the empty module is still a pass.
+        let refusal = fault.message.split_once(&format!("{}: ", self.toolchain().opt().display()));
+        refusal.map_or(Ok(()), |(_, reason)| Err(reason.trim().to_owned()))
+    }
+
+    /// What `opt` prints, given no module. With `output_suffices`, it may fail after printing.
+    pub(crate) fn ask(&self, arguments: &[&str], output_suffices: bool) -> Result<String, Error> {
+        machine::remembered(self.machine_key(&format!("{arguments:?}")), || {
+            let mut command = self.command();
+            let finished = process::run(command.args(arguments), b"", Limits::default())
+                .map_err(Error::io("run", self.toolchain().opt()))?;
+            let ignored_plugin = String::from_utf8_lossy(&finished.stderr).contains("Request ignored");
+            let has_answer = output_suffices && !finished.stdout.is_empty() && matches!(finished.ending, process::Ending::Exit(_));
+            if !ignored_plugin && (finished.succeeded() || has_answer) {
+                return Ok(into_text(finished.stdout));
             }
-            Ok(_) => Ok(()),
-        }
+            Err(Error::OptFailed { command: shell::shell_text(&command), message: Fault::of(&finished).message })
+        })
     }
 
-    /// What `command` prints. With `output_suffices`, it may fail after printing.
-    pub(crate) fn ask(&self, command: &mut Command, output_suffices: bool) -> Result<String, Error> {
-        let finished = process::run(command, b"", Limits::default())
-            .map_err(Error::io("run", self.toolchain().opt()))?;
-        let ignored_plugin = String::from_utf8_lossy(&finished.stderr).contains("Request ignored");
-        if !ignored_plugin && (finished.succeeded() || (output_suffices && !finished.stdout.is_empty())) {
-            return Ok(into_text(finished.stdout));
-        }
-        Err(Error::OptFailed { command: shell::shell_text(command), message: Fault::of(&finished).message })
+    fn is_bare(&self) -> bool {
+        self.settings().plugins.is_empty() && self.settings().flags.is_empty()
     }
 
+    /// The probe tells more than plain `opt`, so their results are kept apart.
     fn identity_without_plugins(&self) -> Digest {
-        let OptSettings { flags, limits, backend, .. } = self.settings();
-        self.build().and(format!("{flags:?} {limits:?} {backend:?}"))
+        let OptSettings { flags, limits, .. } = self.settings();
+        self.build().and(format!("{flags:?} {limits:?} {}", self.probe().is_ok()))
     }
 
     fn run(&self, module: &[u8], pipeline: &str, arguments: &[&str]) -> Result<Vec<u8>, Fault> {

@@ -3,8 +3,10 @@
 pub use passmap_support::{Cache, Digest, Progress, Silent, suggest};
 
 pub use crate::runner::SessionStep as Step;
-use crate::session::one_step;
 use crate::{Fault, Session, Sizes};
+
+/// Does nothing: sessions run in `opt`, whatever the program.
+pub fn serve_if_worker() {}
 
 pub mod process {
     pub use passmap_support::process::{Ending, Finished, Limits, run, run_logged};
@@ -36,7 +38,7 @@ pub mod files {
 impl Session {
     #[doc(hidden)]
     pub fn sizes(&mut self, pipeline: &str) -> Result<Option<Sizes>, Fault> {
-        self.sizes_after(&one_step(pipeline))
+        self.sizes_after(&Vec::from_iter((!pipeline.is_empty()).then(|| Step::Run(pipeline.to_owned()))))
     }
 
     #[doc(hidden)]

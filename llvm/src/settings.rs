@@ -24,9 +24,9 @@ impl Default for OptSettings {
 /// Where a [`crate::Session`] runs passes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Backend {
-    /// In resident workers wherever they can, else in `opt`.
+    /// In the probe, if it can be compiled.
     #[default]
     Auto,
-    /// Always in `opt`.
+    /// In a new process of `opt` for each call.
     Opt,
 }

@@ -1,17 +1,21 @@
 //! Finds LLVM installs and build trees, and their tools.
 
 use std::collections::BTreeSet;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 use std::{env, fs};
 
 use passmap_support::process::{self, Limits};
+use passmap_support::{Digest, fallback, machine};
 
 use crate::Error;
 
 /// Before 14 the new pass manager could not print its pipelines.
 const OLDEST: u32 = 14;
+
+const NEWEST_TESTED: u32 = 22;
 
 /// Replaces the folders that are searched, in the form of `PATH`.
 const SEARCH_VARIABLE: &str = "PASSMAP_LLVM_PATH";
@@ -65,7 +69,7 @@ impl Toolchain {
                 .flat_map(|folder| entries(folder, is_opt_name))
                 .filter_map(|path| fs::canonicalize(path).ok())
                 .filter(|path| seen.insert(path.clone()))
-                .filter_map(|path| Self::probe(path).ok())
+                .filter_map(|path| Self::identify(path).ok())
                 .collect();
             found.sort_by_key(|toolchain| std::cmp::Reverse(toolchain.major));
             found
@@ -108,20 +112,46 @@ impl Toolchain {
     /// The one shared library that holds the passes of this `opt`, if it has one. A libLLVM that merely
     /// lies beside a static `opt` does not count: it may be left from an older build.
     pub fn shared_library(&self) -> Option<PathBuf> {
-        single_library(&self.linked_libraries())
+        <[PathBuf; 1]>::try_from(self.linked_libraries()).ok().map(|[library]| library)
+    }
+
+    /// The content of `opt` and of LLVM's libraries.
+    pub(crate) fn digest(&self) -> Result<Digest, Error> {
+        let of_file = |file: &Path| {
+            let key = machine::stamp(file).map(|stamp| stamp.and("digest"));
+            machine::remembered(key, || Digest::of_file(file)).map_err(Error::io("read", file))
+        };
+        self.linked_libraries().iter().try_fold(of_file(&self.opt)?, |sum, library| Ok(sum.with(of_file(library)?)))
+    }
+
+    pub(crate) fn is_binary(&self) -> bool {
+        is_binary(&self.opt)
+    }
+
+    pub(crate) fn warn_if_untested(&self) {
+        if self.major > NEWEST_TESTED {
+            fallback::report(&format!(
+                "LLVM {} is newer than the versions that passmap was tested with, {OLDEST} to {NEWEST_TESTED}; confirm \
+                 what matters with `--backend opt`",
+                self.version
+            ));
+        }
+    }
+
+    /// Why a pipeline was refused, if it names a level that LLVM dropped after version 22.
+    pub(crate) fn missing_level(&self, pipeline: &str) -> Option<Error> {
+        let level = ["Os", "Oz"].into_iter().find(|level| pipeline.contains(&format!("<{level}>")))?;
+        (self.major > NEWEST_TESTED).then(|| Error::NoSizeLevel { level, version: self.version.clone() })
     }
 
     /// LLVM's own libraries among those that `opt` loads.
-    pub(crate) fn linked_libraries(&self) -> Vec<PathBuf> {
+    fn linked_libraries(&self) -> Vec<PathBuf> {
         let (lister, arguments) =
             if cfg!(target_os = "macos") { ("otool", &["-L"][..]) } else { ("ldd", &[][..]) };
-        let Ok(listed) =
-            process::run(Command::new(lister).args(arguments).arg(&self.opt), b"", Limits::default())
-        else {
-            return Vec::new();
-        };
+        let listed = printed_about(&self.opt, Command::new(lister).args(arguments).arg(&self.opt));
         let lib = self.opt.with_file_name("../lib/");
-        String::from_utf8_lossy(&listed.stdout)
+        listed
+            .unwrap_or_default()
             .lines()
             .filter(|line| line.contains("libLLVM"))
             .filter_map(|line| {
@@ -140,14 +170,13 @@ impl Toolchain {
             .or_else(on_path)
             .ok_or_else(|| if path.exists() { "it holds no `opt`" } else { "it does not exist" }.to_owned());
         opt.and_then(|opt| fs::canonicalize(opt).map_err(|error| error.to_string()))
-            .and_then(Self::probe)
+            .and_then(Self::identify)
             .map_err(|reason| Error::BadToolchain { path: path.to_owned(), reason })
     }
 
-    fn probe(opt: PathBuf) -> Result<Self, String> {
-        let finished = process::run(Command::new(&opt).arg("--version"), b"", Limits::default())
+    fn identify(opt: PathBuf) -> Result<Self, String> {
+        let text = printed_about(&opt, Command::new(&opt).arg("--version"))
             .map_err(|error| format!("cannot run {}: {error}", opt.display()))?;
-        let text = String::from_utf8_lossy(&finished.stdout);
         let version = text.split_once("LLVM version ").and_then(|(_, rest)| rest.split_whitespace().next());
         match version.and_then(|version| Some((version, version.split('.').next()?.parse().ok()?))) {
             Some((version, major)) if major >= OLDEST => Ok(Self { opt, version: version.to_owned(), major }),
@@ -158,7 +187,7 @@ impl Toolchain {
         }
     }
 
-    fn sibling(&self, name: &str) -> Option<PathBuf> {
+    pub(crate) fn sibling(&self, name: &str) -> Option<PathBuf> {
         // In a shared folder such as /usr/bin, the plain name beside `opt-19` may be another version's.
         let shared =
             self.opt.file_name().and_then(|name| name.to_str()).is_some_and(|n| n != "opt" && is_opt_name(n));
@@ -172,9 +201,28 @@ impl Toolchain {
     }
 }
 
-/// The library, where LLVM is built as one; a build with a library for each component has many.
-pub(crate) fn single_library(libraries: &[PathBuf]) -> Option<PathBuf> {
-    (libraries.len() == 1).then(|| libraries[0].clone())
+/// What a command prints about `opt`. That takes longer than mapping a small module, so it is remembered for
+/// as long as `opt` and the places of libraries stay as they are.
+fn printed_about(opt: &Path, command: &mut Command) -> std::io::Result<String> {
+    let places = ["LD_LIBRARY_PATH", "LD_PRELOAD", "DYLD_LIBRARY_PATH"].map(env::var_os);
+    let question = format!("{command:?} {places:?} {:?}", machine::stamp(Path::new("/etc/ld.so.cache")));
+    let key = machine::stamp(opt).filter(|_| is_binary(opt)).map(|stamp| stamp.and(question));
+    let cache = machine::cache();
+    if let Some(known) = key.and_then(|key| cache.get(key)) {
+        return Ok(known);
+    }
+    let finished = process::run(command, b"", Limits::default())?;
+    let text = String::from_utf8_lossy(&finished.stdout).into_owned();
+    if let Some(key) = key.filter(|_| finished.succeeded() && !text.contains("not found")) {
+        cache.put(key, &text);
+    }
+    Ok(text)
+}
+
+/// A script can do something else each time, though it has not changed.
+fn is_binary(program: &Path) -> bool {
+    let mut start = [0; 2];
+    fs::File::open(program).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start != *b"#!"
 }
 
 fn is_opt_name(name: &str) -> bool {

@@ -32,6 +32,8 @@ pub struct Map {
     pub failures: Vec<Failure>,
     pub audit: Vec<AuditFinding>,
     pub audit_witnesses: Vec<AuditWitness>,
+    /// Whether passes ran in the probe. Only then do diffs start from LLVM's record, and are stale analyses found.
+    pub probed: bool,
     pub unresolved: Vec<Unresolved>,
     /// What the map lacks and why, as sentences for the reader.
     pub notes: Vec<String>,
@@ -428,6 +430,8 @@ pub struct AuditFinding {
 pub struct AuditWitness {
     pub kind: AuditKind,
     pub pass: String,
+    #[serde(default)]
+    pub analysis: Option<String>,
     /// What the output of the commands shows, as sentences.
     pub explanation: String,
     pub witness: Witness,
@@ -435,7 +439,7 @@ pub struct AuditWitness {
 
 impl AuditWitness {
     pub fn new(finding: &AuditFinding, explanation: String, witness: Witness) -> Self {
-        Self { kind: finding.kind, pass: finding.pass.clone(), explanation, witness }
+        Self { kind: finding.kind, pass: finding.pass.clone(), analysis: finding.analysis.clone(), explanation, witness }
     }
 }
 

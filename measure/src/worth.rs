@@ -1,6 +1,6 @@
 //! What each pass is worth to each program: added to the base, and taken out of -O3.
 
-use passmap_llvm::{Pass, Pipeline};
+use passmap_llvm::{EditedPipeline, Pass, PipelineEdit};
 use passmap_programs::{Error, Program};
 use passmap_support::Progress;
 use rayon::prelude::*;
@@ -45,8 +45,15 @@ pub fn worth(
     passes: &[Pass],
     progress: &dyn Progress,
 ) -> Result<Vec<ProgramWorth>, Error> {
-    // Printing -O3 and parsing it again loses a few settings, so both sides are built from the print.
-    let study = Study { base, o3: meter.front.opt().standard_pipeline("O3")?, passes, progress };
+    let opt = meter.front.opt();
+    let o3 = opt.steps(&opt.nest("O3")?)?;
+    let without = |pass: &Pass| {
+        let runs = o3.spelt_out().positions().filter(|(_, leaf)| leaf.pass.name == pass.bare_name());
+        let skips = Vec::from_iter(runs.map(|(position, _)| PipelineEdit::Skip(position)));
+        (!skips.is_empty()).then(|| o3.edited(&skips)).transpose()
+    };
+    let passes = passes.iter().map(|pass| Ok((pass, without(pass)?))).collect::<Result<_, Error>>()?;
+    let study = Study { base, o3: o3.edited(&[])?, passes, progress };
     let measure = |program: &Program, timed| {
         let costs = meter.bench(program).map(|bench| study.costs(&bench, timed));
         progress.advance(if costs.is_ok() { 1 } else { study.units() });
@@ -72,8 +79,9 @@ impl Costs {
 
 struct Study<'a> {
     base: &'a str,
-    o3: Pipeline,
-    passes: &'a [Pass],
+    o3: EditedPipeline,
+    /// Each with -O3 without it, if -O3 runs it.
+    passes: Vec<(&'a Pass, Option<EditedPipeline>)>,
     progress: &'a dyn Progress,
 }
 
@@ -83,21 +91,18 @@ impl Study<'_> {
     }
 
     fn costs(&self, bench: &Bench, timed: bool) -> Costs {
-        let measure =
-            |pipeline: &str| if timed { bench.measure_and_time(pipeline) } else { bench.measure(pipeline) };
+        let measure = |pipeline: &str| bench.cost(&EditedPipeline::as_written(pipeline), timed);
         let after_base = |rest: &str| match self.base {
             "" => measure(rest),
             base => measure(&format!("{base},{rest}")),
         };
         let base = measure(self.base);
-        let adaptor = self.passes.iter().find_map(Pass::adaptor).filter(|_| base.is_ok());
-        let (loop_adaptor, o3) = (adaptor.map(after_base), measure(&self.o3.to_string()));
+        let adaptor = self.passes.iter().find_map(|(pass, _)| pass.adaptor()).filter(|_| base.is_ok());
+        let (loop_adaptor, o3) = (adaptor.map(after_base), bench.cost(&self.o3, timed));
         let costs = Costs { base, loop_adaptor, o3, passes: Vec::new() };
-        let of_pass = |pass: &Pass| {
+        let of_pass = |&(pass, ref rest): &(&Pass, Option<EditedPipeline>)| {
             let alone = costs.before(pass).map(|_| after_base(&pass.pipeline));
-            let rest =
-                Some(self.o3.without(pass.bare_name())).filter(|rest| *rest != self.o3 && costs.o3.is_ok());
-            let ablated = rest.map(|rest| measure(&rest.to_string()));
+            let ablated = rest.as_ref().filter(|_| costs.o3.is_ok()).map(|rest| bench.cost(rest, timed));
             self.progress.advance(1);
             PassWorth { pass: pass.clone(), alone, ablated }
         };

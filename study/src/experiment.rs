@@ -59,6 +59,7 @@ impl Experiment {
         let opt = self.toolchain.opt_preferring(version)?;
         tracing::info!(version = opt.toolchain().version(), opt = %opt.toolchain().opt().display(), "found LLVM");
         let passes = opt.passes(self.passes.as_deref())?;
+        let opt = opt.naming(&passes);
         let base = opt.nest(&self.base)?.to_string();
         let programs = self.inputs.programs(progress)?;
         let inputs = programs
@@ -69,6 +70,7 @@ impl Experiment {
             ("how passmap counts instructions", CounterKind::Cachegrind.method().to_owned()),
             ("the build of LLVM", opt.build().to_string()),
             ("the plugins", opt.plugin_digests().iter().map(Digest::to_string).collect()),
+            (AuditedEvidence::PROBED, opt.probe().is_ok().to_string()),
             ("the flags of opt", opt.settings().flags.join(" ")),
             ("the passes", passes.iter().map(|pass| pass.pipeline.as_str()).collect::<Vec<_>>().join(",")),
             ("the base", base.clone()),
@@ -109,6 +111,7 @@ impl Plan {
         let meter = self.experiment.measuring.meter(&front, progress)?;
         let mut evidence = self.study_pairs(&front, progress)?;
         self.observe(&mut evidence, &front, progress);
+        progress.stage("auditing preserved analyses", 1);
         let mut audited = self.find_audit_witnesses(evidence, &front);
         if let Some(meter) = meter {
             before_measuring(&audited)?;
@@ -184,7 +187,9 @@ impl Plan {
             }
         }
         watched.sort_by_key(|&(program, ..)| program);
-        let witnesses = audit::witnesses(opt, &self.in_focus(), &watched, cache);
+        let bases = Vec::from_iter(watched.iter().map(|(program, _, base)| (*program, base)));
+        let mut witnesses = audit::stale_witnesses(opt, &self.in_focus(), &bases, cache);
+        witnesses.extend(audit::witnesses(opt, &self.in_focus(), &watched, cache));
         with_fallbacks(evidence, witnesses)
     }
 

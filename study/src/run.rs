@@ -34,7 +34,7 @@ pub fn make_map(plan: &Plan, output: &Path, progress: &dyn Progress) -> Result<M
     }
     if std::env::var_os("PASSMAP_TIMES").is_some() {
         let seconds = plan.opt.time_in_passes().as_secs_f64();
-        progress.note(&format!("passes took {seconds:.1} s of CPU in workers"));
+        progress.note(&format!("passes took {seconds:.1} s of CPU in the probe"));
     }
     Ok(map)
 }

@@ -7,6 +7,7 @@ mod ending;
 pub mod fallback;
 pub mod files;
 pub mod interrupt;
+pub mod machine;
 pub mod os;
 pub mod process;
 mod progress;

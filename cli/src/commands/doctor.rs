@@ -49,15 +49,9 @@ fn toolchain_checks(opt: &Opt) -> Vec<Check> {
     let others = Toolchain::installed().iter().filter(|other| *other != toolchain).map(Toolchain::version);
     let others = others.collect::<Vec<_>>().join(", ");
     let others = if others.is_empty() { others } else { format!("; --llvm chooses one of {others}") };
-    let workers = match (toolchain.shared_library(), opt.is_resident()) {
-        (Some(library), true) => Ok(library.display().to_string()),
-        (Some(_), false) => {
-            Err("passes will run through `opt`, because of --backend or a flag of `opt`'s own".to_owned())
-        }
-        (None, _) => {
-            Err("passes will run through `opt`; build LLVM with -DLLVM_LINK_LLVM_DYLIB=ON".to_owned())
-        }
-    };
+    let library = toolchain.shared_library().map(|library| library.display().to_string());
+    let library = library.unwrap_or_else(|| "none; the probe does without".to_owned());
+    let probe = opt.probe().map(|library| library.display().to_string()).map_err(ToString::to_string);
     let tool = |name, needed_for| {
         check(
             name,
@@ -71,7 +65,8 @@ fn toolchain_checks(opt: &Opt) -> Vec<Check> {
             "running passes",
             Ok(format!("{}, {}{others}", toolchain.version(), toolchain.opt().display())),
         ),
-        check("libLLVM", "fast maps", workers),
+        check("libLLVM", "nothing", Ok(library)),
+        check("probe", "fast and exact maps and traces", probe),
         tool("clang", "C inputs and the built-in corpus"),
         tool("clang++", "C++ inputs"),
         tool("llc", "measuring"),

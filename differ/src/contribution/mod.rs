@@ -11,8 +11,8 @@
 //! 5. An edit that only follows from another, such as a user's new operand, shares that one's verdict.
 //! 6. A verdict stands only if counting instructions, with no matcher, confirms it (`evidence`, `census`).
 //!
-//! If any edit differs, the steps are repeated with each of `b`'s diffs read as the other suggests (`detour`).
-//! A difference counts only if no such reading does away with it.
+//! Without LLVM's record, two diffs can tell one change in two ways. So the steps are then repeated with each of
+//! `b`'s diffs read as the other suggests (`detour`), and a difference counts only if no such reading does away with it.
 
 mod additions;
 mod census;
@@ -52,7 +52,8 @@ pub fn differences(square: &Square, swapped: Option<&Function>) -> Vec<(Differen
     }
     let counts = Counts::of(square, swapped);
     let mut best = classify(square, &counts);
-    if !best.differences.is_empty() && !square.second.is_empty() && !square.second_after_first.is_empty() {
+    let is_recorded = [square.base, square.after_first, square.after_second, square.after_both].iter().all(|it| it.record().is_some());
+    if !(is_recorded || best.differences.is_empty() || square.second.is_empty() || square.second_after_first.is_empty()) {
         let detours = Detours::of(square);
         let (second, second_after_first) = (&detours.second(), &detours.second_after_first());
         for reading in [Square { second_after_first, ..*square }, Square { second, ..*square }] {

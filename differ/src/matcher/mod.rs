@@ -21,10 +21,13 @@
 //!
 //! A small result is then compared with the few matchings that would make it a single edit (`single`).
 //!
+//! Where LLVM recorded what a pass did, that record takes the place of the anchors (`recorded`).
+//!
 //! Each match makes a bounded number of proposals, so the cost is linear but for sorting. The one
 //! exception, comparing what is left of two blocks, has a budget; past it the result is marked coarse.
 
 mod place;
+mod recorded;
 mod score;
 mod search;
 mod settle;
@@ -37,6 +40,7 @@ use passmap_ir::{BlockId, Function, InstId, mix};
 use rustc_hash::FxHashMap;
 
 use crate::matching::{Matching, Pairing, Precision, Run};
+pub(crate) use recorded::align_recorded;
 pub(crate) use search::unique;
 pub(crate) use settle::entity_votes;
 use side::Side;
@@ -137,7 +141,7 @@ fn attempt(old: &Side, new: &Side, skeleton: &[(BlockId, BlockId)]) -> (Alignmen
     settle::pair_arguments_and_entities(before, after, &mut alignment.matching);
 
     place::place(before, after, &mut alignment);
-    settle::drop_coincidences(old, new, &mut alignment);
+    settle::drop_coincidences(old, new, &mut alignment, |_, _| false);
     (alignment, found.is_disputed)
 }
 

@@ -41,12 +41,19 @@ pub(super) fn search(old: &Side, new: &Side, skeleton: &[(BlockId, BlockId)]) ->
     if old.function.has_body() && new.function.has_body() {
         search.run(skeleton);
     }
-    Found {
-        matching: search.matching,
-        links: search.link_order,
-        precision: search.precision,
-        is_disputed: search.is_disputed,
+    search.found()
+}
+
+/// Matches what `known` leaves of two definitions.
+pub(super) fn search_rest(old: &Side, new: &Side, known: Matching) -> Found {
+    let mut search = Search::new(old, new);
+    for (old, new) in known.blocks.pairs() {
+        search.link(BlockId(old), BlockId(new));
     }
+    known.inst_pairs().for_each(|(old, new)| search.pair(old, new));
+    search.matching = known;
+    search.run(&[]);
+    search.found()
 }
 
 pub(super) struct Search<'a> {
@@ -104,6 +111,11 @@ impl<'a> Search<'a> {
             is_disputed: false,
             scratch: Default::default(),
         }
+    }
+
+    fn found(self) -> Found {
+        let Self { matching, link_order: links, precision, is_disputed, .. } = self;
+        Found { matching, links, precision, is_disputed }
     }
 
     fn run(&mut self, skeleton: &[(BlockId, BlockId)]) {

@@ -18,6 +18,9 @@ pub struct AuditedEvidence {
 }
 
 impl AuditedEvidence {
+    /// The key in [`Evidence::identity`] of [`Map::probed`].
+    pub const PROBED: &str = "whether the probe ran";
+
     pub fn new(evidence: Evidence, witnesses: Vec<MismatchWitness>) -> Self {
         Self { evidence, witnesses, fallbacks: BTreeSet::new() }
     }
@@ -26,6 +29,7 @@ impl AuditedEvidence {
         let mut map = self.evidence.to_map(extraction)?;
         metadata::add_witnesses(&mut map, &self.witnesses);
         map.fallbacks = self.fallbacks.iter().cloned().collect();
+        map.probed = self.evidence.identity.get(Self::PROBED).is_some_and(|value| value == "true");
         Ok(map)
     }
 

@@ -5,14 +5,16 @@
 //! fewer passes are studied. A plugin's pass is watched alone, and so gets the largest sample.
 
 mod sample;
+mod stale;
 mod witness;
 
 use passmap_ir::Module;
 use passmap_llvm::observe::{self, ModuleObservation, Survey};
 use passmap_llvm::{Opt, Pass};
-use passmap_support::{Cache, Digest};
+use passmap_support::{Cache, Digest, machine};
 
 use sample::sample;
+pub use stale::stale_witnesses;
 pub use witness::{MismatchWitness, witnesses};
 
 /// Instructions times passes, for one run of `opt`.
@@ -25,6 +27,7 @@ const FEW_PASSES: usize = 4;
 /// The toolchain's passes, what its analyses need, and its standard pipelines.
 pub fn survey(opt: &Opt, cache: &Cache) -> Survey {
     let key = Digest::of_passmap().with(opt.identity()).and("survey");
+    let cache = &opt.machine_key("survey").map_or_else(|| cache.clone(), |_| machine::cache());
     cache.get(key).unwrap_or_else(|| {
         let survey = observe::survey(opt);
         cache.put(key, &survey);

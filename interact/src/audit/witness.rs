@@ -3,7 +3,7 @@
 //! It comes from the first module, in the order given, on which the finding repeats, so shards agree with
 //! a single run. A function alone is tried first, and then all that was watched.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
 use passmap_differ::{Mark, Options, diff};
@@ -107,17 +107,17 @@ pub fn witnesses(
     found
 }
 
-struct Search<'a> {
-    opt: &'a Opt,
+pub(super) struct Search<'a> {
+    pub opt: &'a Opt,
     /// The passes that were watched one after another, and the place of this one among them.
-    group: &'a [Pass],
-    place: usize,
-    mismatch: Mismatch,
+    pub group: &'a [Pass],
+    pub place: usize,
+    pub mismatch: Mismatch,
 }
 
 /// The part of a witness that holds no path, and so can be cached.
 #[derive(Serialize, Deserialize)]
-struct Shown {
+pub(super) struct Shown {
     function: String,
     size: u64,
     module: String,
@@ -129,7 +129,7 @@ impl Search<'_> {
         &self.group[self.place]
     }
 
-    fn key(&self) -> Digest {
+    pub fn key(&self) -> Digest {
         let pipelines = Vec::from_iter(self.group.iter().map(|pass| pass.pipeline.as_str())).join(",");
         let subject = format!("audit witness {} {:?}", self.place, self.mismatch);
         Digest::of_passmap().with(self.opt.identity_for(&pipelines)).and(pipelines).and(subject)
@@ -149,6 +149,15 @@ impl Search<'_> {
             let steps = earlier.iter().map(|pass| pass.pipeline.as_str()).chain(self.pass().adaptor());
             self.smallest(self.opt.text(sample.as_bytes(), &Vec::from_iter(steps).join(",")).ok()?)
         })
+    }
+
+    /// Tries the smallest of the `functions` that are known to show it alone, and then the whole module.
+    pub fn among(&self, text: String, functions: &BTreeSet<String>) -> Option<Shown> {
+        let module = parse(text.clone()).ok()?;
+        let mut ranked = Vec::from_iter(functions.iter().filter_map(|name| module.function(name)));
+        ranked.sort_by_key(|function| function.instruction_count());
+        let cuts = ranked.iter().take(MOST_CUTS).map(|function| exported(module.extract([function.name()])));
+        cuts.chain([text]).find_map(|text| Some(self.show(text)?.0))
     }
 
     fn smallest(&self, text: String) -> Option<Shown> {
@@ -174,7 +183,7 @@ impl Search<'_> {
         Some((Shown { function, size, module: text, view }, before, functions))
     }
 
-    fn witness(&self, program: &str, Shown { function, size, module, view }: Shown) -> MismatchWitness {
+    pub fn witness(&self, program: &str, Shown { function, size, module, view }: Shown) -> MismatchWitness {
         let pass = self.pass();
         let mut witness = MismatchWitness {
             pass: pass.bare_name().to_owned(),

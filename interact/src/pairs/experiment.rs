@@ -29,7 +29,7 @@ pub fn base_of(opt: &Opt, cache: &Cache, untouched: &[u8], base: &str) -> Result
     let key = opt.identity_for(base).and("base").and(untouched);
     let bitcode = match cache.get_bytes(key) {
         Some(bitcode) => bitcode,
-        None => opt.bitcode(untouched, base).inspect(|bitcode| cache.put_bytes(key, bitcode))?,
+        None => opt.session(untouched).bitcode(base).inspect(|bitcode| cache.put_bytes(key, bitcode))?,
     };
     Ok(bitcode.into())
 }

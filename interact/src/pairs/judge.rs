@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use passmap_differ::{
-    Contribution, Difference, Edit, FunctionDiff, Precision, Square, conflicts, diff_functions, differences,
+    Contribution, Difference, Edit, FunctionDiff, Precision, Square, conflicts, diff_functions, diff_recorded_functions, differences,
 };
-use passmap_ir::Function;
+use passmap_ir::{Function, Record};
 use rustc_hash::FxHashMap;
 
 use super::overlay::{fingerprint, is_same};
@@ -53,7 +53,7 @@ impl Judge {
         if [base, after_second, after_first, after_both].iter().any(Option::is_none) {
             return self.contribution_to_existence(corners);
         }
-        let key = [base, after_second, after_first, after_both, swapped].map(fingerprint);
+        let key = [identity(base), identity(after_second), identity(after_first), identity(after_both), fingerprint(swapped)];
         self.contributions.get_or(key, || Contribution::of(&self.differences(corners).unwrap_or_default()))
     }
 
@@ -61,12 +61,10 @@ impl Judge {
     pub fn differences(&self, corners: Corners) -> Option<Vec<(Difference, Edit)>> {
         let (base, after_second) = (corners.base?, corners.after_second?);
         let (after_first, after_both) = (corners.after_first?, corners.after_both?);
-        let second_after_first = &diff_functions(after_first, after_both);
+        let second_after_first = &diff_recorded_functions(after_first, after_both);
         if matches!(second_after_first.precision, Precision::Coarse { .. }) {
             self.was_coarse.store(true, Ordering::Relaxed);
         }
-        let key = unordered(after_first.fingerprint(), after_both.fingerprint());
-        self.distances.get_or(key, || second_after_first.distance());
         let (first, second) = (&self.diff(base, after_first), &self.diff(base, after_second));
         let square =
             Square { base, after_first, after_second, after_both, first, second, second_after_first };
@@ -78,7 +76,7 @@ impl Judge {
         match (base, left, right) {
             _ if is_same(left, right) || is_same(base, left) || is_same(base, right) => 0,
             (Some(base), Some(left), Some(right)) => {
-                self.conflicts.get_or([base, left, right].map(Function::fingerprint), || {
+                self.conflicts.get_or([base, left, right].map(Some).map(identity), || {
                     conflicts(base, (left, &self.diff(base, left)), (right, &self.diff(base, right))).size
                 })
             }
@@ -119,7 +117,7 @@ impl Judge {
 
     fn diff(&self, base: &Function, changed: &Function) -> Arc<FunctionDiff> {
         let key = [base, changed].map(|function| std::ptr::from_ref(function).addr());
-        self.diffs.get_or(key, || Arc::new(diff_functions(base, changed)))
+        self.diffs.get_or(key, || Arc::new(diff_recorded_functions(base, changed)))
     }
 }
 
@@ -132,6 +130,11 @@ pub fn share(contribution: Contribution, relation: Relation) -> usize {
         Relation::Blocks => contribution.blocked,
         Relation::Conflicts | Relation::OrderMatters | Relation::Meets => 0,
     }
+}
+
+/// Equivalent versions can have come about in different ways, and then their edits differ.
+fn identity(version: Version) -> u128 {
+    fingerprint(version) ^ u128::from(version.and_then(Function::record).map_or(0, Record::digest))
 }
 
 fn unordered(one: u128, other: u128) -> [u128; 2] {

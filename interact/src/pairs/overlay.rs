@@ -77,7 +77,7 @@ pub fn is_same(one: Option<&Function>, other: Option<&Function>) -> bool {
 }
 
 pub fn parse(text: String) -> Result<Module, Fault> {
-    passmap_ir::parse(text).map_err(|error| Fault {
+    passmap_ir::parse_recorded(text).map_err(|error| Fault {
         kind: FaultKind::InvalidIr,
         message: format!("passmap cannot read the IR that LLVM printed: {error}"),
     })

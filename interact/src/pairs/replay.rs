@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use passmap_differ::{Diff, Difference, Options, diff};
+use passmap_differ::{Diff, Difference, Options, diff_functions, diff_recorded, diff_recorded_functions};
 use passmap_ir::Module;
-use passmap_llvm::{BARRIER, Opt, Pass, Session};
+use passmap_llvm::{Analyses, BARRIER, Opt, Pass, Session, SessionStep};
 use passmap_support::shell::quote;
 use serde::{Deserialize, Serialize};
 
@@ -25,10 +25,13 @@ pub struct Claim {
     pub is_fresh: bool,
 }
 
-/// The result of a pipeline, and the name of the file that a witness's commands write it to.
+/// The result of some steps, and the name of the file that a witness's commands write it to.
 #[derive(Clone)]
 struct Stop {
     file: &'static str,
+    steps: Vec<SessionStep>,
+    analyses: Analyses,
+    /// The steps as one pipeline for `opt`.
     pipeline: String,
 }
 
@@ -81,14 +84,16 @@ impl Claim {
         comparison == 0 && self.difference().is_some()
     }
 
-    fn pipeline(&self, steps: &[Option<&str>]) -> String {
-        steps.iter().flatten().copied().collect::<Vec<_>>().join(if self.is_fresh { BARRIER } else { "," })
+    fn stop(&self, file: &'static str, steps: &[Option<&str>]) -> Stop {
+        let (analyses, joint) = if self.is_fresh { (Analyses::Fresh, BARRIER) } else { (Analyses::Kept, ",") };
+        let steps = Vec::from_iter(steps.iter().flatten().copied());
+        Stop { file, steps: steps.iter().map(|&step| SessionStep::Run(step.to_owned())).collect(), analyses, pipeline: steps.join(joint) }
     }
 
     /// The diffs that show it, each with a title.
     fn comparisons(&self) -> Vec<(String, Stop, Stop)> {
         let (a, b) = (&self.first, &self.second);
-        let stop = |file, steps: &[Option<&str>]| Stop { file, pipeline: self.pipeline(steps) };
+        let stop = |file, steps: &[Option<&str>]| self.stop(file, steps);
         let (first, second) = (Some(a.pipeline.as_str()), Some(b.pipeline.as_str()));
         let start = stop("", &[]);
         let second_alone = (format!("{} alone", b.name), start.clone(), stop("second.ll", &[second]));
@@ -177,11 +182,12 @@ impl Replay {
         {
             views.push(if claim.shows_whole_module(index) {
                 let edits =
-                    self.diffs.entry(to.pipeline).or_insert_with(|| diff(before, after, &Options::default()));
+                    self.diffs.entry(to.pipeline).or_insert_with(|| diff_recorded(before, after, &Options::default()));
                 view::of_module(title, before, edits, &claim.function)
             } else {
                 let noted = noted.as_ref().filter(|(comparison, _)| *comparison == index);
-                view::of_function(title, [before, after], &claim.function, noted.map(|(_, noted)| noted))
+                let compare = if claim.relation == Relation::OrderMatters { diff_functions } else { diff_recorded_functions };
+                view::of_function(title, [before, after], compare, &claim.function, noted.map(|(_, noted)| noted))
             });
         }
         views
@@ -189,7 +195,7 @@ impl Replay {
 
     /// The function's instructions before any pass.
     pub fn size(&mut self, function: &str) -> usize {
-        self.result("").and_then(|start| Some(start.function(function)?.instruction_count())).unwrap_or(0)
+        self.result(&Stop { file: "", steps: Vec::new(), analyses: Analyses::Kept, pipeline: String::new() }).and_then(|start| Some(start.function(function)?.instruction_count())).unwrap_or(0)
     }
 
     fn modules(&mut self, claim: &Claim) -> Option<Vec<[Arc<Module>; 2]>> {
@@ -205,17 +211,17 @@ impl Replay {
         }
         comparisons
             .iter()
-            .map(|(_, from, to)| Some([self.result(&from.pipeline)?, self.result(&to.pipeline)?]))
+            .map(|(_, from, to)| Some([self.result(from)?, self.result(to)?]))
             .collect()
     }
 
     fn swapped(&mut self, claim: &Claim) -> Option<Arc<Module>> {
-        self.result(&claim.pipeline(&[Some(&claim.second.pipeline), Some(&claim.first.pipeline)]))
+        self.result(&claim.stop("", &[Some(&claim.second.pipeline), Some(&claim.first.pipeline)]))
     }
 
-    fn result(&mut self, pipeline: &str) -> Option<Arc<Module>> {
+    fn result(&mut self, Stop { steps, analyses, pipeline, .. }: &Stop) -> Option<Arc<Module>> {
         if !self.results.contains_key(pipeline) {
-            let module = self.session.text(pipeline).and_then(parse).ok();
+            let module = self.session.recorded_text(steps, *analyses).and_then(parse).ok();
             self.kept_bytes += module.as_ref().map_or(0, |module| module.text().len());
             self.results.insert(pipeline.to_owned(), module.map(Arc::new));
         }

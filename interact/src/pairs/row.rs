@@ -36,8 +36,8 @@ pub struct Row<'a> {
     world: &'a World<'a>,
     pub first: usize,
     single: &'a Single,
-    /// With the steps that lead to the first pass's result; opened on first use.
-    session: Option<(Session, Vec<SessionStep>)>,
+    /// Opened on first use.
+    session: Option<Session>,
 }
 
 impl<'a> Row<'a> {
@@ -52,14 +52,14 @@ impl<'a> Row<'a> {
         if scope.is_some_and(Scope::is_empty) {
             return Ok((self.cell(second, [None, None])?, None));
         }
-        let (session, start) = self.open()?;
-        let mut steps = start.clone();
+        let session = self.session.get_or_insert_with(|| self.world.session());
+        let mut steps = vec![SessionStep::Run(passes[self.first].pipeline.clone())];
         steps.extend(scope.map(|scope| SessionStep::Focus(scope.iter().cloned().collect())));
         steps.extend(passes[second].adaptor().map(|_| adaptor()));
         steps.push(SessionStep::Run(passes[second].pipeline.clone()));
-        let edits = session.changes(&steps)?;
+        let edits = session.changed_functions(&steps)?;
         steps.push(adaptor());
-        let settled = if has_loop_pass && edits.is_some() { session.changes(&steps)? } else { None };
+        let settled = if has_loop_pass && edits.is_some() { session.changed_functions(&steps)? } else { None };
         let printed = [edits, settled];
         let copy = (self.world.start.instruction_count() > SPILL_FROM).then(|| printed.clone());
         Ok((self.cell(second, printed)?, copy))
@@ -82,19 +82,6 @@ impl<'a> Row<'a> {
 
     fn scope(&self, second: usize) -> Option<&'a Scope> {
         self.single.scope.as_ref().filter(|_| self.world.passes[second].level >= Level::Function)
-    }
-
-    fn open(&mut self) -> Result<&mut (Session, Vec<SessionStep>), Fault> {
-        let (opt, pipeline) = (self.world.opt, &self.world.passes[self.first].pipeline);
-        let opened = match self.session.take() {
-            Some(opened) => opened,
-            // Only `opt` can run a plugin's pass, but workers can go on from its result.
-            None if opt.needs_plugins(pipeline) => {
-                (opt.session(opt.bitcode(&self.world.bitcode, pipeline)?), vec![])
-            }
-            None => (self.world.session(), vec![SessionStep::Run(pipeline.clone())]),
-        };
-        Ok(self.session.insert(opened))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use passmap_differ::{Diff, Edit, Mark, Row, diff_functions, explain, rows_showing};
+use passmap_differ::{Diff, Edit, FunctionDiff, Mark, Row, explain, rows_showing};
 use passmap_ir::{Module, Symbol, SymbolKind};
 use serde::{Deserialize, Serialize};
 
@@ -32,14 +32,14 @@ pub struct Noted {
 }
 
 /// One function, as `passmap diff --function` sees it: one that has lost its body is still there.
-pub fn of_function(title: String, ends: [&Module; 2], name: &str, noted: Option<&Noted>) -> View {
+pub fn of_function(title: String, ends: [&Module; 2], compare: fn(&Symbol, &Symbol) -> FunctionDiff, name: &str, noted: Option<&Noted>) -> View {
     let is_named = |symbol: &&Symbol| symbol.kind() == SymbolKind::Function && symbol.name() == name;
     let versions = ends.map(|module| module.symbols().iter().map(Arc::as_ref).find(is_named));
     let mut view = View { title, ..View::default() };
     let note = noted.map(|noted| noted.note.as_str());
     match versions {
         [Some(before), Some(after)] if before.fingerprint() != after.fingerprint() => {
-            let edits = diff_functions(before, after);
+            let edits = compare(before, after);
             view.distance = edits.distance() as u64;
             view.kinds = kinds_of(&explain(before, after, &edits));
             let wanted = noted.map(|noted| &noted.edits[..]).filter(|edits| !edits.is_empty());

@@ -93,7 +93,7 @@ pub fn find(opt: &Opt, bitcode: &[u8], claims: &[(Claim, &Example)]) -> Found {
 
 /// With the order of use lists, so that passes do just what they did to the bitcode.
 pub fn whole_text(opt: &Opt, bitcode: &[u8]) -> Option<String> {
-    opt.exact_text(bitcode, "").ok()
+    opt.session(bitcode).exact_text("").ok()
 }
 
 /// A name that is safe in any file system and shell, and that changes with the text.

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use passmap_differ::{Options, SymbolDiff, diff};
+use passmap_differ::{Options, SymbolDiff, diff_recorded};
 use passmap_ir::Module;
-use passmap_llvm::{Fault, Opt, Pass, Session, SessionStep};
+use passmap_llvm::{Analyses, Fault, Opt, Pass, Session, SessionStep};
 use rayon::prelude::*;
 
 use super::failure::Cause;
@@ -52,7 +52,7 @@ impl<'a> World<'a> {
         wanted: impl Fn(&Pass) -> bool + Sync,
         with_loops: bool,
     ) -> Result<Self, Fault> {
-        let start = parse(opt.session(Arc::clone(&bitcode)).text("")?)?;
+        let start = parse(opt.session(Arc::clone(&bitcode)).recorded_text(&[], Analyses::Fresh)?)?;
         let mut world = Self { opt, passes, bitcode, start, singles: Vec::new() };
         let chunk = if world.bitcode.len() < LARGE_MODULE { 24 } else { 1 };
         let run_chunk = |chunk: &[Pass]| {
@@ -73,26 +73,24 @@ impl<'a> World<'a> {
     }
 
     fn run_alone(&self, session: &mut Session, pass: &Pass, with_loops: bool) -> Result<Single, Cause> {
-        let (start, run) = (State::new(&self.start), SessionStep::Run(pass.pipeline.clone()));
-        let Some(changes) = session.changes(std::slice::from_ref(&run))? else {
-            return Ok(Single::default());
-        };
-        let first_run = parse(changes.text)?;
-        if changes.untouched.is_empty() && first_run.fingerprint() == self.start.fingerprint() {
-            return Ok(Single::default());
-        }
-        let first_run = start.overlay_to(&first_run, &changes.untouched, None);
-        let settling = with_loops.then(|| session.changes(&[run, adaptor()])).transpose()?.flatten();
-
-        // The second run gives the whole module, for the edits of globals. It starts from another heap, so
-        // a pass that depends on the order of addresses can show it.
-        let after = parse(session.text(&pass.pipeline)?)?;
+        let (start, run) = (State::new(&self.start), [SessionStep::Run(pass.pipeline.clone())]);
+        let Some(first_run) = session.changed_functions(&run)? else { return Ok(Single::default()) };
+        // The whole module is for the edits of globals.
+        let after = parse(session.recorded_text(&run, Analyses::Fresh)?)?;
         let changed = start.overlay_to(&after, &[], None);
-        if fingerprints(&changed) != fingerprints(&first_run) {
+        let is_idle = after.fingerprint() == self.start.fingerprint();
+        let steps = [&run[..], &[adaptor()]].concat();
+        let settling = (with_loops && !is_idle).then(|| session.changed_functions(&steps)).transpose()?.flatten();
+        // A second run, in another process, can show that a pass depends on more than its input.
+        let again = if is_idle { Some(first_run) } else { session.changed_functions(&run)? };
+        if fingerprints(&changed) != fingerprints(&start.overlay_of(again, None)?) {
             return Err(Cause::nondeterministic());
         }
+        if is_idle {
+            return Ok(Single::default());
+        }
         let settled = start.then(&changed).overlay_of(settling, None)?;
-        let edits = diff(&self.start, &after, &Options::default());
+        let edits = diff_recorded(&self.start, &after, &Options::default());
         let is_function = |edited: &&SymbolDiff| changed.contains_key(edited.symbol().name());
         let functions = edits.symbols.iter().filter(is_function);
         let effect = Effect {
@@ -115,11 +113,11 @@ pub fn settle(opt: &Opt, bitcode: &Arc<[u8]>) -> Result<Option<Arc<[u8]>>, Fault
     for _ in 0..ADAPTOR_ROUNDS {
         let current: &Arc<[u8]> = settled.as_ref().unwrap_or(bitcode);
         let mut session = opt.session(Arc::clone(current));
-        let Some(changes) = session.changes(&[adaptor()])? else { break };
+        let Some(changes) = session.changed_functions(&[adaptor()])? else { break };
         if State::new(&parse(session.text("")?)?).overlay_of(Some(changes), None)?.is_empty() {
             break;
         }
-        settled = Some(opt.bitcode(current, Pass::LOOP_ADAPTOR)?.into());
+        settled = Some(session.bitcode(Pass::LOOP_ADAPTOR)?.into());
     }
     Ok(settled)
 }

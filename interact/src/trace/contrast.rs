@@ -26,7 +26,7 @@ pub fn contrast(
     let baseline = trace(baseline.0, baseline.1, module, options, progress)?;
     let extent = Extent::of(candidate.0, module)?;
     let functions = extent.plain_names(&options.functions);
-    let options = Options { exact: baseline.exact, functions, ..options.clone() };
+    let options = Options { functions, ..options.clone() };
     let candidate = trace_at(candidate.0, candidate.1, module, &extent, &options, progress)?;
     let complete = baseline.failure.is_none() && candidate.failure.is_none();
     let divergences = if complete { divergences(&baseline.outline, &candidate.outline) } else { Vec::new() };

@@ -7,9 +7,9 @@ use passmap_ir::{Function, Opcode};
 use passmap_llvm::Level;
 use passmap_support::StoredText;
 
-use super::log::Run;
-use super::record::{Moment, Recording, between};
-use super::{Error, dump};
+use super::Error;
+use super::log::dump;
+use super::record::{Moment, Recording, Run, between};
 
 /// Passes on SCCs that edit no function outside their own.
 const STAY_INSIDE: [&str; 2] = ["inline", "function-attrs"];
@@ -17,6 +17,8 @@ const STAY_INSIDE: [&str; 2] = ["inline", "function-attrs"];
 /// A function through a pipeline. A state is `None` where it is not defined.
 pub(super) struct History<'a> {
     pub start: Option<Arc<Function>>,
+    /// See [`Recording::exact`].
+    pub exact: bool,
     pub steps: Vec<Transition<'a>>,
 }
 
@@ -73,7 +75,7 @@ impl Recording {
             self.snapshots.get(name).into_iter().flatten().map(|(&moment, &text)| (moment, text));
         let (mut since, mut text) = snapshots.next().unwrap_or_default();
         let mut state = self.state(name, text)?;
-        let mut history = History { start: state.clone(), steps: Vec::new() };
+        let mut history = History { start: state.clone(), exact: self.exact, steps: Vec::new() };
         for (moment, next_text) in snapshots {
             if next_text != text {
                 let after = self.state(name, next_text)?;
@@ -93,11 +95,11 @@ impl Recording {
         Ok(history)
     }
 
-    fn state(&self, name: &str, text: Option<StoredText>) -> Result<Option<Arc<Function>>, Error> {
+    pub fn state(&self, name: &str, text: Option<StoredText>) -> Result<Option<Arc<Function>>, Error> {
         let Some(text) = text else { return Ok(None) };
         let module = super::parse(self.texts.get(text)?)?;
         // A function that has only a number gets another in a module of its own.
-        Ok(module.function(name).or(module.functions().next()).cloned())
+        Ok(module.function(name).filter(|_| !super::is_number(name)).or(module.functions().next()).cloned())
     }
 
     /// The runs that changed a function between two snapshots.

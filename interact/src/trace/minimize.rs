@@ -7,20 +7,15 @@
 use std::collections::BTreeSet;
 
 use passmap_llvm::{Element, Fault, FaultKind, Opt, OptSettings, Pipeline, Position};
-use passmap_support::{Progress, Silent};
+use passmap_support::Progress;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::log::Budget;
 use super::plan::Plan;
-use super::steps::{Options, trace_at, unknown_function};
+use super::record::Recording;
+use super::steps::unknown_function;
 use super::{Error, Extent};
-
-/// Past this work, in functions times instructions, a trace costs more than the trials that it saves.
-const MAX_TRACE_WORK: u64 = 10_000_000;
-
-/// What `default<O3>` sets inside its inliner and its first unroller, and does not print.
-const O3_FLAGS: [&str; 3] =
-    ["-inlinedefault-threshold=250", "-locally-hot-callsite-threshold=525", "-unroll-threshold-default=300"];
 
 /// Passes that change no IR themselves, but what later passes know.
 const BOOKKEEPING: [&str; 3] = ["require", "invalidate", "recompute-globalsaa"];
@@ -61,10 +56,9 @@ pub fn minimize(
         });
     }
     let goal = Goal { module, wanted: Wanted::Output(functions, fingerprints(&output, functions)) };
-    let expanded = Plan::new(opt, pipeline)?.expanded;
-    let is_small = extent.within(None, MAX_TRACE_WORK).is_ok();
-    let parts = is_small.then(|| active_parts(opt, pipeline, &expanded, module, &extent)).transpose()?;
-    Ok(search(opt, pipeline, expanded, parts.into_iter().flatten().collect(), &goal, progress))
+    let expanded = opt.spell_out(pipeline)?;
+    let parts = active_parts(opt, pipeline, &expanded, module, &extent)?;
+    search(opt, pipeline, parts, &goal, progress)
 }
 
 /// The shortest pipeline found that fails as this one does; `None` if this one neither crashes nor leaves
@@ -77,33 +71,32 @@ pub fn minimize_failure(
 ) -> Result<Option<Minimized>, Error> {
     let Some(symptom) = symptom(opt, pipeline, module) else { return Ok(None) };
     let goal = Goal { module, wanted: Wanted::Failure(symptom) };
-    Ok(Some(search(opt, pipeline, Plan::new(opt, pipeline)?.expanded, Vec::new(), &goal, progress)))
+    search(opt, pipeline, Vec::new(), &goal, progress).map(Some)
 }
 
-/// Shortens the first of `starts` that meets the goal, or else the whole pipeline, spelt out as `expanded`.
+/// Shortens the first of `starts` that meets the goal, or else the whole pipeline, spelt out.
 fn search(
     opt: &Opt,
     pipeline: &Pipeline,
-    expanded: Pipeline,
     mut starts: Vec<Pipeline>,
     goal: &Goal,
     progress: &dyn Progress,
-) -> Minimized {
-    let original_passes = expanded.leaves().len();
-    starts.push(expanded);
-    let flag_sets: &[&[&str]] =
-        if pipeline.to_string().contains("<O3>") { &[&[], &O3_FLAGS] } else { &[&[]] };
-    for &flags in flag_sets {
+) -> Result<Minimized, Error> {
+    let steps = opt.steps(pipeline)?;
+    let original_passes = steps.spelt_out().leaves().len();
+    starts.push(steps.spelt_out().clone());
+    let stand_ins = Vec::from_iter(steps.flags().iter().map(String::as_str));
+    for flags in [&[][..]].into_iter().chain((!stand_ins.is_empty()).then_some(&stand_ins[..])) {
         let Some(flagged) = with_flags(opt, flags) else { continue };
         let Some(start) = starts.iter().find(|start| goal.is_met(&flagged, start)) else { continue };
         let shortest = goal.shorten(&flagged, start.clone(), progress);
         let flags = goal.needed_flags(opt, flags, &shortest);
         let passes = shortest.leaves().len();
         let pipeline = if passes == 0 { "verify".to_owned() } else { shortest.to_string() };
-        return Minimized { pipeline, flags, passes, original_passes, spelt_out: true };
+        return Ok(Minimized { pipeline, flags, passes, original_passes, spelt_out: true });
     }
     let (pipeline, flags) = (pipeline.to_string(), Vec::new());
-    Minimized { pipeline, flags, passes: original_passes, original_passes, spelt_out: false }
+    Ok(Minimized { pipeline, flags, passes: original_passes, original_passes, spelt_out: false })
 }
 
 /// The passes that changed something, without and with the bookkeeping between them.
@@ -113,12 +106,17 @@ fn active_parts(
     expanded: &Pipeline,
     module: &[u8],
     extent: &Extent,
-) -> Result<[Pipeline; 2], Error> {
-    let trace = trace_at(opt, pipeline, module, extent, &Options::default(), &Silent)?;
-    let active: BTreeSet<Position> = trace.steps.iter().map(|step| Position::new(step.position)).collect();
+) -> Result<Vec<Pipeline>, Error> {
+    // Past this work, a log costs more than the trials that it saves.
+    const LOG_BUDGET: Budget = Budget { exact: 0, most: 10_000_000 };
+    let recording = match Recording::new(opt, &Plan::new(opt, pipeline)?, module, extent, &[], LOG_BUDGET) {
+        Err(Error::TooLarge { .. }) => return Ok(Vec::new()),
+        recording => recording?,
+    };
+    let active: BTreeSet<Position> = recording.changes.values().map(|run| run.place.position).collect();
     let is_bookkeeping = |pass: &Element| BOOKKEEPING.contains(&pass.name.as_str());
     Ok([false, true]
-        .map(|wider| expanded.keeping(|at, pass| active.contains(&at) || wider && is_bookkeeping(pass))))
+        .map(|wider| expanded.keeping(|at, pass| active.contains(&at) || wider && is_bookkeeping(pass))).into())
 }
 
 /// `None` where this LLVM lacks a flag, or the user has set it.

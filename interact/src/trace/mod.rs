@@ -1,19 +1,18 @@
 //! What each step of a pipeline did to each function, and where two runs diverge.
 //!
 //! A pipeline cannot be run a pass at a time: the inliner interleaves its passes over the call graph,
-//! and analyses outlive passes. So `opt` runs it whole, and prints the IR around each pass that changed
-//! it. `plan` ties that log to the pipeline's text, `record` keeps each snapshot of each function, and
-//! `history` turns snapshots into steps.
+//! and analyses outlive passes. So it runs whole, while the probe (`probed`) or else `opt`'s log (`log`) reports
+//! each change. `record` keeps each snapshot of each function, and `history` turns snapshots into steps.
 
 mod contrast;
 mod diverge;
-mod dump;
 mod globals;
 mod history;
 mod log;
 mod minimize;
 mod outline;
 mod plan;
+mod probed;
 mod record;
 mod steps;
 mod undo;
@@ -43,8 +42,8 @@ pub enum Error {
     #[error("LLVM printed IR that passmap cannot read: {0}")]
     Unreadable(passmap_ir::ParseError),
     #[error(
-        "{functions} functions in {instructions} instructions are too many to trace at once, as LLVM \
-         walks the whole module to print each; `passmap trace --function NAME` traces one"
+        "{functions} functions in {instructions} instructions are too many to trace without the probe; \
+         `passmap doctor` says what that lacks, and `passmap trace --function NAME` traces one"
     )]
     TooLarge { functions: u64, instructions: u64 },
     #[error("the module defines no function `{name}`{}", .nearest.as_ref().map(|name| format!("; did you mean `{name}`?")).unwrap_or_default())]
@@ -79,23 +78,18 @@ impl Extent {
         };
         given.iter().map(plain).collect()
     }
-
-    /// Refuses a trace of `watched` functions, or of all, that is more work than `limit`.
-    fn within(&self, watched: Option<usize>, limit: u64) -> Result<(), Error> {
-        let (functions, instructions) = (watched.unwrap_or(self.functions.len()) as u64, self.instructions);
-        if functions * instructions > limit {
-            Err(Error::TooLarge { functions, instructions })
-        } else {
-            Ok(())
-        }
-    }
 }
 
 fn parse(text: impl Into<String>) -> Result<passmap_ir::Module, Error> {
-    passmap_ir::parse(text).map_err(Error::Unreadable)
+    passmap_ir::parse_recorded(text).map_err(Error::Unreadable)
 }
 
-fn stop_message(stop: &log::Stop) -> String {
+/// Whether it is what a symbol without a name goes by.
+fn is_number(name: &str) -> bool {
+    name.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+fn stop_message(stop: &record::Stop) -> String {
     let Some(run) = &stop.during else { return format!("the pipeline failed: {}", stop.fault) };
     let subject = run.functions.first().map(|function| format!(" on `{function}`")).unwrap_or_default();
     format!("`{}` failed{subject}: {}", run.place.pass, stop.fault)

@@ -3,22 +3,26 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use passmap_differ::diff_functions;
+use passmap_differ::diff_recorded_functions;
 use passmap_ir::{Function, Operand, SymbolKind, mix};
 use passmap_llvm::{FaultKind, Level, Opt};
-use passmap_support::{Cache, Digest};
+use passmap_support::{Cache, Digest, fallback};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::globals::is_global;
 use super::history::{Calls, History, Transition};
+use super::log::Budget;
 use super::plan::{Place, Plan};
 use super::record::Recording;
 use super::{Error, Extent, stop_message};
 
-/// The most work, in functions times instructions, that a map spends on tracing one module.
-const MAX_WORK: u64 = 10_000_000;
+/// What a map spends on tracing one module without the probe.
+const LOG_BUDGET: Budget = Budget { exact: 0, most: 10_000_000 };
 
 const HASH_BITS: u32 = 24;
+/// Set in the fingerprint of a function that was seen with its metadata and attributes, which then count.
+const EXACT: u64 = 1 << (2 * HASH_BITS);
 
 /// What one pipeline did to each function of one module.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -77,23 +81,26 @@ pub fn outline(opt: &Opt, module: &[u8], cache: &Cache) -> Result<Outline, Strin
 
 fn compute(opt: &Opt, pipeline: &str, module: &[u8]) -> Result<Outline, Error> {
     let extent = Extent::of(opt, module)?;
-    extent.within(None, MAX_WORK)?;
     let plan = Plan::new(opt, &passmap_llvm::Pipeline::parse(pipeline)?)?;
-    let recording = Recording::new(opt, &plan, module, &extent, false, &[])?;
+    let recording = Recording::new(opt, &plan, module, &extent, &[], LOG_BUDGET)?;
     if let Some(stop) = &recording.stop {
         return Err(Error::Failed { kind: stop.fault.kind, message: stop_message(stop) });
     }
+    if !recording.is_complete {
+        fallback::report("a pass changed code far from its own unit, so the trace of -O3 may give that edit to a later step");
+    }
     let calls = recording.calls()?;
-    let (mut functions, mut runs) = (BTreeMap::new(), Runs::new());
-    for name in recording.snapshots.keys() {
+    let follow = |name: &String| {
         let history = recording.history(name, &calls)?;
         let distances = history.steps.iter().map(|step| match (&step.before, &step.after) {
-            (Some(before), Some(after)) => diff_functions(before, after).distance(),
+            (Some(before), Some(after)) => diff_recorded_functions(before, after).distance(),
             _ => 1,
         });
-        functions.insert(name.clone(), FunctionOutline::new(name, &history, distances, &calls));
-        runs.insert(name.clone(), history.steps.iter().map(|step| step.run.number).collect());
-    }
+        let runs = history.steps.iter().map(|step| step.run.number).collect();
+        Ok(((name.clone(), FunctionOutline::new(name, &history, distances, &calls)), (name.clone(), runs)))
+    };
+    let followed = Vec::from_iter(recording.snapshots.keys()).into_par_iter().map(follow);
+    let (functions, runs) = followed.collect::<Result<Vec<_>, Error>>()?.into_iter().unzip();
     let mut outline = Outline { pipeline: plan.expanded.to_string(), functions };
     outline.mark_other_changes(&recording, runs)?;
     Ok(outline)
@@ -151,7 +158,8 @@ impl Outline {
         Ok(())
     }
 
-    /// Whether the two runs read their functions differently from the start, as two versions of LLVM may.
+    /// Whether the two runs read their functions differently from the start, as two versions of LLVM may, or a
+    /// trace that is exact and one that is not.
     pub(super) fn is_spelt_unlike(&self, other: &Self) -> bool {
         let starts = self
             .functions
@@ -175,13 +183,13 @@ impl FunctionOutline {
                 lap: place.lap,
                 outside: place.level == Level::Cgscc && !step.run.functions.iter().any(|own| own == name),
                 unlisted: (!place.listed).then(|| place.pass.clone()),
-                after: State::of(step.after.as_ref()),
+                after: State::of(step.after.as_ref(), history.exact),
                 distance: distance as u32,
             }
         };
         Self {
             calls: calls.get(name).into_iter().flatten().cloned().collect(),
-            start: State::of(history.start.as_ref()),
+            start: State::of(history.start.as_ref(), history.exact),
             marks: history.steps.iter().zip(distances).map(mark).collect(),
         }
     }
@@ -197,17 +205,17 @@ impl FunctionOutline {
 }
 
 impl State {
-    pub(super) fn of(function: Option<&Arc<Function>>) -> Self {
+    pub(super) fn of(function: Option<&Arc<Function>>, exact: bool) -> Self {
         let cut = |hash: u64| hash >> (u64::BITS - HASH_BITS);
         function.map_or_else(Self::default, |function| Self {
-            fingerprint: cut(structure(function)) << HASH_BITS | cut(function.fingerprint() as u64),
+            fingerprint: if exact { EXACT } else { 0 } | cut(structure(function)) << HASH_BITS | cut(function.fingerprint() as u64),
             size: function.instruction_count() as u32,
         })
     }
 
     /// Whether the two have the same blocks, opcodes and uses, whatever their types, constants and attributes.
     pub(super) fn is_built_like(self, other: Self) -> bool {
-        self.size == other.size && self.fingerprint >> HASH_BITS == other.fingerprint >> HASH_BITS
+        self.size == other.size && ((self.fingerprint ^ other.fingerprint) & !EXACT) >> HASH_BITS == 0
     }
 }
 

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use passmap_differ::{Explanation, Row, SymbolDiff, diff_functions};
+use passmap_differ::{Explanation, Row, SymbolDiff, diff_recorded_functions};
+use passmap_ir::Function;
 use passmap_llvm::{FaultKind, Opt, Pipeline};
 use passmap_support::{Progress, suggest};
 use rayon::prelude::*;
@@ -11,15 +12,13 @@ use serde::{Serialize, Serializer};
 
 use super::globals::is_global;
 use super::history::{Calls, Transition};
-use super::log::Run;
-use super::outline::{FunctionOutline, Outline, State};
+use super::log::Budget;
+use super::outline::{FunctionOutline, Outline};
 use super::plan::Plan;
-use super::record::Recording;
+use super::record::{Recording, Run};
 use super::{Error, Extent, stop_message, undo};
 
-/// Up to this much work, in functions times instructions, `opt` prints the whole module at every step.
-const MAX_EXACT_WORK: u64 = 20_000;
-const MAX_WORK: u64 = 100_000_000;
+const LOG_BUDGET: Budget = Budget { exact: 20_000, most: 100_000_000 };
 
 /// Unchanged lines around each edit.
 const CONTEXT: usize = 2;
@@ -28,7 +27,7 @@ const CONTEXT: usize = 2;
 pub struct Options {
     /// The functions to follow, by their plain names or as the IR spells them; none stands for all.
     pub functions: Vec<String>,
-    /// Insists on [`Trace::exact`], whatever it costs.
+    /// Insists on [`Trace::exact`] without the probe too, whatever it costs.
     pub exact: bool,
     /// Fills [`PassRun::rows`].
     pub rows: bool,
@@ -37,9 +36,10 @@ pub struct Options {
 #[derive(Clone, Debug, Serialize)]
 pub struct Trace {
     pub llvm: String,
+    /// What `opt` was given, its plugins too.
     pub flags: Vec<String>,
     pub pipeline: String,
-    /// Whether the content of metadata and the attributes of calls were seen.
+    /// Whether every change was seen at its own step, those to metadata and to the attributes of calls too.
     pub exact: bool,
     pub distance: usize,
     /// In the order in which they ran.
@@ -134,10 +134,7 @@ pub fn trace(
     progress: &dyn Progress,
 ) -> Result<Trace, Error> {
     let extent = Extent::of(opt, module)?;
-    let watched = (!options.functions.is_empty()).then_some(options.functions.len());
-    extent.within(watched, MAX_WORK)?;
-    let exact = options.exact || extent.within(watched, MAX_EXACT_WORK).is_ok();
-    let options = Options { exact, functions: extent.plain_names(&options.functions), ..options.clone() };
+    let options = Options { functions: extent.plain_names(&options.functions), ..options.clone() };
     trace_at(opt, pipeline, module, &extent, &options, progress).and_then(|trace| {
         // A function that the input lacks may still be made by a pass.
         match options.functions.iter().find(|name| !trace.outline.functions.contains_key(*name)) {
@@ -153,7 +150,7 @@ pub(super) fn unknown_function(name: &str, defined: &[String]) -> Error {
     Error::UnknownFunction { name: name.to_owned(), nearest }
 }
 
-/// As [`trace`], exact only if the options say so, with plain names, and with no limit on size.
+/// As [`trace`], with plain names, which need not be of any function.
 pub(super) fn trace_at(
     opt: &Opt,
     pipeline: &Pipeline,
@@ -164,10 +161,11 @@ pub(super) fn trace_at(
 ) -> Result<Trace, Error> {
     progress.stage("running the pipeline", 1);
     let plan = Plan::new(opt, pipeline)?;
-    let recording = Recording::new(opt, &plan, module, extent, options.exact, &options.functions)?;
+    let budget = if options.exact { Budget { exact: u64::MAX, ..LOG_BUDGET } } else { LOG_BUDGET };
+    let recording = Recording::new(opt, &plan, module, extent, &options.functions, budget)?;
     let calls = recording.calls()?;
     progress.stage("comparing steps", recording.snapshots.len() as u64);
-    let followed = recording.snapshots.par_iter().map(|(name, _)| {
+    let followed = Vec::from_iter(recording.snapshots.keys()).into_par_iter().with_max_len(1).map(|name| {
         let followed = follow(&recording, name, &calls, options);
         progress.advance(1);
         followed.map(|(outline, drafts)| ((name.clone(), outline), drafts))
@@ -183,9 +181,9 @@ pub(super) fn trace_at(
     });
     Ok(Trace {
         llvm: opt.toolchain().version().to_owned(),
-        flags: opt.settings().flags.clone(),
+        flags: opt.arguments(),
         pipeline: pipeline.to_string(),
-        exact: options.exact,
+        exact: recording.exact && recording.is_complete,
         distance: steps.iter().map(|step| step.distance).sum(),
         passes: pass_totals(&plan, &steps),
         length: plan.slots.len(),
@@ -239,8 +237,8 @@ fn follow(
             let with: BTreeSet<&String> = transition.with.iter().map(|run| &run.place.pass).collect();
             draft.step.with = with.into_iter().filter(|pass| **pass != draft.step.pass).cloned().collect();
             draft.step.function = Some(name.to_owned());
-            draft.step.size_before = State::of(transition.before.as_ref()).size;
-            draft.step.size_after = State::of(transition.after.as_ref()).size;
+            draft.step.size_before = size_of(&transition.before);
+            draft.step.size_after = size_of(&transition.after);
             draft.step.undone_by = undoers.into_iter().map(|index| history.steps[index].run.number).collect();
             draft
         });
@@ -248,11 +246,15 @@ fn follow(
     Ok((FunctionOutline::new(name, &history, diffs.iter().map(SymbolDiff::distance), calls), drafts))
 }
 
+fn size_of(function: &Option<Arc<Function>>) -> u32 {
+    function.as_ref().map_or(0, |function| function.instruction_count() as u32)
+}
+
 /// A transition has a function on at least one side.
 fn symbol_diff(transition: &Transition) -> Option<SymbolDiff> {
     Some(match (transition.before.as_ref().map(Arc::clone), transition.after.as_ref().map(Arc::clone)) {
         (Some(before), Some(after)) => {
-            SymbolDiff::Changed { diff: diff_functions(&before, &after), before, after }
+            SymbolDiff::Changed { diff: diff_recorded_functions(&before, &after), before, after }
         }
         (Some(before), None) => SymbolDiff::Removed(before),
         (None, after) => SymbolDiff::Added(after?),

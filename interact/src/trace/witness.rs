@@ -5,11 +5,10 @@ use passmap_llvm::{Level, Opt, Pipeline};
 use serde::Serialize;
 
 use super::diverge::DivergencePoint;
-use super::log::{self, Entry, Watch};
+use super::log::{self, Entry, Route, Watch, dump, from_module_header};
 use super::outline::{Outline, State};
 use super::plan::Plan;
-use super::record::from_module_header;
-use super::{Error, dump};
+use super::Error;
 
 /// Running `pipeline` on `module` repeats the step.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -43,7 +42,7 @@ pub fn witness(
     let (mut latest, mut settled) = (None, false);
     let watch = Watch { whole_module: true, functions: vec![function.to_owned()], passes: Vec::new() };
     let names = Vec::from_iter(candidate.functions.keys().cloned());
-    log::follow(opt, &plan, module, &names, &watch, &mut |entry| {
+    log::follow(opt, &Route::new(opt, &plan), module, &names, &watch, &mut |entry| {
         let (text, is_next) = match entry {
             Entry::Before(run, text) => (text, Some(run.place.position.index()) == next),
             Entry::Start(text) | Entry::After(_, text) | Entry::End(text) => (text, false),
@@ -66,10 +65,10 @@ pub fn witness(
 /// An outline's states are of portable functions or, in an exact trace, of extracted ones.
 fn has_state(text: &str, function: &str, wanted: State) -> Result<bool, Error> {
     let Some(cut) = dump::cut(text).find(|cut| cut.name == function) else { return Ok(false) };
-    let state = |text: String| Ok::<_, Error>(State::of(super::parse(text)?.functions().next()));
-    let portable = state(cut.portable())?;
+    let state = |text: String, exact| Ok::<_, Error>(State::of(super::parse(text)?.functions().next(), exact));
+    let portable = state(cut.portable(), false)?;
     Ok(portable == wanted
-        || portable.size == wanted.size && state(super::parse(text)?.extract([function]))? == wanted)
+        || portable.size == wanted.size && state(super::parse(text)?.extract([function]), true)? == wanted)
 }
 
 fn cut_down(module: &Module, function: &str, pass: &str, level: Level) -> String {

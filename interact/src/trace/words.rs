@@ -16,8 +16,9 @@ impl Trace {
     /// What the trace could not see.
     pub fn caveat(&self) -> Option<&'static str> {
         (!self.exact).then_some(
-            "The module is large, so changes to the content of metadata and to calls' attributes were not \
-             seen; `--exact` sees them, slowly.",
+            "Without the probe, changes to the content of metadata and to calls' attributes are not seen in a large \
+             module; `--exact` sees them, slowly. With it, a pass changed code far from its own unit, and that edit \
+             may stand at a later step.",
         )
     }
 
@@ -52,7 +53,7 @@ impl Contrast {
     }
 
     pub fn caveat(&self) -> Option<&'static str> {
-        let by_structure = "The two versions of LLVM spell the input differently, so only blocks, opcodes and \
+        let by_structure = "The two runs spell the input differently, so only blocks, opcodes and \
                             uses were compared: not types, constants, flags or attributes.";
         self.baseline
             .outline

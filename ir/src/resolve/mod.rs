@@ -83,6 +83,7 @@ pub(crate) fn resolve(
             spelling: raw.spelling,
             fingerprint: body.fingerprint(&mut digest),
             body,
+            record: None,
         })
     });
     Ok(Module {

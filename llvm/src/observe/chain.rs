@@ -4,14 +4,14 @@
 //! that level's `no-op` too, so that what the adaptor asks for next is not charged to it.
 
 use super::Watched;
-use super::log::{self, Cached};
+use super::log::{Cached, Subject};
 use super::window::Window;
 use crate::events::bare_class;
 use crate::{Level, Opt, Pass, PassEvent};
 
 /// With what they need, these are the analyses that passes commonly keep. The first two show what
 /// a pass claims: see [`Window`].
-const PROBES: [&str; 7] = [
+const COMMON_ANALYSES: [&str; 7] = [
     "no-op-function",
     "domfrontier",
     "memoryssa",
@@ -21,57 +21,55 @@ const PROBES: [&str; 7] = [
     "memdep",
 ];
 
-pub(super) struct Chain<'a> {
-    opt: &'a Opt,
-    module: &'a [u8],
+pub(super) struct Chain {
     warm: bool,
     flags: Vec<String>,
 }
 
-impl<'a> Chain<'a> {
+impl Chain {
     /// Each pass starts with no analysis cached.
-    pub fn cold(opt: &'a Opt, module: &'a [u8]) -> Self {
-        Self { opt, module, warm: false, flags: Vec::new() }
+    pub fn cold() -> Self {
+        Self { warm: false, flags: Vec::new() }
     }
 
-    /// Each pass starts with the probes cached, and its changes are printed.
-    pub fn warm(opt: &'a Opt, module: &'a [u8], known: &[Watched]) -> Self {
+    /// Each pass starts with the common analyses cached, and its changes are printed.
+    pub fn warm(opt: &Opt, known: &[Watched]) -> Self {
         let mut flags = vec!["-print-changed=quiet".to_owned(), "-print-before-changed".to_owned()];
-        // The filter saves printing around every probe. It goes by class in LLVM 14 and by name
+        // The filter saves printing around every `require`. It goes by class in LLVM 14 and by name
         // later, when it cannot match a plugin's pass.
         if known.iter().all(|pass| opt.catalog().passes_named(&pass.name).next().is_some()) {
             let names =
                 known.iter().flat_map(|pass| [Some(pass.name.as_str()), pass.class.as_deref()]).flatten();
             flags.push(format!("-filter-passes={}", names.collect::<Vec<_>>().join(",")));
         }
-        Self { opt, module, warm: true, flags }
+        Self { warm: true, flags }
     }
 
     /// One result for each pass. After a crash the remaining passes start over on the module.
-    pub fn run(&self, passes: &[Pass]) -> Vec<Watched> {
+    pub fn run(&self, subject: &mut Subject, passes: &[Pass]) -> Vec<Watched> {
         let blank = |pass: &Pass| Watched {
             name: pass.bare_name().to_owned(),
             level: pass.level.name().to_owned(),
             ..Watched::default()
         };
         let mut watched: Vec<Watched> = passes.iter().map(blank).collect();
-        self.fill(passes, &mut watched);
+        self.fill(subject, passes, &mut watched);
         watched
     }
 
-    fn fill(&self, passes: &[Pass], watched: &mut [Watched]) {
+    fn fill(&self, subject: &mut Subject, passes: &[Pass], watched: &mut [Watched]) {
         if passes.is_empty() {
             return;
         }
         let steps: Vec<String> = passes.iter().map(|pass| self.step(pass)).collect();
-        let (events, succeeded) = log::record(self.opt, &steps.join(","), &self.flags, self.module);
+        let (events, succeeded) = subject.record(&steps.join(","), self.warm.then_some(&self.flags));
         let marks = self.read(&events, passes, watched);
         let resume = match marks {
             _ if succeeded => return,
             // Nothing ran, so some pass does not parse.
             0 if passes.len() > 1 => {
                 let half = passes.len() / 2;
-                self.fill(&passes[..half], &mut watched[..half]);
+                self.fill(subject, &passes[..half], &mut watched[..half]);
                 half
             }
             // In a set-up, the fault lies with what an earlier pass left behind.
@@ -79,16 +77,16 @@ impl<'a> Chain<'a> {
             _ => marks / 2 + 1,
         };
         let resume = resume.min(passes.len());
-        self.fill(&passes[resume..], &mut watched[resume..]);
+        self.fill(subject, &passes[resume..], &mut watched[resume..]);
     }
 
     fn step(&self, pass: &Pass) -> String {
-        let probes = PROBES.map(|name| format!("require<{name}>")).join(",");
+        let required = COMMON_ANALYSES.map(|name| format!("require<{name}>")).join(",");
         let set_up = match pass.level {
             _ if !self.warm => "invalidate<all>".to_owned(),
-            Level::Module => format!("require<callgraph>,require<lcg>,function({probes})"),
-            Level::Loop => format!("function(loop-simplify,lcssa,{probes})"),
-            _ => format!("function({probes})"),
+            Level::Module => format!("require<callgraph>,require<lcg>,function({required})"),
+            Level::Loop => format!("function(loop-simplify,lcssa,{required})"),
+            _ => format!("function({required})"),
         };
         let marked = match (pass.level, pass.pipeline.strip_suffix(')')) {
             (Level::Module, _) | (_, None) => pass.pipeline.clone(),
@@ -109,7 +107,7 @@ impl<'a> Chain<'a> {
                 break;
             };
             let began = match event {
-                PassEvent::Began { class, unit } => Some((bare_class(class), unit)),
+                PassEvent::Began { class, unit, .. } => Some((bare_class(class), unit)),
                 _ => None,
             };
             match (began, &mut window) {

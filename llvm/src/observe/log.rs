@@ -1,21 +1,52 @@
-//! Runs `opt` for its events, and follows which analyses are cached.
+//! Runs pipelines for their events, and follows which analyses are cached.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::process::Command;
 
 use passmap_support::process::{self, Finished};
 
-use crate::events::MODULE_UNIT;
-use crate::{Opt, PassEvent};
+use crate::events::{MODULE_UNIT, Watch, WatchEnd};
+use crate::{Opt, PassEvent, Session};
 
-/// Runs a pipeline, and returns its events and whether it came to its end.
-pub(super) fn record(opt: &Opt, pipeline: &str, flags: &[String], module: &[u8]) -> (Vec<PassEvent>, bool) {
-    let mut command = opt.command();
-    // Debug info affects no analysis, and would have to be numbered for every dump.
-    command.arg("-strip-debug");
-    command.args(["-disable-output", "-disable-verify", "-debug-pass-manager"]).args(flags);
-    command.arg(format!("-passes={pipeline}"));
-    run(opt, command, module).map(|run| (PassEvent::all_of(&run), run.succeeded())).unwrap_or_default()
+/// A module whose runs are watched, without its debug info, which affects no analysis.
+pub(super) struct Subject<'a> {
+    opt: &'a Opt,
+    module: &'a [u8],
+    session: Session,
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(opt: &'a Opt, module: &'a [u8]) -> Self {
+        Self { opt, module, session: opt.session(module) }
+    }
+
+    /// Runs a pipeline, and returns its events and whether it came to its end. With `dumps`, which are the flags
+    /// that make `opt` print them, each change is a [`PassEvent::Before`] and a [`PassEvent::Changed`].
+    pub fn record(&mut self, pipeline: &str, dumps: Option<&[String]>) -> (Vec<PassEvent>, bool) {
+        let functions = dumps.is_none().then_some(&[][..]);
+        let watch = Watch { pipeline, functions, analyses: true, strips_debug_info: true, length: None };
+        let (mut events, mut latest) = (Vec::new(), BTreeMap::new());
+        let end = self.session.watch(&watch, &mut |event| match event {
+            PassEvent::Symbol { name, ir, .. } => {
+                let before = latest.insert(name, ir.clone()).unwrap_or_default();
+                if !events.is_empty() {
+                    events.extend([PassEvent::Before { ir: before }, PassEvent::Changed { ir }]);
+                }
+            }
+            event => events.push(event),
+        });
+        match end {
+            Ok(None) => self.read_log(pipeline, dumps.unwrap_or_default()),
+            end => (events, matches!(end, Ok(Some(WatchEnd::Finished { .. })))),
+        }
+    }
+
+    fn read_log(&self, pipeline: &str, flags: &[String]) -> (Vec<PassEvent>, bool) {
+        let mut command = self.opt.command();
+        command.args(["-strip-debug", "-disable-output", "-disable-verify", "-debug-pass-manager"]).args(flags);
+        command.arg(format!("-passes={pipeline}"));
+        run(self.opt, command, self.module).map(|run| (PassEvent::all_of(&run), run.succeeded())).unwrap_or_default()
+    }
 }
 
 /// Runs `opt` in a scratch folder, since some passes write files, such as `dot-cfg`.

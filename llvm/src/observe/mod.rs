@@ -1,6 +1,6 @@
-//! Watches what passes really do with analyses, through `opt -debug-pass-manager`.
+//! Watches what passes really do with analyses.
 //!
-//! The log names an analysis only when it is computed or dropped. So each pass is run twice: with
+//! LLVM names an analysis only when it is computed or dropped. So each pass is run twice: with
 //! nothing cached, to see what it asks for, and with the common analyses cached, to see which
 //! survive. Many passes share one run of `opt`, one after another, with `no-op` passes as marks
 //! between them. Analyses go by their classes here, as in the log.
@@ -9,6 +9,7 @@ mod chain;
 mod log;
 mod repeat;
 mod shape;
+mod stale;
 mod window;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -18,7 +19,9 @@ use serde::{Deserialize, Serialize};
 use crate::events::bare_class;
 use crate::{Leaf, Level, Opt, Pass, PassEvent};
 use chain::Chain;
+use log::Subject;
 pub use repeat::{Mismatch, Repeated};
+pub use stale::{Checked, stale};
 
 /// Analyses that depend on the CFG alone, in every supported version.
 pub const CFG_ANALYSES: [&str; 7] =
@@ -123,18 +126,18 @@ pub fn survey(opt: &Opt) -> Survey {
         };
         Pass { name: name.to_owned(), text, level, pipeline }
     };
-    let probes: Vec<Pass> = entries
+    let requests: Vec<Pass> = entries
         .iter()
         .filter(|entry| entry.analysis)
         .map(|entry| require(&entry.name, entry.level))
         .collect();
-    let chain = Chain::cold(opt, SPECIMEN.as_bytes());
-    let mut seen = chain.run(&probes);
-    // Some results, such as the profile summary, outlive `invalidate<all>`, so an earlier probe may
+    let (chain, subject) = (Chain::cold(), &mut Subject::new(opt, SPECIMEN.as_bytes()));
+    let mut seen = chain.run(subject, &requests);
+    // Some results, such as the profile summary, outlive `invalidate<all>`, so an earlier request may
     // have left them cached.
-    for (probe, seen) in probes.iter().zip(&mut seen) {
+    for (request, seen) in requests.iter().zip(&mut seen) {
         if seen.requests.iter().all(Vec::is_empty) {
-            *seen = chain.run(std::slice::from_ref(probe)).remove(0);
+            *seen = chain.run(subject, std::slice::from_ref(request)).remove(0);
         }
     }
     let mut seen = seen.into_iter();
@@ -151,8 +154,9 @@ pub fn survey(opt: &Opt) -> Survey {
 /// Watches the passes, one after another, on bitcode or text. One that crashes costs only its own result.
 pub fn watch(opt: &Opt, passes: &[Pass], module: &[u8]) -> Vec<Watched> {
     let passes: Vec<Pass> = passes.iter().filter(|pass| !pass.name.starts_with("no-op-")).cloned().collect();
-    let mut watched = Chain::cold(opt, module).run(&passes);
-    let warm = Chain::warm(opt, module, &watched).run(&passes);
+    let subject = &mut Subject::new(opt, module);
+    let mut watched = Chain::cold().run(subject, &passes);
+    let warm = Chain::warm(opt, &watched).run(subject, &passes);
     for (watched, warm) in watched.iter_mut().zip(&warm) {
         watched.add(warm);
     }
@@ -161,7 +165,7 @@ pub fn watch(opt: &Opt, passes: &[Pass], module: &[u8]) -> Vec<Watched> {
 
 /// See [`ModuleObservation::recomputations`]. If -O3 crashes, what came before counts.
 pub fn recomputations(opt: &Opt, module: &[u8]) -> BTreeMap<String, BTreeMap<String, u64>> {
-    let (events, _) = log::record(opt, "default<O3>", &[], module);
+    let (events, _) = Subject::new(opt, module).record("default<O3>", None);
     let mut counts: BTreeMap<String, BTreeMap<String, u64>> = BTreeMap::new();
     let mut cached = log::Cached::default();
     let mut dropped_by = BTreeMap::new();

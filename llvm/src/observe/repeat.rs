@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::shape::{self, Change};
 use super::window::{SHOWS_ALL, SHOWS_CFG};
-use super::{Watched, log};
+use super::{Checked, Watched, log, stale};
 use crate::{Opt, Pass, PassEvent};
 
 /// How what a pass preserves can disagree with what it changed.
@@ -20,6 +20,7 @@ pub enum Mismatch {
     PreservesChangedCfg,
     PreservesAllAfterChange,
     InvalidatesUnchangedCfg,
+    Stale(Checked),
 }
 
 /// A run in which a mismatch showed.
@@ -34,7 +35,7 @@ pub struct Repeated {
 
 impl Mismatch {
     pub const ALL: &[Self] =
-        &[Self::PreservesChangedCfg, Self::PreservesAllAfterChange, Self::InvalidatesUnchangedCfg];
+        &[Self::PreservesChangedCfg, Self::PreservesAllAfterChange, Self::InvalidatesUnchangedCfg, Self::Stale(Checked::DominatorTree), Self::Stale(Checked::PostDominatorTree), Self::Stale(Checked::Loops), Self::Stale(Checked::MemorySsa), Self::Stale(Checked::TripCounts), Self::Stale(Checked::BranchProbabilities), Self::Stale(Checked::BlockFrequencies)];
 
     /// Saved files hold it, so it must not change.
     pub fn name(self) -> &'static str {
@@ -42,6 +43,7 @@ impl Mismatch {
             Self::PreservesChangedCfg => "preserves_changed_cfg",
             Self::PreservesAllAfterChange => "preserves_all_after_change",
             Self::InvalidatesUnchangedCfg => "invalidates_unchanged_cfg",
+            Self::Stale(analysis) => analysis.saved_name(),
         }
     }
 
@@ -53,11 +55,16 @@ impl Mismatch {
             Self::InvalidatesUnchangedCfg => {
                 pass.changed > 0 && pass.cfg_changed == 0 && pass.cfg_dropped > 0 && pass.level != "loop"
             }
+            Self::Stale(_) => false,
         }
     }
 
     /// Runs the pass on the text of a module; `None` if that fails, or the mismatch does not show.
     pub fn repeat(self, opt: &Opt, pass: &Pass, module: &str) -> Option<Repeated> {
+        if let Self::Stale(analysis) = self {
+            let functions = stale(&mut opt.session(module.as_bytes()), pass)?.remove(&analysis)?;
+            return Some(Repeated { after: analysis.confirm(opt, pass, module)?, functions });
+        }
         let mut command = opt.command();
         command.args([&format!("-passes={}", self.pipeline(pass)), "-S", "-debug-pass-manager"]);
         let run = log::run(opt, command, module.as_bytes()).filter(|run| run.succeeded())?;
@@ -76,15 +83,18 @@ impl Mismatch {
             match self {
                 Self::PreservesChangedCfg => runs == 1 && change == Change::Cfg,
                 Self::PreservesAllAfterChange => runs == 1 && change >= Change::Code,
-                Self::InvalidatesUnchangedCfg => runs > 1 && changes.values().all(|&any| any < Change::Cfg),
+                _ => runs > 1 && changes.values().all(|&any| any < Change::Cfg),
             }
         };
         let functions = BTreeSet::from_iter(runs.into_iter().filter(shows).map(|(name, _)| name.to_owned()));
         (!functions.is_empty()).then_some(Repeated { after, functions })
     }
 
-    /// The shell command of [`Self::repeat`]. It prints a line each time that the analysis is computed.
+    /// The shell command of [`Self::repeat`]. [`Self::explanation`] says what it prints.
     pub fn shell_text(self, opt: &Opt, pass: &Pass, input: &str, output: &str) -> String {
+        if let Self::Stale(analysis) = self {
+            return analysis.shell_text(opt, pass, input, output);
+        }
         let line = shell::quote(&format!("Running analysis: {}", self.analysis().1));
         let run = opt.shell_text(&self.pipeline(pass), input, output);
         format!("{run} -debug-pass-manager 2>&1 | grep {line}")
@@ -105,6 +115,10 @@ impl Mismatch {
                 "The first command requires `domfrontier`, which depends on the CFG alone, before the pass and after \
                  it. It is computed twice for the function, though the CFG is the same."
             }
+            Self::Stale(_) => {
+                "The first command prints the analysis after the pass twice: as the pass left it cached, and computed \
+                 afresh. The two differ, or `opt` crashes on the first."
+            }
         }
     }
 
@@ -112,7 +126,7 @@ impl Mismatch {
     fn analysis(self) -> (&'static str, &'static str) {
         match self {
             Self::PreservesAllAfterChange => ("no-op-function", SHOWS_ALL),
-            Self::PreservesChangedCfg | Self::InvalidatesUnchangedCfg => ("domfrontier", SHOWS_CFG),
+            _ => ("domfrontier", SHOWS_CFG),
         }
     }
 

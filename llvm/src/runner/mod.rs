@@ -2,15 +2,17 @@
 //! asks which it has.
 
 mod plain;
-mod resident;
+mod probed;
 
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::time::Duration;
 
 pub(crate) use plain::PlainOpt;
-pub(crate) use resident::Resident;
+pub(crate) use probed::Probed;
 
-use crate::Fault;
+use crate::events::{Watch, WatchEnd};
+pub(crate) use crate::probe::protocol::Form;
+use crate::{EditedPipeline, Fault, PassEvent};
 
 /// Drops every analysis. With this between all steps, it makes no difference whether they run in one
 /// pass manager or in several, so a session can resume from any step and still agree with `opt`.
@@ -26,38 +28,68 @@ pub enum SessionStep {
     Focus(Vec<String>),
 }
 
+/// Which analyses a step starts with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Analyses {
+    Fresh,
+    /// Those that the step before it left, as in one `opt -passes=`.
+    Kept,
+}
+
 /// The module after a step that may have changed it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Changes {
     pub text: String,
-    /// Definitions that are as before the step, and that `text` only declares.
+    /// Definitions that are as before the step, and that `text` need not define.
     pub untouched: Vec<String>,
 }
 
 /// The IR instructions of each definition, debug intrinsics apart.
 pub type Sizes = Vec<(String, u64)>;
 
-/// Runs steps on one module. Every call starts from the module as it was given, and every runner gives the
+/// One pipeline of a call.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Stage<'a> {
+    pub pipeline: &'a str,
+    pub focus: Option<&'a [String]>,
+    /// What the next stage starts with.
+    pub leaves: Analyses,
+}
+
+/// Runs stages on one module. Every call starts from the module as it was given, and every runner gives the
 /// same IR. An answer of `None` means that this runner cannot serve the call, and another should.
 pub(crate) trait Runner: Send + Sync + UnwindSafe + RefUnwindSafe {
-    fn text(&mut self, steps: &[SessionStep]) -> Answer<String>;
+    fn print(&mut self, stages: &[Stage], form: Form) -> Answer<Vec<u8>>;
 
-    fn bitcode(&mut self, steps: &[SessionStep]) -> Answer<Vec<u8>>;
+    fn sizes(&mut self, stages: &[Stage]) -> Answer<Sizes>;
 
-    fn sizes(&mut self, steps: &[SessionStep]) -> Answer<Sizes>;
-
-    /// What the last step did; the inner `None` if it surely did nothing.
-    fn changes(&mut self, steps: &[SessionStep]) -> Answer<Option<Changes>>;
+    /// The definitions that the last stage touched; the inner `None` if it surely did nothing.
+    fn changes(&mut self, stages: &[Stage]) -> Answer<Option<Changes>>;
 
     /// The text, and the time of the passes without that of reading and printing.
-    fn timed_text(&mut self, steps: &[SessionStep]) -> Answer<(String, Duration)>;
+    fn timed_text(&mut self, pipeline: &EditedPipeline) -> Answer<(String, Duration)>;
+
+    fn watch(&mut self, watch: &Watch, visit: &mut dyn FnMut(PassEvent)) -> Answer<WatchEnd>;
+
+    /// Each function that `pass` changes, with the name of each analysis of it that the pass leaves stale.
+    fn stale_analyses(&mut self, set_up: &[Stage], pass: &str) -> Answer<Vec<(String, String)>>;
 }
 
 pub(crate) type Answer<T> = Result<Option<T>, Fault>;
 
-fn pipelines(steps: &[SessionStep]) -> impl Iterator<Item = &str> {
-    steps.iter().filter_map(|step| match step {
-        SessionStep::Run(pipeline) => Some(pipeline.as_str()),
-        SessionStep::Focus(_) => None,
-    })
+impl<'a> Stage<'a> {
+    pub fn all_of(steps: &'a [SessionStep], leaves: Analyses) -> Vec<Self> {
+        let mut focus = None;
+        let stage = |step: &'a SessionStep| match step {
+            SessionStep::Run(pipeline) => Some(Self { pipeline, focus, leaves }),
+            SessionStep::Focus(functions) => focus.replace(functions.as_slice()).and(None),
+        };
+        steps.iter().filter_map(stage).collect()
+    }
+
+    /// No stage if the pipeline is empty.
+    pub fn whole(pipeline: &'a str) -> Vec<Self> {
+        Vec::from_iter((!pipeline.is_empty()).then_some(Self { pipeline, focus: None, leaves: Analyses::Fresh }))
+    }
 }

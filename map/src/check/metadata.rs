@@ -109,7 +109,9 @@ fn audit(ledger: &mut Ledger) {
     for (map, other, is_new) in [(new, old, true), (old, new, false)] {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for finding in false_preserves(map) {
-            let is_known = false_preserves(other)
+            // Only the probe finds which analysis is stale.
+            let is_known = finding.analysis.is_some() && !other.probed
+                || false_preserves(other)
                 .any(|it| (&it.pass, &it.analysis) == (&finding.pass, &finding.analysis));
             if !is_known && ledger.new.passes.contains_key(finding.pass.as_str()) {
                 groups

@@ -13,6 +13,7 @@ use std::fs;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
+use passmap_llvm::EditedPipeline;
 use passmap_programs::{Compiled, Program};
 use passmap_support::Digest;
 use serde::{Deserialize, Serialize};
@@ -67,12 +68,12 @@ impl Meter {
 impl Bench<'_> {
     /// What the program costs after a nested pipeline, which may be empty, has run on each module.
     pub fn measure(&self, pipeline: &str) -> Result<Cost, Problem> {
-        self.cost(pipeline, false)
+        self.cost(&EditedPipeline::as_written(pipeline), false)
     }
 
     /// As [`Self::measure`], with the wall time. Nothing else should run meanwhile.
     pub fn measure_and_time(&self, pipeline: &str) -> Result<Cost, Problem> {
-        self.cost(pipeline, true)
+        self.cost(&EditedPipeline::as_written(pipeline), true)
     }
 
     /// Checks and counts the program made of `modules`: bitcode or text for each of its own, in order.
@@ -81,7 +82,7 @@ impl Bench<'_> {
         Ok(self.sample(&objects.collect::<Result<Vec<_>, _>>()?)?.count)
     }
 
-    fn cost(&self, pipeline: &str, timed: bool) -> Result<Cost, Problem> {
+    pub(crate) fn cost(&self, pipeline: &EditedPipeline, timed: bool) -> Result<Cost, Problem> {
         let measure = || {
             let builds =
                 self.setup.modules.iter().map(|module| optimise::build(self.setup.meter, module, pipeline));

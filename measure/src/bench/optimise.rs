@@ -1,8 +1,9 @@
 //! Takes one module through a pipeline and `llc`.
 //!
-//! The IR goes from one to the other as text. Bitcode from `opt` carries the order of use lists and
-//! bitcode from a worker does not, which would show as a speedup between equal modules.
+//! The IR goes from one to the other as text. Bitcode carries the order of use lists, which would show as a
+//! speedup between equal modules.
 
+use passmap_llvm::EditedPipeline;
 use passmap_programs::Compiled;
 use passmap_support::Digest;
 use serde::{Deserialize, Serialize};
@@ -21,15 +22,15 @@ pub(super) struct Optimised {
 pub(super) fn build(
     meter: &Meter,
     module: &Compiled,
-    pipeline: &str,
+    pipeline: &EditedPipeline,
 ) -> Result<(Optimised, Object), Problem> {
     let (opt, cache) = (meter.front.opt(), meter.front.cache());
-    let key = opt.identity_for(pipeline).and(&module.bitcode).and("optimised for measuring");
+    let key = pipeline.identity(opt).and(&module.bitcode).and("optimised for measuring");
     let known = |optimised: Optimised| Some((optimised, meter.codegen.known_object(optimised.text)?));
     if let Some(built) = cache.get(key).and_then(known) {
         return Ok(built);
     }
-    let (text, time) = opt.session(&module.bitcode[..]).timed_text(pipeline)?;
+    let (text, time) = opt.session(&module.bitcode[..]).edited_text(pipeline)?;
     let text = text
         .strip_prefix("; ModuleID")
         .and_then(|rest| rest.split_once('\n'))

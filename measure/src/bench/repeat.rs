@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use passmap_llvm::EditedPipeline;
 use passmap_programs::Content;
 use passmap_support::shell::{quote, quote_path, shell_text};
 
@@ -11,7 +12,7 @@ use crate::launcher::ENVIRONMENT;
 
 impl Setup<'_> {
     /// They run the program unoptimised and, given a pipeline, after it; the last one shows the difference.
-    pub(super) fn commands(&self, pipeline: Option<&str>) -> Vec<String> {
+    pub(super) fn commands(&self, pipeline: Option<&EditedPipeline>) -> Vec<String> {
         let mut commands = vec![r#"cd "$(mktemp -d)""#.to_owned()];
         for (index, module) in self.modules.iter().enumerate() {
             let [bitcode, text] = ["bc", "ll"].map(|extension| format!("{index}.{extension}"));
@@ -19,7 +20,7 @@ impl Setup<'_> {
             commands.push(module.shell_text(&bitcode));
             commands.push(shell_text(unoptimised_compiler(self.meter).args([&bitcode, "-o", &plain])));
             if let Some(pipeline) = pipeline {
-                commands.push(self.meter.front.opt().shell_text(pipeline, &bitcode, &text));
+                commands.push(self.meter.front.opt().edited_shell_text(pipeline, &bitcode, &text));
                 commands.push(shell_text(self.meter.codegen.command().args([&text, "-o", &optimised])));
             }
         }

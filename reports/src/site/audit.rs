@@ -74,7 +74,7 @@ pub fn sentence(map: &Map, finding: &AuditFinding) -> Markup {
 }
 
 fn witness_of<'a>(map: &'a Map, finding: &AuditFinding) -> Option<&'a AuditWitness> {
-    map.audit_witnesses.iter().find(|found| (found.kind, &found.pass) == (finding.kind, &finding.pass))
+    map.audit_witnesses.iter().find(|found| (found.kind, &found.pass, &found.analysis) == (finding.kind, &finding.pass, &finding.analysis))
 }
 
 fn heading(title: &str, items: usize) -> Markup {

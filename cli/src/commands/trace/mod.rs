@@ -37,7 +37,7 @@ pub struct Args {
     /// Show the edits of each step
     #[arg(long)]
     diff: bool,
-    /// See changes to metadata and to calls' attributes in a large module too, which is slow
+    /// Without the probe, see changes to metadata and to calls' attributes in a large module too, which is slow
     #[arg(long)]
     exact: bool,
     /// Print the shortest pipeline found that gives equivalent output, or that fails in the same way

@@ -7,14 +7,14 @@
 use std::collections::BTreeSet;
 
 /// A definition in a dump.
-pub(super) struct Cut<'a> {
+pub(in crate::trace) struct Cut<'a> {
     pub name: String,
     attributes: &'a str,
     text: &'a str,
 }
 
 /// The definitions in a dump of a module, an SCC or a function. A dump of a loop has none.
-pub(super) fn cut(dump: &str) -> impl Iterator<Item = Cut<'_>> {
+pub(in crate::trace) fn cut(dump: &str) -> impl Iterator<Item = Cut<'_>> {
     let mut from = 0;
     std::iter::from_fn(move || {
         let start = match from {
@@ -39,7 +39,7 @@ impl Cut<'_> {
 }
 
 /// The names after each `@`, without quotes or escapes.
-pub(super) fn globals(text: &str) -> impl Iterator<Item = String> {
+pub(in crate::trace) fn globals(text: &str) -> impl Iterator<Item = String> {
     text.match_indices('@').map(|(at, _)| {
         let rest = &text[at + 1..];
         match rest.strip_prefix('"') {
@@ -49,7 +49,7 @@ pub(super) fn globals(text: &str) -> impl Iterator<Item = String> {
     })
 }
 
-pub(super) fn mentioned(text: &str) -> BTreeSet<String> {
+pub(in crate::trace) fn mentioned(text: &str) -> BTreeSet<String> {
     globals(text).collect()
 }
 

@@ -1,4 +1,9 @@
-//! Runs `opt -print-changed -debug-pass-manager` and ties its events to the pipeline.
+//! Runs `opt -print-changed -debug-pass-manager` and ties its events to the pipeline: for a trace without the
+//! probe, and for the whole module at one step.
+
+mod cursor;
+pub(super) mod dump;
+mod recorder;
 
 use std::fs::File;
 use std::io::{self, BufReader, Seek};
@@ -7,7 +12,10 @@ use passmap_llvm::events::PassEvents;
 use passmap_llvm::{Fault, Level, Opt, PassEvent};
 use passmap_support::process::{self, Finished, Limits};
 
-use super::plan::{self, Cursor, Place, Plan};
+use super::record::{Run, Stop};
+use cursor::Cursor;
+pub(super) use cursor::Route;
+pub(super) use recorder::{Budget, from_module_header};
 
 /// Printing the IR around every pass takes this many times the limit for a plain run.
 const TIME_FACTOR: u32 = 10;
@@ -27,17 +35,6 @@ pub(super) struct Watch {
     pub passes: Vec<String>,
 }
 
-/// One run of one pass on one module, SCC, function or loop.
-#[derive(Clone, Debug)]
-pub(super) struct Run {
-    /// The same in every run of `opt` on one module and pipeline, whatever is watched. From 1.
-    pub number: usize,
-    pub class: String,
-    pub place: Place,
-    /// The functions that it was given; none for a module pass.
-    pub functions: Vec<String>,
-}
-
 pub(super) enum Entry<'a> {
     Start(&'a str),
     Before(&'a Run, &'a str),
@@ -49,29 +46,22 @@ pub(super) enum Entry<'a> {
     End(&'a str),
 }
 
-/// A run of `opt` that ended early.
-#[derive(Clone, Debug)]
-pub(super) struct Stop {
-    pub fault: Fault,
-    pub during: Option<Run>,
-}
-
 /// Runs the plan and hands the log to `visit`. The log waits in a temporary file: it can be thousands of
 /// times the module's size, and `opt` writes it a few bytes at a time, which through a pipe is slow.
 ///
 /// `names` are those of the module's functions.
 pub(super) fn follow<E: From<io::Error>>(
     opt: &Opt,
-    plan: &Plan,
+    route: &Route,
     module: &[u8],
     names: &[String],
     watch: &Watch,
     visit: &mut dyn FnMut(Entry) -> Result<(), E>,
 ) -> Result<Option<Stop>, E> {
     let mut log = tempfile::tempfile()?;
-    let mut finished = run(opt, plan, module, watch, log.try_clone()?)?;
+    let mut finished = run(opt, &route.plan.text, module, watch, log.try_clone()?)?;
     log.rewind()?;
-    let mut reader = Reader { cursor: plan.cursor(), open: Vec::new(), runs: 0, said: Vec::new() };
+    let mut reader = Reader { cursor: route.cursor(), open: Vec::new(), runs: 0, said: Vec::new() };
     for event in
         PassEvents::new(BufReader::with_capacity(1 << 16, log), finished.succeeded()).with_functions(names)
     {
@@ -85,9 +75,9 @@ pub(super) fn follow<E: From<io::Error>>(
     Ok(Some(Stop { fault: Fault::of(&finished), during }))
 }
 
-fn run(opt: &Opt, plan: &Plan, module: &[u8], watch: &Watch, log: File) -> io::Result<Finished> {
+fn run(opt: &Opt, pipeline: &str, module: &[u8], watch: &Watch, log: File) -> io::Result<Finished> {
     let mut command = opt.command();
-    command.arg(format!("-passes={}", plan.text));
+    command.arg(format!("-passes={}", if pipeline.is_empty() { "verify" } else { pipeline }));
     command.args(["-S", "-print-changed", "-print-before-changed", "-debug-pass-manager=verbose"]);
     if watch.whole_module {
         command.arg("-print-module-scope");
@@ -130,7 +120,7 @@ impl Reader<'_> {
         const MAX_SAID: usize = 1 << 16;
         match event {
             PassEvent::Message(line) if self.said.len() < MAX_SAID => self.said.extend(line.as_bytes()),
-            PassEvent::Began { class, unit } => self.begin(&class, &unit),
+            PassEvent::Began { class, unit, .. } => self.begin(&class, &unit),
             PassEvent::Skipped { class, .. } => drop(self.cursor.place(&class)),
             PassEvent::Start { ir } => return visit(Entry::Start(&ir)),
             PassEvent::Before { ir } => {
@@ -148,7 +138,7 @@ impl Reader<'_> {
     }
 
     fn begin(&mut self, class: &str, unit: &str) {
-        let adaptor = plan::adaptor_level(class);
+        let adaptor = cursor::adaptor_level(class);
         self.said.clear();
         self.runs += 1;
         // A pass that runs others answers for nothing itself.
@@ -156,7 +146,7 @@ impl Reader<'_> {
             parent.run = None;
         }
         adaptor.inspect(|&level| self.cursor.enter(level));
-        let run = (!plan::is_scaffolding(class)).then(|| {
+        let run = (!cursor::is_scaffolding(class)).then(|| {
             let place = self.cursor.place(class);
             Run {
                 number: self.runs,

@@ -1,11 +1,9 @@
-//! What ran, on what, and which analyses it computed and lost: the one reader of `opt -debug-pass-manager`
-//! and of the dumps of `-print-changed`.
+//! Reads events from the log of `opt -debug-pass-manager`, and from the dumps of `-print-changed`.
 
 use std::collections::VecDeque;
 use std::io::{self, BufRead};
 
-/// What the log calls the unit of a module pass.
-pub const MODULE_UNIT: &str = "[module]";
+use super::PassEvent;
 
 const BANNERS: [&str; 6] = [
     "*** IR ",
@@ -15,54 +13,6 @@ const BANNERS: [&str; 6] = [
     "Invalidating analysis: ",
     "Clearing all analysis",
 ];
-
-/// A unit is a function's name, [`MODULE_UNIT`], or the description of a loop or an SCC. The class of a pass
-/// is as LLVM logs it, and that of an analysis is [`bare_class`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum PassEvent {
-    /// The IR before the first pass.
-    Start {
-        ir: String,
-    },
-    /// Of a pass; with `-debug-pass-manager=verbose`, also of a pass manager or an adaptor.
-    Began {
-        class: String,
-        unit: String,
-    },
-    Skipped {
-        class: String,
-        unit: String,
-    },
-    /// The IR before the pass that is about to end.
-    Before {
-        ir: String,
-    },
-    /// The innermost pass ended with this IR.
-    Changed {
-        ir: String,
-    },
-    /// The innermost pass ended, and changed nothing that is printed.
-    Unchanged,
-    /// The innermost pass ended, and removed its loop or SCC.
-    UnitRemoved,
-    Computed {
-        class: String,
-        unit: String,
-    },
-    Invalidated {
-        class: String,
-        unit: String,
-    },
-    /// All the analyses of a unit were dropped.
-    Cleared {
-        unit: String,
-    },
-    /// All the analyses of all functions were dropped.
-    FunctionsCleared,
-    /// A line that LLVM or a pass wrote of its own.
-    Message(String),
-}
 
 /// The events of a log, read as they are asked for: a log can be thousands of times its module's size.
 pub struct PassEvents<R> {
@@ -129,12 +79,6 @@ impl<R: BufRead> Iterator for PassEvents<R> {
     }
 }
 
-/// A class without its namespace and template arguments.
-pub fn bare_class(class: &str) -> &str {
-    let template = class.split('<').next().unwrap_or(class);
-    template.rsplit("::").next().unwrap_or(template)
-}
-
 impl PassEvent {
     /// All the events of a run whose log is in memory.
     pub fn all_of(run: &passmap_support::process::Finished) -> Vec<Self> {
@@ -150,8 +94,6 @@ impl PassEvent {
 
     fn of_banner(line: &str) -> Option<Self> {
         const UNCHANGED: [&str; 3] = ["no change ***", "filtered out ***", "ignored ***"];
-        const FUNCTION_MANAGERS: [&str; 3] =
-            ["FunctionAnalysisManager", "AnalysisManager<Function", "AnalysisManager<llvm::Function"];
         if let Some(rest) = line.strip_prefix("*** IR ") {
             return Some(match rest {
                 _ if rest.starts_with("Dump At Start") => Self::Start { ir: String::new() },
@@ -163,21 +105,11 @@ impl PassEvent {
         }
         let (verb, rest) = line.split_once(": ")?;
         let (name, unit) = rest.split_once(" on ").unwrap_or((rest, ""));
-        let class = bare_class(name);
-        let is_proxy = class.contains("AnalysisManager") || class == "PassInstrumentationAnalysis";
         match verb {
-            "Running pass" => Some(Self::Began { class: name.into(), unit: without_size(unit).into() }),
+            "Running pass" => Some(Self::Began { class: name.into(), unit: without_size(unit).into(), site: None }),
             "Skipping pass" => Some(Self::Skipped { class: name.into(), unit: without_size(unit).into() }),
-            "Running analysis" if !is_proxy => {
-                Some(Self::Computed { class: class.into(), unit: unit.into() })
-            }
-            "Invalidating analysis" if !is_proxy => {
-                Some(Self::Invalidated { class: class.into(), unit: unit.into() })
-            }
-            "Invalidating analysis" if unit == MODULE_UNIT && !name.contains("Machine") => FUNCTION_MANAGERS
-                .iter()
-                .any(|manager| name.contains(manager))
-                .then_some(Self::FunctionsCleared),
+            "Running analysis" => Self::computed(name, unit),
+            "Invalidating analysis" => Self::invalidated(name, unit),
             "Clearing all analysis results for" => Some(Self::Cleared { unit: rest.into() }),
             _ => None,
         }

@@ -1,0 +1,219 @@
+// Tells whether a function or a global has changed, without printing it.
+#pragma once
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/TypeSwitch.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/Operator.h"
+
+namespace passmap {
+using namespace llvm;
+
+/// Whether its name does not count, so that what it holds is part of each of its users.
+inline bool isPrivate(const GlobalValue &G) { return G.hasPrivateLinkage() || !G.hasName(); }
+
+/// A hash of all that is printed of a symbol but its debug info. It holds addresses, so it means something
+/// only in this process and its forks.
+///
+/// Only types, attributes and scalars go by address alone, as they never change and are never freed. Constants
+/// and metadata can be rewritten in place, so their content is followed.
+class Hash {
+public:
+  explicit Hash(const GlobalValue &G) {
+    Seen.insert(&G);
+    header(G);
+    if (const auto *F = dyn_cast<Function>(&G))
+      body(*F);
+    finish();
+  }
+
+  /// Of the named metadata and the inline assembly.
+  explicit Hash(const Module &M) {
+    add(M.getModuleInlineAsm());
+    for (const NamedMDNode &Named : M.named_metadata()) {
+      add(Named.getName());
+      for (const MDNode *Node : Named.operands())
+        use(Node);
+    }
+    finish();
+  }
+
+  uint64_t Sum = 0;
+  /// The other symbols that it names, itself or through private ones.
+  SmallVector<GlobalValue *, 16> Used;
+  /// The functions whose blocks it names.
+  SmallVector<Function *, 1> Addressed;
+
+private:
+  void add(uint64_t Word) {
+    Sum = (Sum ^ Word) * 0x9e3779b97f4a7c15;
+    Sum ^= Sum >> 29;
+  }
+  void add(const void *Address) { add(reinterpret_cast<uintptr_t>(Address)); }
+  void add(StringRef Text) { add(static_cast<size_t>(hash_value(Text))); }
+  template <class... Parts> void numbers(Parts... All) { (add(static_cast<uint64_t>(All)), ...); }
+
+  void use(const Value *V) {
+    add(V);
+    if (!V || isa<Instruction, ConstantInt, BasicBlock, Argument>(V))
+      return;
+    if (const auto *Wrapped = dyn_cast<MetadataAsValue>(V))
+      use(Wrapped->getMetadata());
+    else if (isa<Constant>(V) && Seen.insert(V).second)
+      Constants.push_back(cast<Constant>(V));
+  }
+
+  void use(const Metadata *M) {
+    add(M);
+    if (const auto *Wrapped = dyn_cast_or_null<ValueAsMetadata>(M))
+      use(Wrapped->getValue());
+    else if (isa_and_nonnull<MDTuple>(M) && Seen.insert(M).second)
+      Nodes.push_back(cast<MDTuple>(M));
+  }
+
+  void operands(const User &U) {
+    add(U.getType());
+    numbers(U.getValueID() | U.getRawSubclassOptionalData() << 8 | uint64_t{U.getNumOperands()} << 16);
+    for (const Value *Operand : U.operands())
+      use(Operand);
+    if (const auto *Address = dyn_cast<GEPOperator>(&U))
+      add(Address->getSourceElementType());
+  }
+
+  void name(const Value &V) {
+    if (V.hasName())
+      add(V.getName());
+  }
+
+  void attachments() {
+    for (auto [Kind, Node] : Attached) {
+      numbers(Kind);
+      use(Node);
+    }
+    Attached.clear();
+  }
+
+  void header(const GlobalValue &G) {
+    name(G);
+    operands(G);
+    add(G.getValueType());
+    add(G.getPartition());
+    // The subclass data holds the alignment and the code model.
+    numbers(G.getLinkage(), G.getVisibility(), G.getUnnamedAddr(), G.getDLLStorageClass(), G.isDSOLocal(),
+            G.getThreadLocalMode(), G.getGlobalValueSubClassData());
+    if (const auto *Object = dyn_cast<GlobalObject>(&G)) {
+      add(Object->getSection());
+      add(Object->getComdat());
+      Object->getAllMetadata(Attached);
+      attachments();
+    }
+    if (const auto *Variable = dyn_cast<GlobalVariable>(&G)) {
+      numbers(Variable->isConstant(), Variable->isExternallyInitialized());
+      add(Variable->getAttributes().SetNode);
+#if LLVM_VERSION_MAJOR >= 15
+      if (G.hasSanitizerMetadata()) {
+        const auto &Flags = G.getSanitizerMetadata();
+        numbers(Flags.NoAddress, Flags.NoHWAddress, Flags.Memtag, Flags.IsDynInit);
+      }
+#endif
+    } else if (const auto *F = dyn_cast<Function>(&G)) {
+      numbers(F->getCallingConv());
+      add(F->getAttributes().getRawPointer());
+      add(F->hasGC() ? StringRef(F->getGC()) : "");
+    }
+  }
+
+  void body(const Function &F) {
+    if (F.isDeclaration())
+      return;
+    for (const Argument &A : F.args())
+      name(A);
+    for (const BasicBlock &Block : F) {
+      add(&Block);
+      name(Block);
+      for (const Instruction &I : Block)
+        if (!isa<DbgInfoIntrinsic>(I))
+          instruction(I);
+    }
+  }
+
+  void instruction(const Instruction &I) {
+    add(&I);
+    name(I);
+    operands(I);
+    // Predicates, alignments, orderings and calling conventions.
+    numbers(I.getSubclassDataFromValue());
+    if (I.hasMetadataOtherThanDebugLoc()) {
+      I.getAllMetadataOtherThanDebugLoc(Attached);
+      attachments();
+    }
+    if (isa<FPMathOperator>(I))
+      numbers(I.getFastMathFlags().Flags);
+    if (I.isAtomic())
+      TypeSwitch<const Instruction *>(&I).Case<LoadInst, StoreInst, FenceInst, AtomicCmpXchgInst, AtomicRMWInst>(
+          [&](auto *Atomic) { numbers(Atomic->getSyncScopeID()); });
+    if (const auto *Call = dyn_cast<CallBase>(&I)) {
+      add(Call->getFunctionType());
+      add(Call->getAttributes().getRawPointer());
+      for (const auto &Bundle : Call->bundle_op_infos())
+        numbers(Bundle.Tag->getValue(), Bundle.End);
+    } else if (const auto *Phi = dyn_cast<PHINode>(&I)) {
+      for (const BasicBlock *Block : Phi->blocks())
+        add(Block);
+    } else if (const auto *Slot = dyn_cast<AllocaInst>(&I)) {
+      add(Slot->getAllocatedType());
+    } else if (const auto *Switch = dyn_cast<SwitchInst>(&I)) {
+      for (const auto &Case : Switch->cases())
+        add(Case.getCaseValue());
+    } else if (const auto *Shuffle = dyn_cast<ShuffleVectorInst>(&I)) {
+      list(Shuffle->getShuffleMask());
+    } else if (const auto *Extract = dyn_cast<ExtractValueInst>(&I)) {
+      list(Extract->getIndices());
+    } else if (const auto *Insert = dyn_cast<InsertValueInst>(&I)) {
+      list(Insert->getIndices());
+    }
+  }
+
+  template <class Number> void list(ArrayRef<Number> All) {
+    for (Number Each : All)
+      numbers(Each);
+  }
+
+  void constant(const Constant &C) {
+    if (const auto *G = dyn_cast<GlobalValue>(&C)) {
+      Used.push_back(const_cast<GlobalValue *>(G));
+      numbers(isPrivate(*G));
+      return isPrivate(*G) && !isa<Function>(G) ? header(*G) : name(*G);
+    }
+    operands(C);
+    if (const auto *Data = dyn_cast<ConstantDataSequential>(&C))
+      add(Data->getRawDataValues());
+    else if (const auto *Expression = dyn_cast<ConstantExpr>(&C))
+      numbers(Expression->getOpcode());
+    else if (const auto *Address = dyn_cast<BlockAddress>(&C))
+      Addressed.push_back(Address->getFunction());
+  }
+
+  /// Chains of constants and nodes can be too long for recursion.
+  void finish() {
+    while (!Constants.empty() || !Nodes.empty()) {
+      if (Nodes.empty()) {
+        constant(*Constants.pop_back_val());
+        continue;
+      }
+      const MDTuple *Node = Nodes.pop_back_val();
+      numbers(Node->isDistinct(), Node->getNumOperands());
+      for (const Metadata *Operand : Node->operands())
+        use(Operand);
+    }
+  }
+
+  SmallDenseSet<const void *, 128> Seen;
+  SmallVector<const Constant *, 32> Constants;
+  SmallVector<const MDTuple *, 32> Nodes;
+  SmallVector<std::pair<unsigned, MDNode *>, 4> Attached;
+};
+
+} // namespace passmap

@@ -1,0 +1,161 @@
+// The messages between passmap and the probe. `src/probe/protocol.rs` defines them.
+#pragma once
+
+#include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Endian.h"
+#include "llvm/Support/LEB128.h"
+#include "llvm/Support/raw_ostream.h"
+
+#include <cerrno>
+#include <cstring>
+#include <fcntl.h>
+#include <string>
+#include <sys/mman.h>
+#include <unistd.h>
+
+namespace passmap {
+using namespace llvm;
+
+constexpr uint64_t ProtocolVersion = 1;
+
+enum class Request : uint8_t { Fork, Exit, UseHugePages, Load, Track, Run, Watch, Print, Sizes, Audit };
+enum class Reply : uint8_t { Hello, Done, Ended, Declined, Ran, Sizes, Stale, Began, Finished, Symbol, Analysis, Watched };
+
+class Incoming {
+public:
+  uint64_t number() {
+    unsigned Length = 0;
+    uint64_t Value = decodeULEB128(reinterpret_cast<const uint8_t *>(&Header[Place]), &Length);
+    Place += Length;
+    return Value;
+  }
+
+  std::string text() {
+    size_t Length = number();
+    Place += Length;
+    return Header.substr(Place - Length, Length);
+  }
+
+  unsigned Seconds = 0;
+  Request Kind = Request::Exit;
+  std::string Header, Bytes;
+
+private:
+  size_t Place = 0;
+};
+
+class Outgoing {
+public:
+  explicit Outgoing(Reply Kind) { number(static_cast<uint64_t>(Kind)); }
+
+  Outgoing &number(uint64_t Value) {
+    uint8_t Encoded[10];
+    Header.append(reinterpret_cast<char *>(Encoded), encodeULEB128(Value, Encoded));
+    return *this;
+  }
+
+  Outgoing &text(StringRef Text) {
+    number(Text.size()).Header.append(Text.data(), Text.size());
+    return *this;
+  }
+
+  template <class Texts> Outgoing &texts(const Texts &All) {
+    number(All.size());
+    for (const auto &Text : All)
+      text(Text);
+    return *this;
+  }
+
+  std::string Header;
+};
+
+/// The two pipes. Only the innermost process uses them, so nothing is ever read ahead.
+class Wire {
+public:
+  /// Takes standard input and output, so that passes that print cannot disturb them.
+  Wire() : In(fcntl(0, F_DUPFD_CLOEXEC, 3)), Out(fcntl(1, F_DUPFD_CLOEXEC, 3)) {
+    void *Pages = mmap(nullptr, sizeof(Outbox), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (Pages == MAP_FAILED || dup2(open("/dev/null", O_WRONLY), 1) < 0)
+      _exit(1);
+    Box = static_cast<Outbox *>(Pages);
+  }
+
+  Incoming receive() {
+    support::ulittle64_t Lengths[2];
+    readAll(Lengths, sizeof Lengths);
+    Incoming Message;
+    Message.Header.resize(Lengths[0]);
+    Message.Bytes.resize(Lengths[1]);
+    readAll(Message.Header.data(), Lengths[0]);
+    readAll(Message.Bytes.data(), Lengths[1]);
+    Message.Seconds = Message.number();
+    Message.Kind = static_cast<Request>(Message.number());
+    return Message;
+  }
+
+  void send(const Outgoing &Message, StringRef Bytes = {}) {
+    post(Message, Bytes);
+    flush();
+  }
+
+  /// Sends it with the next reply, even if that is the parent's report of this process's crash.
+  void post(const Outgoing &Message, StringRef Bytes = {}) {
+    if (Box->IsTorn)
+      _exit(1);
+    Box->IsTorn = true;
+    support::ulittle64_t Lengths[2];
+    Lengths[0] = Message.Header.size();
+    Lengths[1] = Bytes.size();
+    for (StringRef Part : {StringRef(reinterpret_cast<char *>(Lengths), 16), StringRef(Message.Header), Bytes}) {
+      if (Box->Size + Part.size() > sizeof Box->Data)
+        writeAll({Box->Data, std::exchange(Box->Size, 0)});
+      if (Part.size() > sizeof Box->Data)
+        writeAll(Part);
+      else if (!Part.empty())
+        memcpy(Box->Data + std::exchange(Box->Size, Box->Size + Part.size()), Part.data(), Part.size());
+    }
+    Box->IsTorn = false;
+  }
+
+  /// Set by a process that ends because it was asked to.
+  bool &isLeaving() { return Box->IsLeaving; }
+
+  const int In, Out;
+
+private:
+  /// All the processes share it.
+  struct Outbox {
+    /// A process was killed in the middle of a message, so no other can follow.
+    volatile bool IsTorn;
+    bool IsLeaving;
+    size_t Size;
+    char Data[1 << 14];
+  };
+
+  void flush() {
+    Box->IsTorn = true;
+    writeAll({Box->Data, std::exchange(Box->Size, 0)});
+    Box->IsTorn = false;
+  }
+
+  template <class Transfer> static void transferAll(size_t Size, Transfer Some) {
+    for (size_t Done = 0; Done < Size;) {
+      ssize_t Count = Some(Done);
+      if (Count == 0 || (Count < 0 && errno != EINTR))
+        _exit(0);
+      Done += std::max<ssize_t>(Count, 0);
+    }
+  }
+
+  void readAll(void *Data, size_t Size) const {
+    transferAll(Size, [&](size_t Done) { return read(In, static_cast<char *>(Data) + Done, Size - Done); });
+  }
+
+  void writeAll(StringRef Data) const {
+    transferAll(Data.size(), [&](size_t Done) { return write(Out, Data.data() + Done, Data.size() - Done); });
+  }
+
+  Outbox *Box;
+};
+
+} // namespace passmap

@@ -1,0 +1,137 @@
+//! The messages between passmap and the probe: two lengths, a header in `postcard`'s encoding, and raw bytes.
+//!
+//! `llvm/probe` reads and writes the variants and fields in the order that they have here.
+
+use std::io::{self, Read};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Level, Position};
+
+pub const VERSION: u64 = 1;
+
+/// Only the innermost process listens. Any request that gets a reply may get [`Reply::Ended`] instead.
+#[derive(Debug, Serialize)]
+pub enum Request<'a> {
+    /// Start a copy of this process, which listens in its place. There is no reply.
+    Fork,
+    /// End this copy. There is no reply.
+    Exit,
+    /// Of the outermost process. There is no reply.
+    UseHugePages,
+    /// Of the outermost process: fork, and let `opt` read the module in the message's bytes.
+    Load,
+    /// Note the module as it is, so that the next run can tell what it changed.
+    Track,
+    Run {
+        tracks: bool,
+        /// Verify and print the definitions that it touched.
+        reports: bool,
+        keeps_analyses: bool,
+        focus: Option<&'a [String]>,
+        plan: &'a Plan,
+    },
+    /// Run, and send events until [`Reply::Watched`].
+    Watch {
+        analyses: bool,
+        strips_debug_info: bool,
+        functions: Option<&'a [String]>,
+        plan: &'a Plan,
+    },
+    Print(Form),
+    Sizes,
+    /// Check the cached analyses of the functions that the last run touched.
+    Audit,
+}
+
+/// A pipeline for LLVM to build, and the changes to make to what it builds.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Plan {
+    pub text: String,
+    /// How many passes the printed pipeline has, if positions matter.
+    pub length: Option<usize>,
+    /// An adaptor goes too if nothing is left in it.
+    pub removed: Vec<Position>,
+    pub insertions: Vec<Insertion>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Insertion {
+    /// It follows the element of the level `within` whose last pass has this position.
+    pub after: Position,
+    pub within: Level,
+    /// In it, `passmap-step<N>` stands for the pass at position N.
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Form {
+    Text,
+    /// With the lines that `passmap_ir::parse_recorded` reads.
+    RecordedText,
+    /// With the order of use lists.
+    ExactText,
+    Bitcode,
+}
+
+/// A name, which LLVM does not require to be UTF-8.
+#[derive(Debug, Deserialize)]
+pub struct Name(Vec<u8>);
+
+#[derive(Debug, Deserialize)]
+pub enum Reply {
+    Hello { version: u64, llvm: u32 },
+    Done,
+    /// The process at `depth` listens again, as its child was `killed` by a signal or else exited.
+    Ended { depth: usize, killed: bool, code: u8 },
+    /// The pipeline has not the plan's length, so its positions are not known.
+    Declined,
+    /// With the report in the message's bytes.
+    Ran { touched: bool, claims_change: bool, microseconds: u64, untouched: Vec<Name> },
+    Sizes(Vec<(Name, u64)>),
+    /// A function and an analysis, by turns.
+    Stale(Vec<Name>),
+    Began { class: Name, position: Position, is_listed: bool, level: Level, functions: Vec<Name> },
+    Finished { claims_change: bool },
+    /// With its IR in the message's bytes.
+    Symbol { name: Name, state: crate::events::SymbolState, comdat: Name },
+    Analysis { event: AnalysisEvent, class: Name, unit: Name },
+    Watched { had_debug_info: bool },
+}
+
+#[derive(Debug, Deserialize)]
+pub enum AnalysisEvent {
+    Computed,
+    Invalidated,
+    Cleared,
+}
+
+impl From<Name> for String {
+    fn from(name: Name) -> Self {
+        crate::opt::into_text(name.0)
+    }
+}
+
+/// Appends a request that may take so many `seconds`.
+pub fn encode(buffer: &mut Vec<u8>, seconds: u32, request: &Request, bytes: &[u8]) -> io::Result<()> {
+    let header = postcard::to_stdvec(&(seconds, request)).map_err(io::Error::other)?;
+    let lengths = [header.len() as u64, bytes.len() as u64].map(u64::to_le_bytes);
+    [lengths.as_flattened(), &header, bytes].into_iter().for_each(|part| buffer.extend(part));
+    Ok(())
+}
+
+pub fn receive(pipe: &mut impl Read) -> io::Result<(Reply, Vec<u8>)> {
+    // No real message is this long, but what a wrapper of `opt` prints could seem to be.
+    const LIMIT: u64 = 1 << 32;
+    let mut lengths = [[0; 8]; 2];
+    pipe.read_exact(lengths.as_flattened_mut())?;
+    let mut part = |length: [u8; 8]| match u64::from_le_bytes(length) {
+        length if length < LIMIT => {
+            let mut bytes = vec![0; length as usize];
+            pipe.read_exact(&mut bytes).map(|()| bytes)
+        }
+        _ => Err(io::Error::other("a message of the probe is garbled")),
+    };
+    let header = postcard::from_bytes(&part(lengths[0])?).map_err(io::Error::other)?;
+    Ok((header, part(lengths[1])?))
+}
