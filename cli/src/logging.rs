@@ -15,7 +15,8 @@ use crate::output;
 /// `verbosity` counts `-v`. It sets the level for all of passmap, and `RUST_LOG` may set others.
 pub fn start(verbosity: u8) {
     let level = [Level::WARN, Level::INFO, Level::DEBUG].get(usize::from(verbosity)).copied();
-    let own = Targets::new().with_target("passmap", level.unwrap_or(Level::TRACE)).with_target(NOTICE, Level::INFO);
+    let own =
+        Targets::new().with_target("passmap", level.unwrap_or(Level::TRACE)).with_target(NOTICE, Level::INFO);
     let asked = std::env::var("RUST_LOG").ok().filter(|text| !text.trim().is_empty());
     let asked = asked.and_then(|text| {
         let warn =

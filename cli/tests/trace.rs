@@ -19,7 +19,7 @@ fn loops(version: &str, flags: &[&str]) -> Scratch {
     scratch
 }
 
-/// Adds enough idle functions that a trace no longer prints the whole module at each step.
+/// Adds enough idle functions that a trace without the probe no longer prints the whole module at each step.
 fn enlarge(scratch: &Scratch) {
     let body = "  store volatile i32 0, i32* null\n".repeat(500);
     let idle = |index| format!("define void @idle{index}() noinline optnone {{\n{body}  ret void\n}}\n");
@@ -56,11 +56,19 @@ fn divergence<'a>(contrast: &'a Value, function: &str) -> &'a Value {
 fn o3_is_followed_through_the_inliner_in_small_and_large_modules() {
     for version in ["14", "19", "22"] {
         let scratch = loops(version, &[]);
-        let exact = json_of(&scratch, version, &["O3", "in.ll"], 0);
+        let logged = || json_of(&scratch, version, &["O3", "in.ll", "--backend=opt"], 0);
+        let exact = logged();
         enlarge(&scratch);
-        let light = json_of(&scratch, version, &["O3", "in.ll"], 0);
-        assert_eq!((&exact["exact"], &light["exact"]), (&json!(true), &json!(false)));
-        for trace in [&exact, &light] {
+        let (light, probed) = (logged(), json_of(&scratch, version, &["O3", "in.ll"], 0));
+        assert_eq!([&exact, &light, &probed].map(|trace| &trace["exact"]), [true, false, true]);
+        for function in ["count", "top", "four", "sum", "next"] {
+            let places = |trace| {
+                let place = |step: &Value| json!([step["pass"], step["position"], step["size_after"]]);
+                Vec::from_iter(steps(trace, function).into_iter().map(place))
+            };
+            assert_eq!(places(&probed), places(&exact), "LLVM {version}: {function}");
+        }
+        for trace in [&exact, &light, &probed] {
             let first = |function, pass: &str| {
                 let found = steps(trace, function).into_iter().find(|step| step["pass"] == pass);
                 found.unwrap_or_else(|| panic!("LLVM {version}: no {pass} in {:?}", passes(trace, function)))
@@ -86,10 +94,10 @@ fn o3_is_followed_through_the_inliner_in_small_and_large_modules() {
 }
 
 #[test]
-fn each_distance_is_that_of_diff_between_two_runs_of_opt() {
+fn without_a_record_each_distance_is_that_of_diff_between_two_runs_of_opt() {
     let scratch = loops("19", &[]);
     let pipeline = ["sroa", "simplifycfg", "early-cse", "simplifycfg", "loop-simplify", "lcssa", "gvn"];
-    let traced = json_of(&scratch, "19", &[&pipeline.join(","), "in.ll"], 0);
+    let traced = json_of(&scratch, "19", &[&pipeline.join(","), "in.ll", "--backend=opt"], 0);
     opt(&scratch, "19", &["in.ll", "-o", "0.ll"]);
     for position in 0..pipeline.len() {
         let [before, after] = [position, position + 1].map(|index| format!("{index}.ll"));
@@ -106,18 +114,20 @@ fn each_distance_is_that_of_diff_between_two_runs_of_opt() {
 
 #[test]
 fn debug_info_changes_no_step() {
-    let shape = |flags: &[&str]| {
+    let shape = |flags: &[&str], backend: &str| {
         let scratch = loops("19", flags);
         enlarge(&scratch);
         assert_eq!(scratch.read("in.ll").contains("#dbg_declare"), !flags.is_empty());
-        let trace = json_of(&scratch, "19", &["O1", "in.ll"], 0);
-        assert_eq!(trace["exact"], false);
+        let trace = json_of(&scratch, "19", &["O1", "in.ll", "--backend", backend], 0);
+        assert_eq!(trace["exact"], backend == "auto");
         let step = |it: &&Value| json!([it["pass"], it["distance"], it["size_before"], it["size_after"]]);
         steps(&trace, "count").iter().map(step).collect::<Vec<_>>()
     };
-    let plain = shape(&[]);
-    assert!(plain.len() >= 5, "{plain:?}");
-    assert_eq!(shape(&["-g"]), plain);
+    for backend in ["auto", "opt"] {
+        let plain = shape(&[], backend);
+        assert!(plain.len() >= 5, "{plain:?}");
+        assert_eq!(shape(&["-g"], backend), plain);
+    }
 }
 
 #[test]
@@ -135,7 +145,7 @@ fn a_step_that_a_later_one_undid_is_marked() {
 #[test]
 fn a_flag_is_blamed_on_its_pass_and_the_witness_shows_it() {
     let scratch = loops("19", &[]);
-    for large in [false, true] {
+    for (large, backend) in [(false, "--backend=auto"), (true, "--backend=opt")] {
         if large {
             enlarge(&scratch);
         }
@@ -145,8 +155,17 @@ fn a_flag_is_blamed_on_its_pass_and_the_witness_shows_it() {
             ("-inline-threshold=-50", "top", "inline"),
         ] {
             let folder = format!("{pass}-{large}");
-            let args =
-                ["O3", "in.ll", "--candidate-opt-flag", flag, "--witnesses", &folder, "--format", "json"];
+            let args = [
+                "O3",
+                "in.ll",
+                "--candidate-opt-flag",
+                flag,
+                "--witnesses",
+                &folder,
+                "--format",
+                "json",
+                backend,
+            ];
             let run = trace(&scratch, "19", &args).exits(1);
             let contrast = run.json();
             assert_eq!(divergence(&contrast, function)["first"]["pass"], pass);
@@ -264,12 +283,12 @@ fn declarations_have_steps_and_their_calls_are_never_inlined() {
          define void @f() { call i32 (ptr, ...) @printf(ptr @text) fence seq_cst ret void }\n\
          define void @g() { call void @f() ret void }",
     );
-    for large in [false, true] {
+    for (large, backend) in [(false, "opt"), (false, "auto"), (true, "opt")] {
         if large {
             enlarge(&scratch);
         }
-        let traced =
-            json_of(&scratch, "19", &["inferattrs,function(instcombine),inline,globaldce", "in.ll"], 0);
+        let pipeline = "inferattrs,function(instcombine),inline,globaldce";
+        let traced = json_of(&scratch, "19", &[pipeline, "in.ll", "--backend", backend], 0);
         let all = traced["steps"].as_array().unwrap();
         let of_globals: Vec<_> =
             all.iter().filter(|it| it["function"].is_null()).map(|it| &it["pass"]).collect();
@@ -286,11 +305,12 @@ fn odd_names_are_followed_and_stay_text() {
     let scratch = Scratch::new();
     let function = |name| format!("define i32 @{name}(i32 %x) {{\n  %y = add i32 %x, 0\n  ret i32 %y\n}}\n");
     scratch.write("in.ll", [r#""<img src=x>, on (1 node)""#, r#""q\22""#, "0"].map(function).concat());
-    for large in [false, true] {
+    for (large, backend) in [(false, "opt"), (false, "auto"), (true, "opt")] {
         if large {
             enlarge(&scratch);
         }
-        let traced = json_of(&scratch, "19", &["cgscc(function(instsimplify))", "in.ll"], 0);
+        let traced =
+            json_of(&scratch, "19", &["cgscc(function(instsimplify))", "in.ll", "--backend", backend], 0);
         for name in ["<img src=x>, on (1 node)", "q\"", "0"] {
             assert_eq!(passes(&traced, name), ["instsimplify"], "{name}");
         }
@@ -321,5 +341,5 @@ fn mistakes_are_named() {
     refuses(&["O3", "in.ll", "--witnesses", "w"], &["needs a candidate"]);
     refuses(&["O3", "more"], &["2 modules", "a.ll"]);
     refuses(&["O3", "bad.ll"], &["bad.ll"]);
-    refuses(&["O3", "huge.ll"], &["4500 functions", "--function"]);
+    refuses(&["O3", "huge.ll", "--backend=opt"], &["4500 functions", "--function"]);
 }

@@ -165,6 +165,11 @@ impl Symbol {
         word.filter(|word| LINKAGES.split(' ').any(|linkage| linkage == *word)).unwrap_or("external")
     }
 
+    /// Only [`parse_recorded`](crate::parse_recorded) gives a function one.
+    pub fn record(&self) -> Option<&Record> {
+        self.record.as_deref()
+    }
+
     pub fn has_body(&self) -> bool {
         !self.body.blocks.is_empty()
     }

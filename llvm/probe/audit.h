@@ -71,13 +71,15 @@ private:
   bool isStale(const LoopInfo &Cached) {
     auto Shape = [](const LoopInfo &In, const BasicBlock &Block) {
       const Loop *L = In.getLoopFor(&Block);
-      return L ? std::tuple(L->getHeader(), L->getLoopDepth(), L->getNumBlocks()) : std::tuple(nullptr, 0U, 0U);
+      return L ? std::tuple(L->getHeader(), L->getLoopDepth(), L->getNumBlocks())
+               : std::tuple(nullptr, 0U, 0U);
     };
     return Cached.getLoopsInPreorder().size() != Loops.getLoopsInPreorder().size() ||
            any_of(F, [&](const BasicBlock &Block) { return Shape(Cached, Block) != Shape(Loops, Block); });
   }
 
-  /// Either count may be the more exact, or be spelt otherwise. So only a constant difference proves anything.
+  /// Either count may be the more exact, or be spelt otherwise. So only a constant difference proves
+  /// anything.
   bool isStale(ScalarEvolution &Cached) {
     AssumptionCache Assumptions(F);
     ScalarEvolution Fresh(F, Library, Assumptions, Cached.DT, Cached.LI);
@@ -87,16 +89,19 @@ private:
     };
     return any_of(Cached.LI.getLoopsInPreorder(), [&](const Loop *L) {
       const SCEV *Old = Cached.getBackedgeTakenCount(L), *New = Fresh.getBackedgeTakenCount(L);
-      if (IsUnsure(Old) || IsUnsure(New) || SCEVExprContains(Old, IsUnsure) || SCEVExprContains(New, IsUnsure))
+      if (IsUnsure(Old) || IsUnsure(New) || SCEVExprContains(Old, IsUnsure) ||
+          SCEVExprContains(New, IsUnsure))
         return false;
       Type *Wide = Fresh.getWiderType(Old->getType(), New->getType());
-      const SCEV *Difference = Fresh.getMinusSCEV(Fresh.getNoopOrZeroExtend(Translator(Fresh).visit(Old), Wide),
-                                                  Fresh.getNoopOrZeroExtend(New, Wide));
+      const SCEV *Difference =
+          Fresh.getMinusSCEV(Fresh.getNoopOrZeroExtend(Translator(Fresh).visit(Old), Wide),
+                             Fresh.getNoopOrZeroExtend(New, Wide));
       return isa<SCEVConstant>(Difference) && !Difference->isZero();
     });
   }
 
-  /// It may keep an access, or a phi, that is no longer needed. It may not lack one, or have one out of place.
+  /// It may keep an access, or a phi, that is no longer needed. It may not lack one, or have one out of
+  /// place.
   bool isStale(MemorySSAAnalysis::Result &Result) {
     MemorySSA &Cached = Result.getMSSA();
     MemorySSA Fresh(F, &AM.getResult<AAManager>(F), &Tree);
@@ -128,7 +133,8 @@ private:
     bool IsWrong = false;
     for (BasicBlock *Block : depth_first(&F))
       for (unsigned Edge = 0; Edge < succ_size(Block); ++Edge) {
-        int Old = Percent(Cached.getEdgeProbability(Block, Edge)), New = Percent(Fresh.getEdgeProbability(Block, Edge));
+        int Old = Percent(Cached.getEdgeProbability(Block, Edge)),
+            New = Percent(Fresh.getEdgeProbability(Block, Edge));
         bool HasWeights = Block->getTerminator()->hasMetadata(LLVMContext::MD_prof);
         HasDrifted |= Cached.getEdgeProbability(Block, Edge) != Fresh.getEdgeProbability(Block, Edge);
         IsWrong |= HasWeights ? std::abs(Old - New) > 1 : Old > 50 && New < 49;

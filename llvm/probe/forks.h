@@ -26,7 +26,8 @@ public:
     kill(0, SIGKILL);
   }
 
-  /// True in the child. The parent returns once the child has ended, and reports it unless that was asked for.
+  /// True in the child. The parent returns once the child has ended, and reports it unless that was asked
+  /// for.
   bool push() {
     pid_t Child = fork();
     if (Child == 0) {
@@ -42,8 +43,10 @@ public:
         _exit(1);
     if (!std::exchange(Link.isLeaving(), false)) {
       bool Killed = WIFSIGNALED(Status);
-      Link.send(Outgoing(Reply::Ended).number(Depth).number(Killed).number(Killed ? WTERMSIG(Status)
-                                                                                 : WEXITSTATUS(Status)));
+      Link.send(Outgoing(Reply::Ended)
+                    .number(Depth)
+                    .number(Killed)
+                    .number(Killed ? WTERMSIG(Status) : WEXITSTATUS(Status)));
     }
     return false;
   }
@@ -60,8 +63,9 @@ private:
 
 /// Replaces LLVM's code by a copy in huge pages, where the kernel has them.
 ///
-/// A fork does not inherit the page tables of a mapped file, so each one faults in again all the code that its
-/// pass runs, and that can cost as much as the pass. Anonymous huge pages are inherited with a few entries.
+/// A fork does not inherit the page tables of a mapped file, so each one faults in again all the code that
+/// its pass runs, and that can cost as much as the pass. Anonymous huge pages are inherited with a few
+/// entries.
 inline void useHugePages() {
 #ifdef __linux__
   auto Copy = [](dl_phdr_info *Object, size_t, void *) {
@@ -70,7 +74,9 @@ inline void useHugePages() {
       uintptr_t Start = Object->dlpi_addr + Segment.p_vaddr;
       uintptr_t First = alignTo(Start, Huge), End = alignDown(Start + Segment.p_filesz, Huge);
       bool IsLlvm = *Object->dlpi_name == 0 || strstr(Object->dlpi_name, "libLLVM");
-      if (!IsLlvm || Segment.p_type != PT_LOAD || (Segment.p_flags & PF_W) || End <= First)
+      bool IsFixed =
+          Segment.p_type == PT_GNU_RELRO || (Segment.p_type == PT_LOAD && !(Segment.p_flags & PF_W));
+      if (!IsLlvm || !IsFixed || End <= First)
         continue;
       size_t Size = End - First;
       void *Scratch = mmap(nullptr, Size + Huge, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -80,7 +86,8 @@ inline void useHugePages() {
       void *Original = reinterpret_cast<void *>(First); // NOLINT(performance-no-int-to-ptr)
       // The copy takes the original's place in one step. If anything fails before that, the original stays.
       if (madvise(Aligned, Size, MADV_HUGEPAGE) == 0 &&
-          mprotect(memcpy(Aligned, Original, Size), Size, PROT_READ | (Segment.p_flags & PF_X ? PROT_EXEC : 0)) == 0)
+          mprotect(memcpy(Aligned, Original, Size), Size,
+                   PROT_READ | (Segment.p_flags & PF_X ? PROT_EXEC : 0)) == 0)
         mremap(Aligned, Size, Size, MREMAP_MAYMOVE | MREMAP_FIXED, Original);
       munmap(Scratch, Size + Huge);
     }

@@ -17,11 +17,11 @@ inline bool isPrivate(const GlobalValue &G) { return G.hasPrivateLinkage() || !G
 /// A hash of all that is printed of a symbol but its debug info. It holds addresses, so it means something
 /// only in this process and its forks.
 ///
-/// Only types, attributes and scalars go by address alone, as they never change and are never freed. Constants
-/// and metadata can be rewritten in place, so their content is followed.
+/// Only types, attributes and scalars go by address alone, as they never change and are never freed.
+/// Constants and metadata can be rewritten in place, so their content is followed.
 class Hash {
 public:
-  explicit Hash(const GlobalValue &G) {
+  explicit Hash(const GlobalValue &G, bool WithLocalNames = false) : WithLocalNames(WithLocalNames) {
     Seen.insert(&G);
     header(G);
     if (const auto *F = dyn_cast<Function>(&G))
@@ -84,7 +84,7 @@ private:
 
   void name(const Value &V) {
     if (V.hasName())
-      add(V.getName());
+      WithLocalNames || isa<GlobalValue>(V) ? add(V.getName()) : numbers(1);
   }
 
   void attachments() {
@@ -152,8 +152,9 @@ private:
     if (isa<FPMathOperator>(I))
       numbers(I.getFastMathFlags().Flags);
     if (I.isAtomic())
-      TypeSwitch<const Instruction *>(&I).Case<LoadInst, StoreInst, FenceInst, AtomicCmpXchgInst, AtomicRMWInst>(
-          [&](auto *Atomic) { numbers(Atomic->getSyncScopeID()); });
+      TypeSwitch<const Instruction *>(&I)
+          .Case<LoadInst, StoreInst, FenceInst, AtomicCmpXchgInst, AtomicRMWInst>(
+              [&](auto *Atomic) { numbers(Atomic->getSyncScopeID()); });
     if (const auto *Call = dyn_cast<CallBase>(&I)) {
       add(Call->getFunctionType());
       add(Call->getAttributes().getRawPointer());
@@ -210,6 +211,8 @@ private:
     }
   }
 
+  /// Looking a name up costs as much as the rest of its instruction.
+  const bool WithLocalNames = false;
   SmallDenseSet<const void *, 128> Seen;
   SmallVector<const Constant *, 32> Constants;
   SmallVector<const MDTuple *, 32> Nodes;

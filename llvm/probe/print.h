@@ -4,10 +4,26 @@
 #include "hash.h"
 #include "record.h"
 
+#include "llvm/IR/AssemblyAnnotationWriter.h"
+#include "llvm/Support/FormattedStream.h"
+
 namespace passmap {
 
-/// LLVM walks a whole module to print any part of it. So the symbols move to an empty module, with the private
-/// ones that they use, and go back to their places when this ends. Their uses are not disturbed.
+/// LLVM measures the width of each character that it prints, to line up comments, and up to version 19 that
+/// is a third of the cost. No comment follows an instruction, so this marks its line as measured.
+struct SkipMeasuring final : AssemblyAnnotationWriter {
+  void printInfoComment(const Value &, formatted_raw_ostream &OS) override { OS.Scanned = OS.OutBufCur; }
+};
+
+inline void printQuickly(const Module &M, raw_ostream &OS) {
+  SkipMeasuring Writer;
+  OS.SetBufferSize(1 << 16);
+  M.print(OS, &Writer);
+  OS.flush();
+}
+
+/// LLVM walks a whole module to print any part of it. So the symbols move to an empty module, with the
+/// private ones that they use, and go back to their places when this ends. Their uses are not disturbed.
 class Excerpt {
 public:
   Excerpt(Module &Home, ArrayRef<GlobalValue *> Symbols) : Home(Home), Away("", Home.getContext()) {
@@ -44,9 +60,7 @@ public:
     for (Function &F : Away)
       if (!F.isDeclaration())
         Tags.print(F, OS);
-    OS.SetBufferSize(1 << 14);
-    Away.print(OS, nullptr);
-    OS.flush();
+    printQuickly(Away, OS);
     return Text;
   }
 

@@ -20,8 +20,8 @@ namespace {
 Wire *Link;
 Forks *Stack;
 
-/// Holds `opt` while it is still reading its flags, and lets a fork of it go on for each module. So `opt` itself
-/// reads the module and sets up the target, the analyses and the plugins, yet starts only once.
+/// Holds `opt` while it is still reading its flags, and lets a fork of it go on for each module. So `opt`
+/// itself reads the module and sets up the target, the analyses and the plugins, yet starts only once.
 void awaitModules(bool) {
   Link = new Wire();
   Stack = new Forks(*Link);
@@ -45,7 +45,9 @@ const cl::opt<bool> Serve("passmap-serve", cl::Hidden, cl::cb<void, bool>(awaitM
 
 struct ServePass : PassInfoMixin<ServePass> {
   explicit ServePass(PassBuilder &Builder) : Builder(Builder) {}
-  PreservedAnalyses run(Module &M, ModuleAnalysisManager &AM) { Server(*Link, *Stack, Builder, M, AM).serve(); }
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &AM) {
+    Server(*Link, *Stack, Builder, M, AM).serve();
+  }
   static bool isRequired() { return true; }
   PassBuilder &Builder;
 };

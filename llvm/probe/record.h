@@ -13,7 +13,9 @@ using namespace llvm;
 /// processes that ran the same passes agree on them.
 class Record {
 public:
-  void tag(Function &F) { visit(F, [](const Mark &) {}); }
+  void tag(Function &F) {
+    visit(F, [](const Mark &) {});
+  }
 
   /// The line that `passmap_ir::parse_recorded` reads.
   void print(Function &F, raw_ostream &OS) {

@@ -79,11 +79,12 @@ private:
 
   /// `passmap-step<N>` stands for the pass at position N of the unedited pipeline.
   template <class Manager, class... Kinds> void lendAs() {
-    Builder.registerPipelineParsingCallback([this](StringRef Name, Manager &PM, ArrayRef<PassBuilder::PipelineElement>) {
-      uint64_t Position = 0;
-      return Lender && Name.consume_front("passmap-step<") && !Name.drop_back().getAsInteger(10, Position) &&
-             (Lender->lend<Kinds>(Position, PM) || ...);
-    });
+    Builder.registerPipelineParsingCallback(
+        [this](StringRef Name, Manager &PM, ArrayRef<PassBuilder::PipelineElement>) {
+          uint64_t Position = 0;
+          return Lender && Name.consume_front("passmap-step<") &&
+                 !Name.drop_back().getAsInteger(10, Position) && (Lender->lend<Kinds>(Position, PM) || ...);
+        });
   }
 
   FunctionAnalysisManager &functionAnalyses() {
@@ -96,11 +97,13 @@ private:
     if (!Text.empty())
       parseOrExit(Builder, PM, Text);
     uint64_t Expected = Message.number() ? Message.number() : UINT64_MAX;
-    for (uint64_t Left = Message.number(); Left > 0; --Left)
-      Walk.Removed.insert(Message.number());
+    for (auto *Numbers : {&Walk.Foreign, &Walk.Removed})
+      for (uint64_t Left = Message.number(); Left > 0; --Left)
+        Numbers->insert(Message.number());
     for (uint64_t Left = Message.number(); Left > 0; --Left)
       Walk.Insertions.push_back({Message.number(), static_cast<Level>(Message.number()), Message.text()});
     Steps Unedited(Builder);
+    Unedited.Foreign = Walk.Foreign;
     if (!Walk.Insertions.empty()) {
       ModulePassManager Copy;
       parseOrExit(Builder, Copy, Text);
@@ -112,7 +115,7 @@ private:
     Lender = nullptr;
     if (Expected == UINT64_MAX || Expected == Walk.Count)
       return true;
-    Link.send(Outgoing(Reply::Declined));
+    Link.send(Outgoing(Reply::Declined).text(Triple(M.getTargetTriple()).str()));
     return false;
   }
 
@@ -130,7 +133,9 @@ private:
     KeepsAnalyses = Message.number();
     Selection Focus = readSelection(Message);
     // passmap cannot spell a name that is no UTF-8.
-    auto IsInFocus = [&](const Function &F) { return !Focus || !F.hasName() || Focus->contains(F.getName()) || !isASCII(F.getName()); };
+    auto IsInFocus = [&](const Function &F) {
+      return !Focus || !F.hasName() || Focus->contains(F.getName()) || !isASCII(F.getName());
+    };
     ModulePassManager PM;
     Steps Walk(Builder);
     if (!build(Message, PM, Walk))
@@ -214,6 +219,8 @@ private:
         Tags.print(F, OS);
     if (As == Form::Bitcode)
       BitcodeWriterPass(OS, true).run(M, Analyses);
+    else if (As == Form::RecordedText)
+      printQuickly(M, OS);
     else
       PrintModulePass(OS, "", As == Form::ExactText).run(M, Analyses);
     OS.flush();
@@ -226,7 +233,8 @@ private:
     Sizes.number(count_if(M, [](const Function &F) { return !F.isDeclaration(); }));
     forEachSymbol(M, [&](GlobalValue &G, const std::string &Name) {
       if (auto *F = dyn_cast<Function>(&G); F && !F->isDeclaration())
-        Sizes.text(Name).number(count_if(instructions(*F), [](Instruction &I) { return !isa<DbgInfoIntrinsic>(I); }));
+        Sizes.text(Name).number(
+            count_if(instructions(*F), [](Instruction &I) { return !isa<DbgInfoIntrinsic>(I); }));
     });
     Link.send(Sizes);
   }

@@ -42,7 +42,8 @@ using Around = std::function<PreservedAnalyses(StringRef, const Unit &, function
 
 template <class Step> struct Proxy;
 template <class IR, class Analyses, class... Extras>
-struct Proxy<detail::PassConcept<IR, Analyses, Extras...>> final : detail::PassConcept<IR, Analyses, Extras...> {
+struct Proxy<detail::PassConcept<IR, Analyses, Extras...>> final
+    : detail::PassConcept<IR, Analyses, Extras...> {
   using Step = detail::PassConcept<IR, Analyses, Extras...>;
 
   Proxy(std::shared_ptr<Step> Pass, Around Hook) : Pass(std::move(Pass)), Hook(std::move(Hook)) {}
@@ -111,6 +112,8 @@ public:
     return Found != Known.end();
   }
 
+  /// The passes that the module's target adds, which get no position, by their place among all.
+  std::set<uint64_t> Foreign;
   std::set<uint64_t> Removed;
   std::vector<Insertion> Insertions;
   /// Gives the hook of the pass at a position. One that the text does not list has its neighbour's position.
@@ -125,10 +128,12 @@ private:
     uint64_t First = Count, KeptBefore = Kept;
     if (enter(*Held, IsInSequence))
       return Kept > KeptBefore || Count == First;
-    uint64_t Position = Unlisted < 0 ? Count++ : Unlisted;
+    bool IsForeign = Unlisted < 0 && Foreign.count(Seen++), IsListed = Unlisted < 0 && !IsForeign;
+    uint64_t Position = IsListed ? Count++ : IsForeign ? std::max<uint64_t>(Count, 1) - 1 : Unlisted;
+    Kept += IsForeign;
     std::shared_ptr<Step> Pass = std::move(Held);
-    Held = proxy(Pass, HookFor ? HookFor(Position, Unlisted < 0) : nullptr);
-    if (Unlisted >= 0)
+    Held = proxy(Pass, HookFor ? HookFor(Position, IsListed) : nullptr);
+    if (!IsListed)
       return true;
     std::get<Lendable<Step>>(Passes)[Position] = Pass;
     Kept += !Removed.count(Position);
@@ -167,7 +172,8 @@ private:
   }
 
   /// An adaptor may hold one pass and no manager. It gets one if a step is to follow that pass.
-  template <class Manager, class Step, class Wrap> bool inside(std::unique_ptr<Step> &Held, Level Within, Wrap Adapt) {
+  template <class Manager, class Step, class Wrap>
+  bool inside(std::unique_ptr<Step> &Held, Level Within, Wrap Adapt) {
     bool Stays = element(Held, false);
     Manager PM;
     if (Stays)
@@ -231,8 +237,9 @@ private:
   bool enter(FunctionStep &Held, bool IsInSequence) {
     if (auto *Adaptor = passIn<FunctionToLoopPassAdaptor>(Held, "FunctionToLoopPassAdaptor")) {
       unlisted(Adaptor->LoopCanonicalizationFPM, Level::Function, Count);
-      inside<LoopPassManager>(Adaptor->Pass, Level::Loop,
-                              [](LoopPassManager PM) { return createFunctionToLoopPassAdaptor(std::move(PM)); });
+      inside<LoopPassManager>(Adaptor->Pass, Level::Loop, [](LoopPassManager PM) {
+        return createFunctionToLoopPassAdaptor(std::move(PM));
+      });
       if (auto *PM = Adaptor->Pass ? passIn<LoopPassManager>(*Adaptor->Pass, "PassManager<") : nullptr)
         const_cast<bool &>(Adaptor->LoopNestMode) = PM->LoopPasses.empty();
       return true;
@@ -249,10 +256,11 @@ private:
   static bool enter(NestStep &, bool) { return false; }
 
   PassBuilder &Builder;
-  std::tuple<Lendable<ModuleStep>, Lendable<CgsccStep>, Lendable<FunctionStep>, Lendable<LoopStep>, Lendable<NestStep>>
+  std::tuple<Lendable<ModuleStep>, Lendable<CgsccStep>, Lendable<FunctionStep>, Lendable<LoopStep>,
+             Lendable<NestStep>>
       Passes;
-  /// How many passes so far will run.
-  uint64_t Kept = 0;
+  /// How many passes so far there were, and how many of them will run.
+  uint64_t Seen = 0, Kept = 0;
   /// While among passes that the text does not list: their neighbour's position.
   int64_t Unlisted = -1;
 };

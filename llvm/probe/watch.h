@@ -14,8 +14,8 @@ namespace passmap {
 using Selection = std::optional<StringSet<>>;
 
 /// After a module pass it looks at everything. After any other it looks at the pass's own functions and, if
-/// there is a sign of change, at what is next to them. It looks at everything again before each module pass and
-/// at the end, so a change that this missed is still reported, though outside any pass.
+/// there is a sign of change, at what is next to them. It looks at everything again before each module pass
+/// and at the end, so a change that this missed is still reported, though outside any pass.
 class Watcher {
 public:
   Watcher(Wire &Link, Module &M, Selection Wanted) : Link(Link), M(M), Wanted(std::move(Wanted)) {
@@ -48,7 +48,14 @@ public:
       if (On.Kind == Level::Module && !IsAllChecked)
         checkAll();
       Outgoing Began(Reply::Began);
-      Link.post(Began.text(Class).number(Position).number(IsListed).number(static_cast<uint64_t>(On.Kind)).texts(Names));
+      Link.post(Began.text(Class)
+                    .number(Position)
+                    .number(IsListed)
+                    .number(static_cast<uint64_t>(On.Kind))
+                    .texts(Names));
+      // What earlier passes printed would be taken for this one's error.
+      if (std::exchange(Said, errs().tell()) != errs().tell())
+        std::ignore = ftruncate(STDERR_FILENO, 0);
       PreservedAnalyses Kept = Run();
       Current = Own.size() == 1 ? static_cast<Value *>(Own[0]) : nullptr;
       On.Kind == Level::Module ? checkAll() : checkAround(Own, On.Kind, !Kept.areAllPreserved());
@@ -62,7 +69,8 @@ public:
       Link.post(Outgoing(Reply::Analysis).number(Event).text(Class).text(On));
     };
     Callbacks.registerBeforeAnalysisCallback([=](StringRef Class, Any IR) { Tell(0, Class, unitName(IR)); });
-    Callbacks.registerAnalysisInvalidatedCallback([=](StringRef Class, Any IR) { Tell(1, Class, unitName(IR)); });
+    Callbacks.registerAnalysisInvalidatedCallback(
+        [=](StringRef Class, Any IR) { Tell(1, Class, unitName(IR)); });
     Callbacks.registerAnalysesClearedCallback([=](StringRef On) { Tell(2, "", On); });
   }
 
@@ -123,7 +131,7 @@ private:
     }
     if (IsHusk || (Wanted && !Wanted->contains(Known.Name)))
       return false;
-    Hash Now(G);
+    Hash Now(G, true);
     bool HasLost = Tags.Losers.erase(&G);
     if (Known.IsReported && Known.Sum == Now.Sum && !HasLost)
       return false;
@@ -138,7 +146,8 @@ private:
     std::string Comdat;
     if (const auto *Object = dyn_cast<GlobalObject>(&G); Object && Object->hasComdat())
       raw_string_ostream(Comdat) << *Object->getComdat();
-    Link.post(symbol(Known.Name, IsDefinition ? Kind::Definition : Kind::Global, Comdat), Excerpt(M, &G).text(Tags));
+    Link.post(symbol(Known.Name, IsDefinition ? Kind::Definition : Kind::Global, Comdat),
+              Excerpt(M, &G).text(Tags));
     return true;
   }
 
@@ -210,7 +219,7 @@ private:
   SetVector<GlobalValue *> Nearby;
   /// The function that the last pass ran on.
   const Value *Current = nullptr;
-  uint64_t Properties = 0, Unnamed = 0;
+  uint64_t Properties = 0, Unnamed = 0, Said = 0;
   bool IsAllChecked = false;
 };
 

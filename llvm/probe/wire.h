@@ -19,7 +19,20 @@ using namespace llvm;
 constexpr uint64_t ProtocolVersion = 1;
 
 enum class Request : uint8_t { Fork, Exit, UseHugePages, Load, Track, Run, Watch, Print, Sizes, Audit };
-enum class Reply : uint8_t { Hello, Done, Ended, Declined, Ran, Sizes, Stale, Began, Finished, Symbol, Analysis, Watched };
+enum class Reply : uint8_t {
+  Hello,
+  Done,
+  Ended,
+  Declined,
+  Ran,
+  Sizes,
+  Stale,
+  Began,
+  Finished,
+  Symbol,
+  Analysis,
+  Watched
+};
 
 class Incoming {
 public:
@@ -106,7 +119,8 @@ public:
     support::ulittle64_t Lengths[2];
     Lengths[0] = Message.Header.size();
     Lengths[1] = Bytes.size();
-    for (StringRef Part : {StringRef(reinterpret_cast<char *>(Lengths), 16), StringRef(Message.Header), Bytes}) {
+    for (StringRef Part :
+         {StringRef(reinterpret_cast<char *>(Lengths), 16), StringRef(Message.Header), Bytes}) {
       if (Box->Size + Part.size() > sizeof Box->Data)
         writeAll({Box->Data, std::exchange(Box->Size, 0)});
       if (Part.size() > sizeof Box->Data)

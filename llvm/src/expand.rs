@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::{Element, Error, Opt, Pass, Pipeline};
+use crate::{Element, Error, Leaf, Opt, Pass, Pipeline};
 
 /// Elements that stand for a whole pipeline.
-const ALIASES: [&str; 6] = ["default", "lto", "lto-pre-link", "thinlto", "thinlto-pre-link", "fatlto-pre-link"];
+const ALIASES: [&str; 6] =
+    ["default", "lto", "lto-pre-link", "thinlto", "thinlto-pre-link", "fatlto-pre-link"];
 
 /// How Clang and GCC write the namespace of a class that is local to its file.
 const ANONYMOUS: [&str; 2] = ["(anonymous namespace)::", "{anonymous}::"];
@@ -20,13 +21,7 @@ impl Opt {
     /// A nested pipeline with `default<...>` spelt out, as `opt` prints it. A plugin's pass goes by its class,
     /// unless the plugin or [`Self::naming`] gives it a name.
     pub fn expand(&self, pipeline: &str) -> Result<Pipeline, Error> {
-        let passes = format!("-passes={pipeline}");
-        // `opt` fails after printing where a pass has no name on the command line, as a plugin's may not.
-        let printed = self.ask(&[&passes, "-print-pipeline-passes", "-disable-output", "-disable-verify"], true);
-        let printed = printed.map_err(|error| self.toolchain().missing_level(pipeline).unwrap_or(error))?;
-        let mut expanded = Pipeline::parse(&ANONYMOUS.iter().fold(printed, |text, space| text.replace(space, "")))?;
-        self.rename(&mut expanded);
-        Ok(expanded)
+        self.expand_with(pipeline, &[])
     }
 
     /// As [`Self::expand`], leaving all but the aliases as they were written.
@@ -35,7 +30,9 @@ impl Opt {
         for element in &pipeline.0 {
             match &element.inner {
                 Some(inner) => elements.push(element.around(self.spell_out(inner)?)),
-                None if ALIASES.contains(&element.name.as_str()) => elements.extend(self.expand(&element.head())?.0),
+                None if ALIASES.contains(&element.name.as_str()) => {
+                    elements.extend(self.expand(&element.head())?.0)
+                }
                 None => elements.push(element.clone()),
             }
         }
@@ -56,8 +53,46 @@ impl Opt {
         }
         names.retain(|_, names| names.iter().all(|name| *name == names[0]));
         let mut named = self.clone();
-        named.pass_names = Arc::new(names.into_iter().map(|(class, names)| (class, names[0].to_owned())).collect());
+        named.pass_names =
+            Arc::new(names.into_iter().map(|(class, names)| (class, names[0].to_owned())).collect());
         named
+    }
+
+    /// The passes that a target adds to a nested pipeline, by their place among all that then run. Positions leave
+    /// them out, so that they mean the same in every module.
+    pub(crate) fn passes_of_target(&self, pipeline: &str, triple: &str) -> Vec<usize> {
+        self.target_passes()
+            .entry([pipeline, triple].map(str::to_owned))
+            .or_insert_with(|| {
+                let [common, all] = [&[][..], &[&*format!("-mtriple={triple}")]]
+                    .map(|flags| self.expand_with(pipeline, flags).unwrap_or_default());
+                let mut common = common.leaves().into_iter().peekable();
+                let is_foreign = |leaf: &Leaf| {
+                    common
+                        .next_if(|own| own.pass == leaf.pass && own.adaptors.len() == leaf.adaptors.len())
+                        .is_none()
+                };
+                all.leaves()
+                    .iter()
+                    .map(is_foreign)
+                    .zip(0..)
+                    .filter_map(|(is_foreign, place)| is_foreign.then_some(place))
+                    .collect()
+            })
+            .clone()
+    }
+
+    fn expand_with(&self, pipeline: &str, flags: &[&str]) -> Result<Pipeline, Error> {
+        let passes = format!("-passes={pipeline}");
+        let arguments =
+            [&[&passes, "-print-pipeline-passes", "-disable-output", "-disable-verify"], flags].concat();
+        // `opt` fails after printing where a pass has no name on the command line, as a plugin's may not.
+        let printed = self.ask(&arguments, true);
+        let printed = printed.map_err(|error| self.toolchain().missing_level(pipeline).unwrap_or(error))?;
+        let mut expanded =
+            Pipeline::parse(&ANONYMOUS.iter().fold(printed, |text, space| text.replace(space, "")))?;
+        self.rename(&mut expanded);
+        Ok(expanded)
     }
 
     fn rename(&self, pipeline: &mut Pipeline) {

@@ -23,7 +23,9 @@ impl Opt {
         }
         let nested = self.nest_at(&Pipeline::parse(text)?, Level::Module)?;
         let refused = |reason| {
-            self.toolchain().missing_level(&nested.to_string()).unwrap_or(Error::BadPass { text: text.to_owned(), reason })
+            self.toolchain()
+                .missing_level(&nested.to_string())
+                .unwrap_or(Error::BadPass { text: text.to_owned(), reason })
         };
         self.check(&nested.to_string()).map_err(refused)?;
         Ok(nested)

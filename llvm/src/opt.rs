@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::process::Command;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use passmap_support::process::{self, Limits};
 use passmap_support::{Digest, machine, shell};
 
-use crate::probe::Pool;
-use crate::{Catalog, EditedPipeline, Error, Fault, NoProbe, OptSettings, Toolchain};
+use crate::probe::{Host, Pool};
+use crate::{Catalog, Error, Fault, NoProbe, OptSettings, Toolchain};
 
 /// Runs passes. Clones are cheap and share their workers.
 #[derive(Clone)]
@@ -20,6 +20,9 @@ pub struct Opt {
     /// The names of plugins' passes, by their classes.
     pub(crate) pass_names: Arc<BTreeMap<String, String>>,
 }
+
+/// By pipeline and triple.
+type TargetPasses = HashMap<[String; 2], Vec<usize>>;
 
 struct Shared {
     toolchain: Toolchain,
@@ -30,6 +33,7 @@ struct Shared {
     pool: Pool,
     pass_microseconds: AtomicU64,
     idle_times: Mutex<HashMap<Digest, Duration>>,
+    target_passes: Mutex<TargetPasses>,
 }
 
 impl Opt {
@@ -42,8 +46,19 @@ impl Opt {
         }
         let digest = |path: &Path| Digest::of_file(path).map_err(Error::io("read the plugin", path));
         let plugin_digests = settings.plugins.iter().map(|path| digest(path)).collect::<Result<_, _>>()?;
-        let (build, (catalog, pool, pass_microseconds, idle_times)) = (toolchain.digest()?, Default::default());
-        let shared = Shared { toolchain, settings, catalog, build, plugin_digests, pool, pass_microseconds, idle_times };
+        let (build, (catalog, pool, pass_microseconds, idle_times, target_passes)) =
+            (toolchain.digest()?, Default::default());
+        let shared = Shared {
+            toolchain,
+            settings,
+            catalog,
+            build,
+            plugin_digests,
+            pool,
+            pass_microseconds,
+            idle_times,
+            target_passes,
+        };
         let opt = Self { shared: Arc::new(shared), pass_names: Arc::default() };
         let catalog = Catalog::parse(&opt.ask(&["-print-passes"], false)?);
         opt.shared.catalog.get_or_init(|| catalog);
@@ -78,7 +93,10 @@ impl Opt {
 
     /// The cache key of the build, the flags, the limits, the plugins and the runner.
     pub fn identity(&self) -> Digest {
-        let named = self.pass_names.iter().fold(self.identity_without_plugins(), |key, (class, name)| key.and(class).and(name));
+        let named = self
+            .pass_names
+            .iter()
+            .fold(self.identity_without_plugins(), |key, (class, name)| key.and(class).and(name));
         self.plugin_digests().iter().fold(named, |key, &plugin| key.with(plugin))
     }
 
@@ -122,7 +140,8 @@ impl Opt {
 
     /// As [`Self::text`], with more flags.
     pub fn text_with_flags(&self, module: &[u8], pipeline: &str, flags: &[String]) -> Result<String, Fault> {
-        self.run(module, pipeline, &Vec::from_iter(flags.iter().map(String::as_str).chain(["-S"]))).map(into_text)
+        self.run(module, pipeline, &Vec::from_iter(flags.iter().map(String::as_str).chain(["-S"])))
+            .map(into_text)
     }
 
     /// As [`Self::text`], with the order of use lists: passes do to it just what they do to the bitcode.
@@ -132,13 +151,24 @@ impl Opt {
 
     /// A shell command that runs `pipeline` on the file `input` and writes the text to `output`.
     pub fn shell_text(&self, pipeline: &str, input: &str, output: &str) -> String {
-        self.edited_shell_text(&EditedPipeline::as_written(pipeline), input, output)
+        self.shell_text_with_flags(pipeline, &[], input, output)
     }
 
-    /// As [`Self::shell_text`].
-    pub fn edited_shell_text(&self, pipeline: &EditedPipeline, input: &str, output: &str) -> String {
-        let passes = passes_flag(pipeline.text());
-        shell::shell_text(self.command().args(pipeline.flags()).args([&passes, "-S", input, "-o", output]))
+    /// As [`Self::shell_text`], with more flags.
+    pub fn shell_text_with_flags(
+        &self,
+        pipeline: &str,
+        flags: &[String],
+        input: &str,
+        output: &str,
+    ) -> String {
+        shell::shell_text(self.command().args(flags).args([
+            &passes_flag(pipeline),
+            "-S",
+            input,
+            "-o",
+            output,
+        ]))
     }
 
     /// The probe, which is compiled now if this build of LLVM has none yet.
@@ -185,19 +215,28 @@ impl Opt {
         Ok(*known().entry(key).or_insert(time))
     }
 
+    pub(crate) fn target_passes(&self) -> MutexGuard<'_, TargetPasses> {
+        self.shared.target_passes.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub(crate) fn pool(&self) -> &Pool {
         &self.shared.pool
     }
 
-    pub(crate) fn plugin_flags(&self, plugin: &Path) -> impl Iterator<Item = String> {
+    fn plugin_flags(&self, plugin: &Path) -> impl Iterator<Item = String> {
         // LLVM 14 registers a plugin's own options only when it is loaded the old way too.
         let old_way = (self.toolchain().major() < 15).then_some("-load");
-        old_way.into_iter().chain(["-load-pass-plugin"]).map(move |flag| format!("{flag}={}", plugin.display()))
+        old_way
+            .into_iter()
+            .chain(["-load-pass-plugin"])
+            .map(move |flag| format!("{flag}={}", plugin.display()))
     }
 
     /// Whether `opt` can build the pipeline, or else why not.
     pub(crate) fn check(&self, pipeline: &str) -> Result<(), String> {
-        let Err(fault) = machine::remembered(self.machine_key(pipeline), || self.run(b"", pipeline, &["-disable-output"])) else {
+        let Err(fault) =
+            machine::remembered(self.machine_key(pipeline), || self.run(b"", pipeline, &["-disable-output"]))
+        else {
             return Ok(());
         };
         // Only a refusal counts: a pass that fails on the empty module is still a pass.
@@ -212,11 +251,16 @@ impl Opt {
             let finished = process::run(command.args(arguments), b"", Limits::default())
                 .map_err(Error::io("run", self.toolchain().opt()))?;
             let ignored_plugin = String::from_utf8_lossy(&finished.stderr).contains("Request ignored");
-            let has_answer = output_suffices && !finished.stdout.is_empty() && matches!(finished.ending, process::Ending::Exit(_));
+            let has_answer = output_suffices
+                && !finished.stdout.is_empty()
+                && matches!(finished.ending, process::Ending::Exit(_));
             if !ignored_plugin && (finished.succeeded() || has_answer) {
                 return Ok(into_text(finished.stdout));
             }
-            Err(Error::OptFailed { command: shell::shell_text(&command), message: Fault::of(&finished).message })
+            Err(Error::OptFailed {
+                command: shell::shell_text(&command),
+                message: Fault::of(&finished).message,
+            })
         })
     }
 
@@ -236,6 +280,26 @@ impl Opt {
         let finished =
             process::run(&mut command, module, self.settings().limits).map_err(Fault::interrupted)?;
         if finished.succeeded() { Ok(finished.stdout) } else { Err(Fault::of(&finished)) }
+    }
+}
+
+impl Host for Opt {
+    fn toolchain(&self) -> &Toolchain {
+        &self.shared.toolchain
+    }
+
+    fn settings(&self) -> &OptSettings {
+        &self.shared.settings
+    }
+
+    fn build(&self) -> Digest {
+        self.shared.build
+    }
+
+    fn command_with(&self, plugin: &Path) -> Command {
+        let mut command = self.command();
+        command.args(self.plugin_flags(plugin));
+        command
     }
 }
 

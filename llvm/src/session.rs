@@ -69,8 +69,12 @@ impl Session {
 
     /// What the last of `steps` did after the others; `None` if it surely did nothing. Debug info is not watched.
     pub fn changes(&mut self, steps: &[SessionStep]) -> Result<Option<Changes>, Fault> {
-        let whole = self.changed_functions(steps)?.map(|_| self.recorded_text(steps, Analyses::Fresh)).transpose()?;
-        Ok(whole.map(|text| Changes { text: passmap_ir::without_record(&text).to_owned(), untouched: Vec::new() }))
+        let whole =
+            self.changed_functions(steps)?.map(|_| self.recorded_text(steps, Analyses::Fresh)).transpose()?;
+        Ok(whole.map(|text| Changes {
+            text: passmap_ir::without_record(&text).to_owned(),
+            untouched: Vec::new(),
+        }))
     }
 
     /// As [`Self::changes`], but the text may have only the definitions that were touched, and the private
@@ -81,7 +85,11 @@ impl Session {
 
     /// Runs a pipeline, and hands its events to `visit`. `None`, before any event, where no runner can watch
     /// from inside; [`crate::events::PassEvents`] then reads what `opt`'s log tells.
-    pub fn watch(&mut self, watch: &Watch, visit: &mut dyn FnMut(PassEvent)) -> Result<Option<WatchEnd>, Fault> {
+    pub fn watch(
+        &mut self,
+        watch: &Watch,
+        visit: &mut dyn FnMut(PassEvent),
+    ) -> Result<Option<WatchEnd>, Fault> {
         self.ask(|runner| runner.watch(watch, visit))
     }
 

@@ -121,7 +121,9 @@ impl Toolchain {
             let key = machine::stamp(file).map(|stamp| stamp.and("digest"));
             machine::remembered(key, || Digest::of_file(file)).map_err(Error::io("read", file))
         };
-        self.linked_libraries().iter().try_fold(of_file(&self.opt)?, |sum, library| Ok(sum.with(of_file(library)?)))
+        self.linked_libraries()
+            .iter()
+            .try_fold(of_file(&self.opt)?, |sum, library| Ok(sum.with(of_file(library)?)))
     }
 
     pub(crate) fn is_binary(&self) -> bool {

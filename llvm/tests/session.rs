@@ -1,6 +1,6 @@
-//! Sessions that go through `opt`, as all do in a program that serves no workers.
+//! Sessions, in the probe and in plain `opt`.
 
-use passmap_llvm::{Opt, OptSettings, SessionStep, Toolchain};
+use passmap_llvm::{Backend, Opt, OptSettings, SessionStep, Toolchain};
 
 /// A second licm hoists the load only with a fresh MemorySSA.
 const NEST: &str = "
@@ -23,7 +23,12 @@ latch:
 
 #[test]
 fn each_step_gets_fresh_analyses() {
-    let opt = Opt::new(Toolchain::find(Some("19"), None).unwrap(), OptSettings::default()).unwrap();
+    [Backend::Auto, Backend::Opt].into_iter().for_each(check_fresh_analyses);
+}
+
+fn check_fresh_analyses(backend: Backend) {
+    let settings = OptSettings { backend, ..OptSettings::default() };
+    let opt = Opt::new(Toolchain::find(Some("19"), None).unwrap(), settings).unwrap();
     let licm = "function(loop-mssa(licm))";
     let load_is_hoisted = |text: String| text.find("%value = load").unwrap() < text.find("outer:").unwrap();
     assert!(!load_is_hoisted(opt.text(NEST.as_bytes(), &format!("{licm},{licm}")).unwrap()));

@@ -439,7 +439,13 @@ pub struct AuditWitness {
 
 impl AuditWitness {
     pub fn new(finding: &AuditFinding, explanation: String, witness: Witness) -> Self {
-        Self { kind: finding.kind, pass: finding.pass.clone(), analysis: finding.analysis.clone(), explanation, witness }
+        Self {
+            kind: finding.kind,
+            pass: finding.pass.clone(),
+            analysis: finding.analysis.clone(),
+            explanation,
+            witness,
+        }
     }
 }
 

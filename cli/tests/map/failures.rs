@@ -51,7 +51,7 @@ fn a_plugins_failures_each_cost_one_result_and_a_rebuild_is_seen() {
 }
 
 #[test]
-fn a_worker_survives_passes_that_abort_or_break_the_module() {
+fn the_probe_survives_passes_that_abort_or_break_the_module() {
     let passes = "trigger-crash-function,function(trigger-verifier-error),gvn,early-cse";
     let scratch = Scratch::new();
     let map = make(&scratch, "out", &[&case("repeated-sum.ll"), "--passes", passes]);

@@ -132,7 +132,7 @@ fn a_pass_enables_edits_in_a_function_that_it_left_alone() {
 }
 
 #[test]
-fn back_ends_and_job_counts_give_one_map() {
+fn job_counts_give_one_map_and_back_ends_the_same_facts() {
     let scratch = Scratch::new();
     let program = "static int twice(int x) { return x + x; }
         int run(const unsigned char *code, int n, int *out) {
@@ -154,7 +154,17 @@ fn back_ends_and_job_counts_give_one_map() {
     let expected = with("two", &["-j", "2"]);
     assert!(edges(&expected).len() > 5 && items(&expected, "failures").is_empty());
     assert_same(&with("one", &["-j", "1"]), &expected);
-    assert_same(&with("opt", &["--backend", "opt"]), &expected);
+    // Only the probe has LLVM's record, by which one change can be other edits, and so other edges.
+    let plain = with("opt", &["--backend", "opt"]);
+    let effects = |map: &serde_json::Value| {
+        let parts = |it: &serde_json::Value| ["pass", "size_change"].map(|key| it[key].clone());
+        Vec::from_iter(items(map, "effects").iter().map(parts))
+    };
+    assert_eq!(effects(&plain), effects(&expected));
+    assert_eq!(
+        (&plain["dependencies"], &plain["survivals"]),
+        (&expected["dependencies"], &expected["survivals"])
+    );
     assert_same(&with("two", &[]), &expected);
 }
 
@@ -180,7 +190,7 @@ fn an_edge_that_needs_fresh_analyses_has_a_witness_that_drops_them() {
     scratch.write("clear.c", "void clear(unsigned *v, long n) { long i = 0; do v[i] = 0; while (++i < n); }");
     let arguments = ["pair", "loop-unroll<O3>", "indvars", "clear.c", "--llvm", "19", "--format", "json"];
     let pair = scratch.passmap(&arguments).exits(0).json();
-    let is_wanted = |edge: &&serde_json::Value| edge["relation"] == "blocks" && edge["to"] == "indvars";
+    let is_wanted = |edge: &&serde_json::Value| edge["relation"] == "subsumes" && edge["to"] == "indvars";
     let witness = &items(&pair, "relations").iter().find(is_wanted).expect("the edge")["witness"];
     let both = witness["commands"][2].as_str().expect("a witness");
     let result = |command: &str| {

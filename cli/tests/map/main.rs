@@ -1,10 +1,12 @@
 //! `map`, `pair`, `merge`, `doctor` and the settings, on real LLVM.
 
+mod agreement;
 #[path = "../common/mod.rs"]
 mod common;
 mod failures;
 mod interactions;
 mod logging;
+mod probe;
 mod refusals;
 mod settings;
 mod shards;

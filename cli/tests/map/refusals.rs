@@ -46,7 +46,7 @@ fn every_supported_llvm_gets_resident_workers() {
     for llvm in ["14", "19", "22"] {
         let checks = Scratch::new().passmap(&["doctor", "--llvm", llvm, "--format", "json"]).exits(0).json();
         assert!(checks[0]["detail"].as_str().unwrap().starts_with(llvm));
-        assert_eq!((&checks[1]["name"], &checks[1]["usable"]), (&"libLLVM".into(), &true.into()));
+        assert_eq!((&checks[2]["name"], &checks[2]["usable"]), (&"probe".into(), &true.into()));
     }
 }
 

@@ -67,7 +67,10 @@ fn a_block_leaves_the_code_in_place_and_done_work_is_subsumed() {
         // It may have gained flags. A view shows a header's attributes in place of its group.
         let holds = |now: &str, line: &str| line.split(' ').all(|word| now.split(' ').any(|it| it == word));
         let is_there = |line: String| end.iter().any(|now| holds(now, &line)) || line.starts_with(&end[0]);
-        assert!(code.any(is_there), "{edge}\n{witness}");
+        // The view of a lost vectorisation may be full before it comes to an edit of the old code.
+        let is_missing = |(row, _): &(&Value, &str)| !end.contains(&shape(row[2].as_str().unwrap()));
+        let only_adds = lost.iter().all(|(row, _)| row[1] == "") && lost.iter().any(is_missing);
+        assert!(only_adds || code.any(is_there), "{edge}\n{witness}");
     }
 }
 

@@ -54,7 +54,7 @@ pub fn everywhere(x: &str) -> Value {
         "pipelines": [{"name": x, "text": x, "steps": [{"pass": x, "text": x, "adaptors": [x], "distance": 1}]}],
         "failures": [{"kind": "crash", "program": x, "pass": x, "after": x, "message": x, "commands": [x]}],
         "audit": [{"kind": "false_preserve", "pass": x, "analysis": analysis, "detail": x}],
-        "audit_witnesses": [{"kind": "false_preserve", "pass": x, "explanation": x, "witness": {
+        "audit_witnesses": [{"kind": "false_preserve", "pass": x, "analysis": analysis, "explanation": x, "witness": {
             "id": "audit", "file": x, "program": x, "function": x, "commands": [x], "views": [{"rows": [["-", x, ""]]}],
         }}],
         "unresolved": [{"file": x, "line": 1, "message": x}],

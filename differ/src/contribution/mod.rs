@@ -52,8 +52,14 @@ pub fn differences(square: &Square, swapped: Option<&Function>) -> Vec<(Differen
     }
     let counts = Counts::of(square, swapped);
     let mut best = classify(square, &counts);
-    let is_recorded = [square.base, square.after_first, square.after_second, square.after_both].iter().all(|it| it.record().is_some());
-    if !(is_recorded || best.differences.is_empty() || square.second.is_empty() || square.second_after_first.is_empty()) {
+    let is_recorded = [square.base, square.after_first, square.after_second, square.after_both]
+        .iter()
+        .all(|it| it.record().is_some());
+    if !(is_recorded
+        || best.differences.is_empty()
+        || square.second.is_empty()
+        || square.second_after_first.is_empty())
+    {
         let detours = Detours::of(square);
         let (second, second_after_first) = (&detours.second(), &detours.second_after_first());
         for reading in [Square { second_after_first, ..*square }, Square { second, ..*square }] {

@@ -14,7 +14,8 @@ pub(crate) fn align_recorded(before: &Function, after: &Function) -> Alignment {
     let known = known_pairs((before, old), (after, new));
     let has_rest = known.inst_pairs().count() < before.instruction_count().min(after.instruction_count());
     let keys = |function: &Function| function.entities().iter().map(|entity| entity.content).collect();
-    let sides = has_rest.then(|| (Side::new(before, after, keys(before)), Side::new(after, before, keys(after))));
+    let sides =
+        has_rest.then(|| (Side::new(before, after, keys(before)), Side::new(after, before, keys(after))));
     let (matching, links, precision) = match &sides {
         Some((old, new)) => {
             let found = search::search_rest(old, new, known);
@@ -27,7 +28,9 @@ pub(crate) fn align_recorded(before: &Function, after: &Function) -> Alignment {
     settle::pair_arguments_and_entities(before, after, &mut alignment.matching);
     place::place(before, after, &mut alignment);
     if let Some(sides) = &sides {
-        settle::drop_coincidences(&sides.0, &sides.1, &mut alignment, |a, b| old.inst(a).own == new.inst(b).own);
+        settle::drop_coincidences(&sides.0, &sides.1, &mut alignment, |a, b| {
+            old.inst(a).own == new.inst(b).own
+        });
     }
     alignment
 }
@@ -36,7 +39,8 @@ fn known_pairs((before, old): (&Function, &Record), (after, new): (&Function, &R
     let mut matching = Matching::start(before, after);
     // The entry is where control starts, whichever block a pass has put there.
     matching.blocks.pair(0, 0);
-    let blocks: FxHashMap<u32, BlockId> = before.blocks().map(|block| (old.block(block).own, block)).collect();
+    let blocks: FxHashMap<u32, BlockId> =
+        before.blocks().map(|block| (old.block(block).own, block)).collect();
     for block in after.blocks() {
         blocks.get(&new.block(block).own).map(|earlier| matching.blocks.pair(earlier.0, block.0));
     }
@@ -49,7 +53,9 @@ fn known_pairs((before, old): (&Function, &Record), (after, new): (&Function, &R
             None => heirs.extend(tag.replaced.and_then(|tag| Some((*insts.get(&tag)?, inst)))),
         }
     }
-    for (earlier, heir) in heirs.into_iter().filter(|&(earlier, heir)| is_rewrite(before, earlier, after, heir)) {
+    for (earlier, heir) in
+        heirs.into_iter().filter(|&(earlier, heir)| is_rewrite(before, earlier, after, heir))
+    {
         matching.insts.pair(earlier.0, heir.0);
     }
     matching

@@ -151,11 +151,19 @@ pub(crate) fn entity_votes(before: &Function, after: &Function, matching: &Match
 
 /// A pair that is both moved and modified costs as much as a deletion and an insertion. It is kept only if
 /// it spares a user an edit, or is plainly the same instruction.
-pub(super) fn drop_coincidences(old: &Side, new: &Side, alignment: &mut Alignment, is_known: impl Fn(InstId, InstId) -> bool) {
+pub(super) fn drop_coincidences(
+    old: &Side,
+    new: &Side,
+    alignment: &mut Alignment,
+    is_known: impl Fn(InstId, InstId) -> bool,
+) {
     let (before, after) = (old.function, new.function);
     let matching = &mut alignment.matching;
     for a in before.insts().rev() {
-        let Some(b) = matching.inst_after(a).filter(|&b| alignment.moved[a.index()] && !is_known(a, b)) else { continue };
+        let Some(b) = matching.inst_after(a).filter(|&b| alignment.moved[a.index()] && !is_known(a, b))
+        else {
+            continue;
+        };
         let is_shared_user =
             |&user| matching.inst_after(user).is_some_and(|u| new.uses.of_inst(b).binary_search(&u).is_ok());
         let is_plain = before.inst(a).shape == after.inst(b).shape && !before.inst(a).opcode.is_terminator();

@@ -9,10 +9,10 @@ mod by_name;
 
 use std::error::Error;
 
-use passmap_differ::{Contribution, Square, contribution, diff_functions};
+use passmap_differ::{Contribution, Square, contribution, diff_recorded_functions};
 use passmap_interact::pairs::in_loop_form;
 use passmap_ir::Function;
-use passmap_llvm::{Opt, OptSettings, Pass, Toolchain};
+use passmap_llvm::{Analyses, Opt, OptSettings, Pass, SessionStep, Toolchain};
 use passmap_support::Cache;
 use rayon::prelude::*;
 
@@ -41,7 +41,10 @@ fn main() -> Result<()> {
 /// The first of the passes that changes the module, and each other such pass after it.
 fn row(opt: &Opt, passes: &[&Pass], module: &str) -> Result<Vec<String>> {
     let mut session = opt.session(opt.bitcode(&std::fs::read(module)?, BASE)?);
-    let mut run = |steps: &[&str]| Result::Ok(passmap_ir::parse(session.text(&steps.join(","))?)?);
+    let mut run = |steps: &[&str]| {
+        let steps = Vec::from_iter(steps.iter().map(|&step| SessionStep::Run(step.to_owned())));
+        Result::Ok(passmap_ir::parse_recorded(session.recorded_text(&steps, Analyses::Kept)?)?)
+    };
     let start = run(&[])?;
     let (mut first, mut lines) = (None::<&Pass>, Vec::new());
     for &second in passes {
@@ -54,7 +57,7 @@ fn row(opt: &Opt, passes: &[&Pass], module: &str) -> Result<Vec<String>> {
             continue;
         };
         let prepared: Vec<&str> = [Some(&*first.pipeline), second.adaptor()].into_iter().flatten().collect();
-        let ends = [run(&prepared)?, alone, run(&[&first.pipeline, &second.pipeline])?];
+        let ends = [run(&prepared)?, alone, run(&[&prepared[..], &[&second.pipeline]].concat())?];
         for base in start.functions() {
             if let [Some(a), Some(b), Some(both)] = ends.each_ref().map(|end| end.function(base.name()))
                 && let Some((answer, is_right)) = judge(base, a, b, both)
@@ -80,7 +83,7 @@ fn judge(
 ) -> Option<(&'static str, bool)> {
     let (alone, after) = ([base, after_second], [after_first, after_both]);
     let [first, second, second_after_first] =
-        &[[base, after_first], alone, after].map(|[old, new]| diff_functions(old, new));
+        &[[base, after_first], alone, after].map(|[old, new]| diff_recorded_functions(old, new));
     if first.is_empty() || second.is_empty() && second_after_first.is_empty() {
         return None;
     }

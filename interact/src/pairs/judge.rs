@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use passmap_differ::{
-    Contribution, Difference, Edit, FunctionDiff, Precision, Square, conflicts, diff_functions, diff_recorded_functions, differences,
+    Contribution, Difference, Edit, FunctionDiff, Precision, Square, conflicts, diff_functions,
+    diff_recorded_functions, differences,
 };
 use passmap_ir::{Function, Record};
 use rustc_hash::FxHashMap;
@@ -53,7 +54,13 @@ impl Judge {
         if [base, after_second, after_first, after_both].iter().any(Option::is_none) {
             return self.contribution_to_existence(corners);
         }
-        let key = [identity(base), identity(after_second), identity(after_first), identity(after_both), fingerprint(swapped)];
+        let key = [
+            identity(base),
+            identity(after_second),
+            identity(after_first),
+            identity(after_both),
+            fingerprint(swapped),
+        ];
         self.contributions.get_or(key, || Contribution::of(&self.differences(corners).unwrap_or_default()))
     }
 

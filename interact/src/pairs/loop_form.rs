@@ -5,7 +5,7 @@
 //! and the work is charged to no pass. The passes are told by what they do, so that a plugin's are too.
 
 use passmap_llvm::{Fault, Level, Opt, Pass, Session};
-use passmap_support::{Cache, Digest};
+use passmap_support::{Cache, machine};
 
 use super::overlay::parse;
 
@@ -13,6 +13,7 @@ const SAMPLE: &str = include_str!("loop_form.ll");
 
 /// The passes as they are studied: with the adaptor ahead of each that would do its work.
 pub fn in_loop_form(opt: &Opt, cache: &Cache, passes: &[Pass]) -> Vec<Pass> {
+    let cache = &opt.machine_key("loop form").map_or_else(|| cache.clone(), |_| machine::cache());
     let mut session = opt.session(SAMPLE.as_bytes());
     let mut canonical = None;
     let mut simplifies_loops = |pass: &Pass| -> Result<bool, Fault> {
@@ -23,7 +24,7 @@ pub fn in_loop_form(opt: &Opt, cache: &Cache, passes: &[Pass]) -> Vec<Pass> {
         Ok(canonical == Some(after))
     };
     let prepare = |pass: &Pass| {
-        let key = || opt.identity_for(&pass.pipeline).with(Digest::of_passmap()).and("loop form");
+        let key = || opt.identity_for(&pass.pipeline).and(SAMPLE).and("loop form");
         // A pass that fails here is studied as it is, and its failures on the inputs are reported.
         let needs_adaptor = pass.level == Level::Function
             && pass.bare_name() != "loop-simplify"

@@ -85,9 +85,15 @@ impl Claim {
     }
 
     fn stop(&self, file: &'static str, steps: &[Option<&str>]) -> Stop {
-        let (analyses, joint) = if self.is_fresh { (Analyses::Fresh, BARRIER) } else { (Analyses::Kept, ",") };
+        let (analyses, joint) =
+            if self.is_fresh { (Analyses::Fresh, BARRIER) } else { (Analyses::Kept, ",") };
         let steps = Vec::from_iter(steps.iter().flatten().copied());
-        Stop { file, steps: steps.iter().map(|&step| SessionStep::Run(step.to_owned())).collect(), analyses, pipeline: steps.join(joint) }
+        Stop {
+            file,
+            steps: steps.iter().map(|&step| SessionStep::Run(step.to_owned())).collect(),
+            analyses,
+            pipeline: steps.join(joint),
+        }
     }
 
     /// The diffs that show it, each with a title.
@@ -117,10 +123,12 @@ impl Claim {
                     a.name,
                     if b.adaptor().is_some() { "and the loop adaptor" } else { "alone" }
                 );
+                // The adaptor is a step of its own here too, so that what it makes has the same tags.
+                let own = b.pipeline.strip_prefix(Pass::LOOP_ADAPTOR).and_then(|rest| rest.strip_prefix(','));
                 let after = (
                     format!("{} after {}", b.name, a.name),
                     between.clone(),
-                    stop("both.ll", &[first, second]),
+                    stop("both.ll", &[first, b.adaptor(), own.or(second)]),
                 );
                 vec![(title, start, between), second_alone, after]
             }
@@ -181,13 +189,25 @@ impl Replay {
             claim.comparisons().into_iter().zip(&modules).enumerate()
         {
             views.push(if claim.shows_whole_module(index) {
-                let edits =
-                    self.diffs.entry(to.pipeline).or_insert_with(|| diff_recorded(before, after, &Options::default()));
+                let edits = self
+                    .diffs
+                    .entry(to.pipeline)
+                    .or_insert_with(|| diff_recorded(before, after, &Options::default()));
                 view::of_module(title, before, edits, &claim.function)
             } else {
                 let noted = noted.as_ref().filter(|(comparison, _)| *comparison == index);
-                let compare = if claim.relation == Relation::OrderMatters { diff_functions } else { diff_recorded_functions };
-                view::of_function(title, [before, after], compare, &claim.function, noted.map(|(_, noted)| noted))
+                let compare = if claim.relation == Relation::OrderMatters {
+                    diff_functions
+                } else {
+                    diff_recorded_functions
+                };
+                view::of_function(
+                    title,
+                    [before, after],
+                    compare,
+                    &claim.function,
+                    noted.map(|(_, noted)| noted),
+                )
             });
         }
         views
@@ -195,7 +215,9 @@ impl Replay {
 
     /// The function's instructions before any pass.
     pub fn size(&mut self, function: &str) -> usize {
-        self.result(&Stop { file: "", steps: Vec::new(), analyses: Analyses::Kept, pipeline: String::new() }).and_then(|start| Some(start.function(function)?.instruction_count())).unwrap_or(0)
+        self.result(&Stop { file: "", steps: Vec::new(), analyses: Analyses::Kept, pipeline: String::new() })
+            .and_then(|start| Some(start.function(function)?.instruction_count()))
+            .unwrap_or(0)
     }
 
     fn modules(&mut self, claim: &Claim) -> Option<Vec<[Arc<Module>; 2]>> {
@@ -209,10 +231,7 @@ impl Replay {
             self.diffs.clear();
             self.kept_bytes = 0;
         }
-        comparisons
-            .iter()
-            .map(|(_, from, to)| Some([self.result(from)?, self.result(to)?]))
-            .collect()
+        comparisons.iter().map(|(_, from, to)| Some([self.result(from)?, self.result(to)?])).collect()
     }
 
     fn swapped(&mut self, claim: &Claim) -> Option<Arc<Module>> {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use passmap_ir::Function;
 use passmap_llvm::{Changes, Fault, Level, Opt, Pass, Session, SessionStep};
 
 use super::overlay::{Overlay, State};
@@ -49,17 +50,23 @@ impl<'a> Row<'a> {
     pub fn run(&mut self, second: usize) -> Result<(Cell<'a>, Option<Printed>), Fault> {
         let (passes, scope) = (self.world.passes, self.scope(second));
         let has_loop_pass = [self.first, second].iter().any(|&pass| passes[pass].adaptor().is_some());
-        if scope.is_some_and(Scope::is_empty) {
+        let after_first = State::new(&self.world.start).then(&self.single.changed);
+        let has_work = |name: &&String| {
+            passes[second].level != Level::Loop || after_first.get(name).is_some_and(has_cycle)
+        };
+        let focus = scope.map(|scope| Vec::from_iter(scope.iter().filter(has_work).cloned()));
+        if focus.as_ref().is_some_and(Vec::is_empty) {
             return Ok((self.cell(second, [None, None])?, None));
         }
         let session = self.session.get_or_insert_with(|| self.world.session());
         let mut steps = vec![SessionStep::Run(passes[self.first].pipeline.clone())];
-        steps.extend(scope.map(|scope| SessionStep::Focus(scope.iter().cloned().collect())));
+        steps.extend(focus.map(SessionStep::Focus));
         steps.extend(passes[second].adaptor().map(|_| adaptor()));
         steps.push(SessionStep::Run(passes[second].pipeline.clone()));
         let edits = session.changed_functions(&steps)?;
         steps.push(adaptor());
-        let settled = if has_loop_pass && edits.is_some() { session.changed_functions(&steps)? } else { None };
+        let settled =
+            if has_loop_pass && edits.is_some() { session.changed_functions(&steps)? } else { None };
         let printed = [edits, settled];
         let copy = (self.world.start.instruction_count() > SPILL_FROM).then(|| printed.clone());
         Ok((self.cell(second, printed)?, copy))
@@ -83,6 +90,11 @@ impl<'a> Row<'a> {
     fn scope(&self, second: usize) -> Option<&'a Scope> {
         self.single.scope.as_ref().filter(|_| self.world.passes[second].level >= Level::Function)
     }
+}
+
+/// Blocks are numbered in reverse postorder, so only a cycle leads back.
+fn has_cycle(function: &Function) -> bool {
+    function.blocks().any(|block| function.successors(block).any(|next| next <= block))
 }
 
 /// The fingerprints of the functions after `passes[first]` and then each pass, by the matrix's own

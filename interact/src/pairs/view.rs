@@ -32,7 +32,13 @@ pub struct Noted {
 }
 
 /// One function, as `passmap diff --function` sees it: one that has lost its body is still there.
-pub fn of_function(title: String, ends: [&Module; 2], compare: fn(&Symbol, &Symbol) -> FunctionDiff, name: &str, noted: Option<&Noted>) -> View {
+pub fn of_function(
+    title: String,
+    ends: [&Module; 2],
+    compare: fn(&Symbol, &Symbol) -> FunctionDiff,
+    name: &str,
+    noted: Option<&Noted>,
+) -> View {
     let is_named = |symbol: &&Symbol| symbol.kind() == SymbolKind::Function && symbol.name() == name;
     let versions = ends.map(|module| module.symbols().iter().map(Arc::as_ref).find(is_named));
     let mut view = View { title, ..View::default() };

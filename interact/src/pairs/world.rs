@@ -80,7 +80,8 @@ impl<'a> World<'a> {
         let changed = start.overlay_to(&after, &[], None);
         let is_idle = after.fingerprint() == self.start.fingerprint();
         let steps = [&run[..], &[adaptor()]].concat();
-        let settling = (with_loops && !is_idle).then(|| session.changed_functions(&steps)).transpose()?.flatten();
+        let settling =
+            (with_loops && !is_idle).then(|| session.changed_functions(&steps)).transpose()?.flatten();
         // A second run, in another process, can show that a pass depends on more than its input.
         let again = if is_idle { Some(first_run) } else { session.changed_functions(&run)? };
         if fingerprints(&changed) != fingerprints(&start.overlay_of(again, None)?) {

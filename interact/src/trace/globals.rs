@@ -4,24 +4,17 @@ use std::sync::Arc;
 
 use passmap_differ::{SymbolDiff, diff_functions};
 use passmap_ir::{Module, Symbol, SymbolKind};
-use passmap_support::StoredText;
 
 use super::Error;
-use super::record::{Recording, Run};
-
-/// Two modules that show a change; `None` for an empty one.
-pub(super) struct GlobalChange {
-    /// The one symbol of them that counts; `None` for all.
-    pub symbol: Option<String>,
-    pub texts: [Option<StoredText>; 2],
-}
+use super::record::{GlobalChange, Recording, Run};
 
 impl Recording {
     /// The edits of a run, as far as they are outside functions or were seen in whole modules.
     pub fn module_edits(&self, run: &Run) -> Result<Vec<SymbolDiff>, Error> {
         let mut edits = Vec::new();
         for GlobalChange { symbol, texts } in self.globals.get(&run.number).into_iter().flatten() {
-            let [before, after] = texts.map(|text| super::parse(text.map_or(Ok(String::new()), |text| self.texts.get(text))?));
+            let [before, after] =
+                texts.map(|text| super::parse(text.map_or(Ok(String::new()), |text| self.texts.get(text))?));
             let (before, after) = (before?, after?);
             let Some(name) = symbol else {
                 edits.extend(passmap_differ::diff(&before, &after, &Default::default()).symbols);
@@ -50,7 +43,9 @@ pub(super) fn is_global(symbol: &SymbolDiff) -> bool {
 
 /// One that has only a number gets another in a module of its own, where it comes first.
 fn global(module: &Module, name: &str) -> Option<Arc<Symbol>> {
-    let is_value = |it: &&Arc<Symbol>| matches!(it.kind(), SymbolKind::Variable | SymbolKind::Alias | SymbolKind::Function);
+    let is_value = |it: &&Arc<Symbol>| {
+        matches!(it.kind(), SymbolKind::Variable | SymbolKind::Alias | SymbolKind::Function)
+    };
     module.symbols().iter().filter(is_value).find(|it| it.name() == name || super::is_number(name)).cloned()
 }
 

@@ -11,9 +11,8 @@ use passmap_support::Progress;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::log::Budget;
 use super::plan::Plan;
-use super::record::Recording;
+use super::record::{Budget, Recording};
 use super::steps::unknown_function;
 use super::{Error, Extent};
 
@@ -116,7 +115,8 @@ fn active_parts(
     let active: BTreeSet<Position> = recording.changes.values().map(|run| run.place.position).collect();
     let is_bookkeeping = |pass: &Element| BOOKKEEPING.contains(&pass.name.as_str());
     Ok([false, true]
-        .map(|wider| expanded.keeping(|at, pass| active.contains(&at) || wider && is_bookkeeping(pass))).into())
+        .map(|wider| expanded.keeping(|at, pass| active.contains(&at) || wider && is_bookkeeping(pass)))
+        .into())
 }
 
 /// `None` where this LLVM lacks a flag, or the user has set it.

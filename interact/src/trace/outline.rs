@@ -12,9 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use super::globals::is_global;
 use super::history::{Calls, History, Transition};
-use super::log::Budget;
 use super::plan::{Place, Plan};
-use super::record::Recording;
+use super::record::{Budget, Recording};
 use super::{Error, Extent, stop_message};
 
 /// What a map spends on tracing one module without the probe.
@@ -87,7 +86,9 @@ fn compute(opt: &Opt, pipeline: &str, module: &[u8]) -> Result<Outline, Error> {
         return Err(Error::Failed { kind: stop.fault.kind, message: stop_message(stop) });
     }
     if !recording.is_complete {
-        fallback::report("a pass changed code far from its own unit, so the trace of -O3 may give that edit to a later step");
+        fallback::report(
+            "a pass changed code far from its own unit, so the trace of -O3 may give that edit to a later step",
+        );
     }
     let calls = recording.calls()?;
     let follow = |name: &String| {
@@ -208,7 +209,9 @@ impl State {
     pub(super) fn of(function: Option<&Arc<Function>>, exact: bool) -> Self {
         let cut = |hash: u64| hash >> (u64::BITS - HASH_BITS);
         function.map_or_else(Self::default, |function| Self {
-            fingerprint: if exact { EXACT } else { 0 } | cut(structure(function)) << HASH_BITS | cut(function.fingerprint() as u64),
+            fingerprint: if exact { EXACT } else { 0 }
+                | cut(structure(function)) << HASH_BITS
+                | cut(function.fingerprint() as u64),
             size: function.instruction_count() as u32,
         })
     }

@@ -126,4 +126,3 @@ fn build(
     }
     nodes
 }
-

@@ -7,24 +7,33 @@ use passmap_llvm::events::{Site, SymbolState, Watch, WatchEnd};
 use passmap_llvm::{Level, Opt, PassEvent, Position, Session};
 use passmap_support::{Digest, StoredText, fallback};
 
-use super::globals::GlobalChange;
 use super::plan::{Place, Plan};
-use super::record::{Moment, Recording, Run, START, Stop};
+use super::record::{GlobalChange, Moment, Recording, Run, START, Stop};
 use super::{Error, Extent};
 
 impl Recording {
     /// `None` where there is no probe.
-    pub(super) fn probed(opt: &Opt, plan: &Plan, module: &[u8], extent: &Extent, wanted: &[String]) -> Result<Option<Self>, Error> {
+    pub(super) fn probed(
+        opt: &Opt,
+        plan: &Plan,
+        module: &[u8],
+        extent: &Extent,
+        wanted: &[String],
+    ) -> Result<Option<Self>, Error> {
         let mut session = opt.session(module);
         let mut watch = Watch::default();
         (watch.pipeline, watch.length) = (&plan.text, Some(plan.slots.len()));
         watch.functions = Some(wanted).filter(|wanted| !wanted.is_empty());
         watch.strips_debug_info = true;
-        let Some((recording, had_debug_info)) = record(&mut session, &watch, plan, extent)? else { return Ok(None) };
+        let Some((recording, had_debug_info)) = record(&mut session, &watch, plan, extent)? else {
+            return Ok(None);
+        };
         if !had_debug_info || recording.ends_like(&mut session, plan)? {
             return Ok(Some(recording));
         }
-        fallback::report("debug info changes what the pipeline does to a module, so it is traced with it, which is slow");
+        fallback::report(
+            "debug info changes what the pipeline does to a module, so it is traced with it, which is slow",
+        );
         watch.strips_debug_info = false;
         Ok(record(&mut session, &watch, plan, extent)?.map(|(recording, _)| recording))
     }
@@ -44,9 +53,22 @@ impl Recording {
 }
 
 /// Also says whether the module had debug info that was taken out.
-fn record(session: &mut Session, watch: &Watch, plan: &Plan, extent: &Extent) -> Result<Option<(Recording, bool)>, Error> {
+fn record(
+    session: &mut Session,
+    watch: &Watch,
+    plan: &Plan,
+    extent: &Extent,
+) -> Result<Option<(Recording, bool)>, Error> {
     let recording = Recording::empty(extent, true);
-    let mut reader = Reader { plan, recording, open: None, runs: 0, lap: None, symbols: HashMap::new(), comdats: HashMap::new() };
+    let mut reader = Reader {
+        plan,
+        recording,
+        open: None,
+        runs: 0,
+        lap: None,
+        symbols: HashMap::new(),
+        comdats: HashMap::new(),
+    };
     let mut outcome = Ok(());
     let end = session.watch(watch, &mut |event| {
         if outcome.is_ok() {
@@ -115,7 +137,8 @@ impl Reader<'_> {
             None => super::plan::canonicaliser(&class).unwrap_or(&class).to_owned(),
         };
         self.runs += 1;
-        let place = Place { pass, position, lap: self.lap.map_or(0, |(_, lap)| lap), level, listed: is_listed };
+        let place =
+            Place { pass, position, lap: self.lap.map_or(0, |(_, lap)| lap), level, listed: is_listed };
         self.open = Some(Run { number: self.runs, class, place, functions });
     }
 
@@ -126,7 +149,9 @@ impl Reader<'_> {
         // An adaptor erases what its passes have left dead. Any other change outside a pass was seen too late.
         self.recording.is_complete &= self.open.is_some() || self.runs == 0 || new.is_none() || !differs;
         let author = match &self.open {
-            Some(run) if differs => Some(self.recording.changes.entry(run.number).or_insert_with(|| run.clone()).number),
+            Some(run) if differs => {
+                Some(self.recording.changes.entry(run.number).or_insert_with(|| run.clone()).number)
+            }
             Some(_) => None,
             None => old.as_ref().map(|it| it.run).filter(|&run| run > 0 && new.is_none()),
         };
@@ -137,7 +162,9 @@ impl Reader<'_> {
             self.note_global(run, GlobalChange { symbol, texts: versions.map(|it| it.map(|it| it.text)) });
         }
         let comdats = versions.map(|it| it.map_or("", |it| it.comdat.as_str()));
-        for (side, comdat) in comdats.into_iter().enumerate().filter(|(_, it)| !it.is_empty() && comdats[0] != comdats[1]) {
+        for (side, comdat) in
+            comdats.into_iter().enumerate().filter(|(_, it)| !it.is_empty() && comdats[0] != comdats[1])
+        {
             let users = self.comdats.entry(comdat.to_owned()).or_default();
             *users = if side == 0 { users.saturating_sub(1) } else { *users + 1 };
             if let Some(run) = author.filter(|_| *users == side) {
@@ -151,7 +178,8 @@ impl Reader<'_> {
     }
 
     fn note_function(&mut self, name: &str, [old, new]: [Option<StoredText>; 2]) {
-        let snapshots = self.recording.snapshots.entry(name.to_owned()).or_insert_with(|| [(START, None)].into());
+        let snapshots =
+            self.recording.snapshots.entry(name.to_owned()).or_insert_with(|| [(START, None)].into());
         let now: Moment = match &self.open {
             Some(run) => {
                 snapshots.entry((run.number, false)).or_insert(old);

@@ -6,8 +6,6 @@ use std::ops::Bound;
 use passmap_llvm::{Fault, Opt};
 use passmap_support::{StoredText, TextStore};
 
-use super::globals::GlobalChange;
-use super::log::Budget;
 use super::plan::{Place, Plan};
 use super::{Error, Extent};
 
@@ -55,16 +53,51 @@ pub(super) struct Stop {
     pub during: Option<Run>,
 }
 
+/// Two modules that show a change; `None` for an empty one.
+pub(super) struct GlobalChange {
+    /// The one symbol of them that counts; `None` for all.
+    pub symbol: Option<String>,
+    pub texts: [Option<StoredText>; 2],
+}
+
+/// LLVM walks the whole module to print each function. So the work of a log is functions times instructions.
+#[derive(Clone, Copy)]
+pub(super) struct Budget {
+    /// Up to this much work, `opt` prints the whole module at every step.
+    pub exact: u64,
+    /// More is refused.
+    pub most: u64,
+}
+
 impl Recording {
     /// Of the `wanted` functions, or with none of everything. The `budget` holds where there is no probe.
-    pub fn new(opt: &Opt, plan: &Plan, module: &[u8], extent: &Extent, wanted: &[String], budget: Budget) -> Result<Self, Error> {
-        Self::probed(opt, plan, module, extent, wanted)?.map_or_else(|| Self::logged(opt, plan, module, extent, wanted, budget), Ok)
+    pub fn new(
+        opt: &Opt,
+        plan: &Plan,
+        module: &[u8],
+        extent: &Extent,
+        wanted: &[String],
+        budget: Budget,
+    ) -> Result<Self, Error> {
+        Self::probed(opt, plan, module, extent, wanted)?
+            .map_or_else(|| Self::logged(opt, plan, module, extent, wanted, budget), Ok)
     }
 
     pub fn empty(extent: &Extent, exact: bool) -> Self {
         let (texts, snapshots, changes, globals, quiet, unseen) = Default::default();
         let defined = extent.functions.iter().cloned().collect();
-        Self { texts, snapshots, changes, globals, stop: None, exact, is_complete: true, quiet, unseen, defined }
+        Self {
+            texts,
+            snapshots,
+            changes,
+            globals,
+            stop: None,
+            exact,
+            is_complete: true,
+            quiet,
+            unseen,
+            defined,
+        }
     }
 
     /// A clone that a pass made may not have been watched, but is named after its original. A function that

@@ -12,10 +12,9 @@ use serde::{Serialize, Serializer};
 
 use super::globals::is_global;
 use super::history::{Calls, Transition};
-use super::log::Budget;
 use super::outline::{FunctionOutline, Outline};
 use super::plan::Plan;
-use super::record::{Recording, Run};
+use super::record::{Budget, Recording, Run};
 use super::{Error, Extent, stop_message, undo};
 
 const LOG_BUDGET: Budget = Budget { exact: 20_000, most: 100_000_000 };

@@ -4,11 +4,11 @@ use passmap_ir::Module;
 use passmap_llvm::{Level, Opt, Pipeline};
 use serde::Serialize;
 
+use super::Error;
 use super::diverge::DivergencePoint;
 use super::log::{self, Entry, Route, Watch, dump, from_module_header};
 use super::outline::{Outline, State};
 use super::plan::Plan;
-use super::Error;
 
 /// Running `pipeline` on `module` repeats the step.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -65,7 +65,8 @@ pub fn witness(
 /// An outline's states are of portable functions or, in an exact trace, of extracted ones.
 fn has_state(text: &str, function: &str, wanted: State) -> Result<bool, Error> {
     let Some(cut) = dump::cut(text).find(|cut| cut.name == function) else { return Ok(false) };
-    let state = |text: String, exact| Ok::<_, Error>(State::of(super::parse(text)?.functions().next(), exact));
+    let state =
+        |text: String, exact| Ok::<_, Error>(State::of(super::parse(text)?.functions().next(), exact));
     let portable = state(cut.portable(), false)?;
     Ok(portable == wanted
         || portable.size == wanted.size && state(super::parse(text)?.extract([function]), true)? == wanted)

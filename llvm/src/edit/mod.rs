@@ -22,8 +22,14 @@ const O3_FLAGS: [&str; 3] =
 pub enum PipelineEdit {
     /// Its adaptors still run.
     Skip(Position),
-    Add { pass: Pass, after: Position },
-    Move { step: Position, after: Position },
+    Add {
+        pass: Pass,
+        after: Position,
+    },
+    Move {
+        step: Position,
+        after: Position,
+    },
 }
 
 /// A pipeline whose steps can be edited.
@@ -66,11 +72,18 @@ impl Steps {
     pub fn edited(&self, edits: &[PipelineEdit]) -> Result<EditedPipeline, Error> {
         let (mut tree, length) = (Tree::of(&self.spelt_out), self.spelt_out.leaves().len());
         for edit in edits {
-            let reason = || format!("the pipeline has {length} steps, numbered from 0; `passmap trace` lists them");
+            let reason =
+                || format!("the pipeline has {length} steps, numbered from 0; `passmap trace` lists them");
             tree.apply(edit).ok_or_else(|| Error::BadPass { text: edit.to_string(), reason: reason() })?;
         }
         let (removed, insertions) = tree.changes(length);
-        let plan = Plan { text: self.written.clone(), length: Some(length), removed, insertions };
+        let plan = Plan {
+            text: self.written.clone(),
+            length: Some(length),
+            foreign: Vec::new(),
+            removed,
+            insertions,
+        };
         Ok(EditedPipeline { plan, text: tree.text().to_string(), flags: self.flags.clone() })
     }
 }

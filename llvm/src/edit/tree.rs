@@ -76,7 +76,8 @@ impl<'a> Tree<'a> {
 
     fn guest(&self, head: Element, level: Level, origin: Origin) -> Guest {
         let leaves = self.original.leaves();
-        let namesakes = leaves.iter().filter(|leaf| leaf.pass.name == head.name && leaf.level() == Level::Loop);
+        let namesakes =
+            leaves.iter().filter(|leaf| leaf.pass.name == head.name && leaf.level() == Level::Loop);
         let proven = namesakes.filter_map(|leaf| leaf.adaptors.last()).map(|adaptor| adaptor.name.as_str());
         let loop_adaptors = [loop_adaptor_of(&head)].into_iter().chain(proven).map(str::to_owned).collect();
         Guest { node: Node { head, inner: None, origin }, level, loop_adaptors }
@@ -96,7 +97,8 @@ impl Node {
     }
 
     fn is_pass_at(&self, position: Position) -> bool {
-        self.inner.is_none() && [Origin::Listed(Some(position)), Origin::Vacated(position)].contains(&self.origin)
+        self.inner.is_none()
+            && [Origin::Listed(Some(position)), Origin::Vacated(position)].contains(&self.origin)
     }
 
     fn runs_a_pass(&self) -> bool {
@@ -110,14 +112,17 @@ impl Node {
     fn element(&self, level: Level, borrows: bool) -> Option<Element> {
         match (&self.inner, self.origin) {
             (None, Origin::Vacated(_)) => None,
-            (None, Origin::Listed(Some(step)) | Origin::Moved(step)) if borrows => {
-                Some(Element { name: "passmap-step".to_owned(), parameters: Some(step.to_string()), inner: None })
-            }
+            (None, Origin::Listed(Some(step)) | Origin::Moved(step)) if borrows => Some(Element {
+                name: "passmap-step".to_owned(),
+                parameters: Some(step.to_string()),
+                inner: None,
+            }),
             (None, _) => Some(self.head.clone()),
             (Some(_), Origin::Rest) if !self.runs_a_pass() => None,
             (Some(inner), _) => {
                 let inside = self.head.inner_level().unwrap_or(level);
-                let mut elements: Vec<_> = inner.iter().filter_map(|node| node.element(inside, borrows)).collect();
+                let mut elements: Vec<_> =
+                    inner.iter().filter_map(|node| node.element(inside, borrows)).collect();
                 if elements.is_empty() {
                     elements.push(no_op(inside));
                 }
@@ -143,7 +148,13 @@ fn vacate(nodes: &mut [Node], step: Position) -> Option<()> {
 
 /// `None` if `after` is not among the nodes. Where the guest cannot run here, returns what has to follow it, which
 /// is taken out; otherwise the inner `None`.
-fn insert(nodes: &mut Vec<Node>, level: Level, adaptor: Option<&str>, after: Position, guest: &Guest) -> Option<Option<Vec<Node>>> {
+fn insert(
+    nodes: &mut Vec<Node>,
+    level: Level,
+    adaptor: Option<&str>,
+    after: Position,
+    guest: &Guest,
+) -> Option<Option<Vec<Node>>> {
     let holds_it = |(index, node): (usize, &mut Node)| match &mut node.inner {
         Some(inner) => {
             let inside = node.head.inner_level().unwrap_or(level);
@@ -156,11 +167,16 @@ fn insert(nodes: &mut Vec<Node>, level: Level, adaptor: Option<&str>, after: Pos
     let mut place = index + 1;
     if rest.is_empty() {
         // Passes that follow one step keep the order of their edits.
-        place += nodes[place..].iter().take_while(|node| matches!(node.origin, Origin::Added | Origin::Moved(_))).count();
+        place += nodes[place..]
+            .iter()
+            .take_while(|node| matches!(node.origin, Origin::Added | Origin::Moved(_)))
+            .count();
     } else {
-        nodes.insert(place, Node { head: nodes[index].head.clone(), inner: Some(rest), origin: Origin::Rest });
+        nodes
+            .insert(place, Node { head: nodes[index].head.clone(), inner: Some(rest), origin: Origin::Rest });
     }
-    let suits_adaptor = level != Level::Loop || guest.loop_adaptors.iter().any(|name| Some(name.as_str()) == adaptor);
+    let suits_adaptor =
+        level != Level::Loop || guest.loop_adaptors.iter().any(|name| Some(name.as_str()) == adaptor);
     if guest.level < level || !suits_adaptor {
         return Some(Some(nodes.split_off(place)));
     }
@@ -169,7 +185,10 @@ fn insert(nodes: &mut Vec<Node>, level: Level, adaptor: Option<&str>, after: Pos
         inner: Some(vec![node]),
         origin: Origin::Added,
     };
-    nodes.insert(place, adaptors(level, guest.level, &guest.loop_adaptors[0]).iter().rfold(guest.node.clone(), wrap));
+    nodes.insert(
+        place,
+        adaptors(level, guest.level, &guest.loop_adaptors[0]).iter().rfold(guest.node.clone(), wrap),
+    );
     Some(None)
 }
 
@@ -187,12 +206,22 @@ fn collect(nodes: &[Node], level: Level, kept: &mut BTreeSet<Position>, insertio
             (Origin::Listed(Some(last)), Some(inner)) => {
                 let inside = node.head.inner_level().unwrap_or(level);
                 collect(inner, inside, kept, insertions);
-                if let (false, Some(Origin::Vacated(step))) = (node.runs_a_pass(), inner.first().map(|it| it.origin)) {
-                    insertions.push(Insertion { after: step, within: inside, text: no_op(inside).to_string() });
+                if let (false, Some(Origin::Vacated(step))) =
+                    (node.runs_a_pass(), inner.first().map(|it| it.origin))
+                {
+                    insertions.push(Insertion {
+                        after: step,
+                        within: inside,
+                        text: no_op(inside).to_string(),
+                    });
                 }
                 after = last;
             }
-            _ => insertions.extend(node.element(level, true).map(|it| Insertion { after, within: level, text: it.to_string() })),
+            _ => insertions.extend(node.element(level, true).map(|it| Insertion {
+                after,
+                within: level,
+                text: it.to_string(),
+            })),
         }
     }
 }

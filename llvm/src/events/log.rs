@@ -106,7 +106,9 @@ impl PassEvent {
         let (verb, rest) = line.split_once(": ")?;
         let (name, unit) = rest.split_once(" on ").unwrap_or((rest, ""));
         match verb {
-            "Running pass" => Some(Self::Began { class: name.into(), unit: without_size(unit).into(), site: None }),
+            "Running pass" => {
+                Some(Self::Began { class: name.into(), unit: without_size(unit).into(), site: None })
+            }
             "Skipping pass" => Some(Self::Skipped { class: name.into(), unit: without_size(unit).into() }),
             "Running analysis" => Self::computed(name, unit),
             "Invalidating analysis" => Self::invalidated(name, unit),

@@ -3,9 +3,8 @@
 
 mod log;
 
-use serde::Deserialize;
-
 use crate::opt::into_text;
+pub use crate::probe::protocol::SymbolState;
 use crate::probe::protocol::{AnalysisEvent, Reply};
 use crate::{Fault, Level, Position};
 pub use log::PassEvents;
@@ -91,15 +90,6 @@ pub struct Site {
     pub functions: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[non_exhaustive]
-pub enum SymbolState {
-    Gone,
-    /// Anything but a function with a body.
-    Global,
-    Definition,
-}
-
 /// A run of a pipeline to watch.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
@@ -118,7 +108,9 @@ pub struct Watch<'a> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum WatchEnd {
-    Finished { had_debug_info: bool },
+    Finished {
+        had_debug_info: bool,
+    },
     /// The events so far stand.
     Failed(Fault),
 }
@@ -139,7 +131,11 @@ impl PassEvent {
                     Level::Cgscc => format!("({})", functions.join(", ")),
                     Level::Function | Level::Loop => functions.concat(),
                 };
-                Self::Began { class: class.into(), unit, site: Some(Site { position, is_listed, level, functions }) }
+                Self::Began {
+                    class: class.into(),
+                    unit,
+                    site: Some(Site { position, is_listed, level, functions }),
+                }
             }
             Reply::Finished { claims_change } => Self::Finished { claims_change },
             Reply::Symbol { name, state, comdat } => {
@@ -168,7 +164,8 @@ impl PassEvent {
             return Some(Self::Invalidated { class: bare_class(class).into(), unit: unit.into() });
         }
         let is_of_functions = FUNCTION_MANAGERS.iter().any(|manager| class.contains(manager));
-        (unit == MODULE_UNIT && !class.contains("Machine") && is_of_functions).then_some(Self::FunctionsCleared)
+        (unit == MODULE_UNIT && !class.contains("Machine") && is_of_functions)
+            .then_some(Self::FunctionsCleared)
     }
 }
 

@@ -43,9 +43,13 @@ impl<'a> Subject<'a> {
 
     fn read_log(&self, pipeline: &str, flags: &[String]) -> (Vec<PassEvent>, bool) {
         let mut command = self.opt.command();
-        command.args(["-strip-debug", "-disable-output", "-disable-verify", "-debug-pass-manager"]).args(flags);
+        command
+            .args(["-strip-debug", "-disable-output", "-disable-verify", "-debug-pass-manager"])
+            .args(flags);
         command.arg(format!("-passes={pipeline}"));
-        run(self.opt, command, self.module).map(|run| (PassEvent::all_of(&run), run.succeeded())).unwrap_or_default()
+        run(self.opt, command, self.module)
+            .map(|run| (PassEvent::all_of(&run), run.succeeded()))
+            .unwrap_or_default()
     }
 }
 

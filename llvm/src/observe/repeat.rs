@@ -34,8 +34,18 @@ pub struct Repeated {
 }
 
 impl Mismatch {
-    pub const ALL: &[Self] =
-        &[Self::PreservesChangedCfg, Self::PreservesAllAfterChange, Self::InvalidatesUnchangedCfg, Self::Stale(Checked::DominatorTree), Self::Stale(Checked::PostDominatorTree), Self::Stale(Checked::Loops), Self::Stale(Checked::MemorySsa), Self::Stale(Checked::TripCounts), Self::Stale(Checked::BranchProbabilities), Self::Stale(Checked::BlockFrequencies)];
+    pub const ALL: &[Self] = &[
+        Self::PreservesChangedCfg,
+        Self::PreservesAllAfterChange,
+        Self::InvalidatesUnchangedCfg,
+        Self::Stale(Checked::DominatorTree),
+        Self::Stale(Checked::PostDominatorTree),
+        Self::Stale(Checked::Loops),
+        Self::Stale(Checked::MemorySsa),
+        Self::Stale(Checked::TripCounts),
+        Self::Stale(Checked::BranchProbabilities),
+        Self::Stale(Checked::BlockFrequencies),
+    ];
 
     /// Saved files hold it, so it must not change.
     pub fn name(self) -> &'static str {

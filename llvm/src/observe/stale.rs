@@ -48,7 +48,10 @@ pub fn stale(session: &mut Session, pass: &Pass) -> Option<BTreeMap<Checked, BTr
         }
         Err(fault) if fault.kind == FaultKind::Interrupted => return None,
         // A pass that fails by itself is among the map's failures already.
-        Err(fault) if fault.kind == FaultKind::Crash && session.function_sizes(&[SessionStep::Run(pass.pipeline.clone())]).is_ok() => {
+        Err(fault)
+            if fault.kind == FaultKind::Crash
+                && session.function_sizes(&[SessionStep::Run(pass.pipeline.clone())]).is_ok() =>
+        {
             fallback::report(&format!(
                 "`{}` crashes only with analyses cached, or leaves some that cannot be read, so they were not audited on every module",
                 pass.name
@@ -96,7 +99,10 @@ impl Checked {
     fn pipelines(self, pass: &Pass) -> [String; 2] {
         // Only printing makes LLVM work out trip counts.
         let counts = if self == Self::TripCounts { "print" } else { "require" };
-        let set_up = format!("function(require<postdomtree>,require<memoryssa>,require<block-freq>,{counts}<scalar-evolution>)");
-        [",", ",invalidate<all>,"].map(|joint| format!("{set_up},{}{joint}function(print<{}>)", pass.pipeline, self.name()))
+        let set_up = format!(
+            "function(require<postdomtree>,require<memoryssa>,require<block-freq>,{counts}<scalar-evolution>)"
+        );
+        [",", ",invalidate<all>,"]
+            .map(|joint| format!("{set_up},{}{joint}function(print<{}>)", pass.pipeline, self.name()))
     }
 }

@@ -17,7 +17,16 @@ macro_rules! embedded {
 }
 
 const SOURCES: [(&str, &str); 10] = embedded!(
-    "probe.cpp", "audit.h", "forks.h", "hash.h", "print.h", "record.h", "server.h", "steps.h", "watch.h", "wire.h"
+    "probe.cpp",
+    "audit.h",
+    "forks.h",
+    "hash.h",
+    "print.h",
+    "record.h",
+    "server.h",
+    "steps.h",
+    "watch.h",
+    "wire.h"
 );
 
 /// A probe that nothing has used for this long is deleted when another is compiled.
@@ -32,19 +41,27 @@ pub fn library(toolchain: &Toolchain, build: Digest) -> Result<PathBuf, NoProbe>
     if mark_used() {
         return Ok(library);
     }
-    let no_headers = || NoProbe::NoHeaders { opt: toolchain.opt().display().to_string(), major: toolchain.major() };
-    let flags = headers::flags(toolchain).ok_or_else(no_headers)?;
-    let not_kept = |cause: io::Error| NoProbe::NotKept { folder: folder.display().to_string(), cause: cause.to_string() };
+    let flags = headers::flags(toolchain).ok_or(NoProbe::NoHeaders { major: toolchain.major() })?;
+    let not_kept = |cause: io::Error| NoProbe::NotKept {
+        folder: folder.display().to_string(),
+        cause: cause.to_string(),
+    };
     fs::create_dir_all(&folder).map_err(not_kept)?;
     // Shards and tests start together, and one compilation serves them all.
     let lock = File::create(library.with_extension("lock")).map_err(not_kept)?;
     lock.lock().map_err(not_kept)?;
     if !mark_used() {
         let stage = tempfile::tempdir_in(&folder).map_err(not_kept)?;
-        SOURCES.iter().try_for_each(|(name, text)| fs::write(stage.path().join(name), text)).map_err(not_kept)?;
+        SOURCES
+            .iter()
+            .try_for_each(|(name, text)| fs::write(stage.path().join(name), text))
+            .map_err(not_kept)?;
         compile(toolchain, &flags, stage.path())?;
         let built = stage.path().join("probe.so");
-        File::open(&built).and_then(|file| file.sync_all()).and_then(|()| fs::rename(built, &library)).map_err(not_kept)?;
+        File::open(&built)
+            .and_then(|file| file.sync_all())
+            .and_then(|()| fs::rename(built, &library))
+            .map_err(not_kept)?;
         delete_unused(&folder);
     }
     Ok(library)
@@ -53,17 +70,24 @@ pub fn library(toolchain: &Toolchain, build: Digest) -> Result<PathBuf, NoProbe>
 fn compile(toolchain: &Toolchain, flags: &[String], folder: &Path) -> Result<(), NoProbe> {
     // A build tree's own Clang comes last: it may be unoptimised, or the very thing under test.
     let compilers = match std::env::var("CXX") {
-        Ok(chosen) if !chosen.trim().is_empty() => vec![chosen.split_whitespace().map(PathBuf::from).collect()],
-        _ => [PathBuf::from("c++")].into_iter().chain(toolchain.tool("clang++")).map(|it| vec![it]).collect::<Vec<Vec<_>>>(),
+        Ok(chosen) if !chosen.trim().is_empty() => {
+            vec![chosen.split_whitespace().map(PathBuf::from).collect()]
+        }
+        _ => [PathBuf::from("c++")]
+            .into_iter()
+            .chain(toolchain.tool("clang++"))
+            .map(|it| vec![it])
+            .collect::<Vec<Vec<_>>>(),
     };
     let is_installed = |words: &&Vec<PathBuf>| {
-        process::run(Command::new(&words[0]).args(&words[1..]).arg("--version"), b"", Limits::default()).is_ok()
+        process::run(Command::new(&words[0]).args(&words[1..]).arg("--version"), b"", Limits::default())
+            .is_ok()
     };
     let mut outcome = Err(NoProbe::NoCompiler);
     for words in compilers.iter().filter(is_installed) {
         tracing::info!(target: machine::NOTICE, "compiling the probe for LLVM {}; this is done once for each build", toolchain.version());
         let mut command = Command::new(&words[0]);
-        command.args(&words[1..]).args(flags).args(["-O1", "-w", "-fno-access-control", "-fPIC", "-shared"]);
+        command.args(&words[1..]).args(flags).args(["-O2", "-w", "-fno-access-control", "-fPIC", "-shared"]);
         // A symbol that `opt` lacks is then missed when the probe is loaded, and not in the middle of a pass.
         command.arg(if cfg!(target_os = "macos") { "-Wl,-undefined,dynamic_lookup" } else { "-Wl,-z,now" });
         command.arg(folder.join("probe.cpp")).arg("-o").arg(folder.join("probe.so"));
@@ -78,8 +102,11 @@ fn compile(toolchain: &Toolchain, flags: &[String], folder: &Path) -> Result<(),
 }
 
 fn delete_unused(folder: &Path) {
-    let is_old = |entry: &fs::DirEntry| Some(entry.metadata().ok()?.modified().ok()?.elapsed().ok()? > UNUSED_FOR);
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten().filter(|entry| is_old(entry) == Some(true)) {
+    let is_old =
+        |entry: &fs::DirEntry| Some(entry.metadata().ok()?.modified().ok()?.elapsed().ok()? > UNUSED_FOR);
+    for entry in
+        fs::read_dir(folder).into_iter().flatten().flatten().filter(|entry| is_old(entry) == Some(true))
+    {
         // What cannot be deleted only takes up room. A folder is left by a compilation that was killed.
         let _ = fs::remove_file(entry.path()).or_else(|_| fs::remove_dir_all(entry.path()));
     }

@@ -10,9 +10,11 @@ use crate::Toolchain;
 
 /// `None` without headers. Those of another build are never borrowed, as its classes may be laid out otherwise.
 pub fn flags(toolchain: &Toolchain) -> Option<Vec<String>> {
-    let mut flags = from_llvm_config(toolchain).or_else(|| from_build_tree(toolchain.opt().parent()?.parent()?))?;
+    let mut flags =
+        from_llvm_config(toolchain).or_else(|| from_build_tree(toolchain.opt().parent()?.parent()?))?;
     let has_headers = |flag: &String| {
-        flag.strip_prefix("-I").is_some_and(|folder| Path::new(folder).join("llvm/Passes/PassBuilder.h").is_file())
+        flag.strip_prefix("-I")
+            .is_some_and(|folder| Path::new(folder).join("llvm/Passes/PassBuilder.h").is_file())
     };
     flags.iter().any(has_headers).then_some(())?;
     // LLVM 14 and 15 ask for less than the probe needs.
@@ -36,7 +38,8 @@ fn from_build_tree(build: &Path) -> Option<Vec<String>> {
     let value = |name: &str| {
         cache.lines().find_map(|line| Some(line.strip_prefix(name)?.strip_prefix(':')?.split_once('=')?.1))
     };
-    let is_on = |name| value(name).is_some_and(|it| ["ON", "TRUE", "YES", "1"].contains(&&*it.to_uppercase()));
+    let is_on =
+        |name| value(name).is_some_and(|it| ["ON", "TRUE", "YES", "1"].contains(&&*it.to_uppercase()));
     let folders = [Path::new(value("LLVM_SOURCE_DIR")?), build];
     let mut flags = Vec::from(folders.map(|folder| format!("-I{}", folder.join("include").display())));
     flags.push("-fno-exceptions".to_owned());

@@ -5,8 +5,8 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use passmap_support::fallback;
 
-use super::{NoProbe, Worker, compile};
-use crate::{Backend, Opt};
+use super::{Host, NoProbe, Worker, compile};
+use crate::{Backend, Fault, FaultKind};
 
 #[derive(Default)]
 pub struct Pool {
@@ -16,13 +16,16 @@ pub struct Pool {
 
 impl Pool {
     /// The probe, once it has been compiled and has been seen to run.
-    pub fn library(&self, opt: &Opt) -> Result<&Path, &NoProbe> {
+    pub fn library(&self, opt: &impl Host) -> Result<&Path, &NoProbe> {
         let prepare = || {
             if opt.settings().backend == Backend::Opt {
                 return Err(NoProbe::NotWanted);
             }
             let library = compile::library(opt.toolchain(), opt.build())?;
-            let tried = Worker::start(opt, &library).and_then(|mut worker| worker.load(b"").map(|()| worker));
+            let tried = start(opt, &library).and_then(|mut worker| worker.load(b"").map(|()| worker));
+            let tried = tried.or_else(|fault| {
+                if fault.kind == FaultKind::Interrupted { start(opt, &library) } else { Err(fault) }
+            });
             self.give_back(tried.map_err(|fault| NoProbe::NotLoaded(fault.message))?);
             Ok(library)
         };
@@ -30,7 +33,7 @@ impl Pool {
     }
 
     /// A worker with no module, unless this toolchain can have none.
-    pub fn take(&self, opt: &Opt) -> Option<Worker> {
+    pub fn take(&self, opt: &impl Host) -> Option<Worker> {
         let say = |cause: &dyn std::fmt::Display| {
             fallback::report(&format!(
                 "each run of a pass starts `opt`, which is several times slower and tells less: {cause}"
@@ -43,7 +46,7 @@ impl Pool {
         });
         let library = library.ok()?;
         let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        idle.or_else(|| Worker::start(opt, library).inspect_err(|fault| say(fault)).ok())
+        idle.or_else(|| start(opt, library).inspect_err(|fault| say(fault)).ok())
     }
 
     pub fn give_back(&self, mut worker: Worker) {
@@ -51,4 +54,9 @@ impl Pool {
             self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(worker);
         }
     }
+}
+
+/// Tries twice, as the first may be killed from outside.
+fn start(opt: &impl Host, library: &Path) -> Result<Worker, Fault> {
+    Worker::start(opt, library).or_else(|_| Worker::start(opt, library))
 }

@@ -50,6 +50,8 @@ pub struct Plan {
     pub text: String,
     /// How many passes the printed pipeline has, if positions matter.
     pub length: Option<usize>,
+    /// The passes that the module's target adds, by their place among all. They get no position.
+    pub foreign: Vec<usize>,
     /// An adaptor goes too if nothing is left in it.
     pub removed: Vec<Position>,
     pub insertions: Vec<Insertion>,
@@ -80,23 +82,64 @@ pub struct Name(Vec<u8>);
 
 #[derive(Debug, Deserialize)]
 pub enum Reply {
-    Hello { version: u64, llvm: u32 },
+    Hello {
+        version: u64,
+        llvm: u32,
+    },
     Done,
     /// The process at `depth` listens again, as its child was `killed` by a signal or else exited.
-    Ended { depth: usize, killed: bool, code: u8 },
+    Ended {
+        depth: usize,
+        killed: bool,
+        code: u8,
+    },
     /// The pipeline has not the plan's length, so its positions are not known.
-    Declined,
+    Declined {
+        triple: Name,
+    },
     /// With the report in the message's bytes.
-    Ran { touched: bool, claims_change: bool, microseconds: u64, untouched: Vec<Name> },
+    Ran {
+        touched: bool,
+        claims_change: bool,
+        microseconds: u64,
+        untouched: Vec<Name>,
+    },
     Sizes(Vec<(Name, u64)>),
     /// A function and an analysis, by turns.
     Stale(Vec<Name>),
-    Began { class: Name, position: Position, is_listed: bool, level: Level, functions: Vec<Name> },
-    Finished { claims_change: bool },
+    Began {
+        class: Name,
+        position: Position,
+        is_listed: bool,
+        level: Level,
+        functions: Vec<Name>,
+    },
+    Finished {
+        claims_change: bool,
+    },
     /// With its IR in the message's bytes.
-    Symbol { name: Name, state: crate::events::SymbolState, comdat: Name },
-    Analysis { event: AnalysisEvent, class: Name, unit: Name },
-    Watched { had_debug_info: bool },
+    Symbol {
+        name: Name,
+        state: SymbolState,
+        comdat: Name,
+    },
+    Analysis {
+        event: AnalysisEvent,
+        class: Name,
+        unit: Name,
+    },
+    Watched {
+        had_debug_info: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[non_exhaustive]
+pub enum SymbolState {
+    Gone,
+    /// Anything but a function with a body.
+    Global,
+    Definition,
 }
 
 #[derive(Debug, Deserialize)]
@@ -108,7 +151,7 @@ pub enum AnalysisEvent {
 
 impl From<Name> for String {
     fn from(name: Name) -> Self {
-        crate::opt::into_text(name.0)
+        String::from_utf8_lossy(&name.0).into_owned()
     }
 }
 

@@ -5,14 +5,14 @@ use std::io::{self, BufReader, Write};
 use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, ChildStdin, ChildStdout, Stdio};
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::time::Duration;
 
-use passmap_support::os;
 use passmap_support::process::Ending;
+use passmap_support::{Digest, os};
 
 use super::protocol::{self, Reply, Request};
-use crate::{Fault, Opt};
+use crate::{Fault, OptSettings, Toolchain};
 
 /// Keeps freed memory in the process: what goes back to the kernel has to be faulted in again.
 const MALLOC_TUNING: &str = "glibc.malloc.trim_threshold=0x10000000:glibc.malloc.mmap_threshold=0x2000000:\
@@ -20,6 +20,15 @@ const MALLOC_TUNING: &str = "glibc.malloc.trim_threshold=0x10000000:glibc.malloc
 
 /// A worker that has forked this often will do so often enough more to repay copying LLVM's code.
 const BUSY_AFTER: u64 = 300;
+
+/// The `opt` that the probe is to run in.
+pub trait Host {
+    fn toolchain(&self) -> &Toolchain;
+    fn settings(&self) -> &OptSettings;
+    fn build(&self) -> Digest;
+    /// With the user's plugins and flags, and then one more plugin.
+    fn command_with(&self, plugin: &Path) -> Command;
+}
 
 pub struct Worker {
     process: Child,
@@ -39,10 +48,12 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn start(opt: &Opt, probe: &Path) -> Result<Self, Fault> {
+    pub fn start(opt: &impl Host, probe: &Path) -> Result<Self, Fault> {
         let mut worker = Self::spawn(opt, probe).map_err(Fault::interrupted)?;
         match worker.receive() {
-            Ok((Reply::Hello { version: protocol::VERSION, llvm }, _)) if llvm == opt.toolchain().major() => Ok(worker),
+            Ok((Reply::Hello { version: protocol::VERSION, llvm }, _)) if llvm == opt.toolchain().major() => {
+                Ok(worker)
+            }
             Ok(_) => Err(Fault::interrupted("the probe was compiled with the headers of another version")),
             Err(_) => Err(Fault::diagnose(Ending::Exit(1), &worker.stderr_tail())),
         }
@@ -111,10 +122,10 @@ impl Worker {
         }
     }
 
-    fn spawn(opt: &Opt, probe: &Path) -> io::Result<Self> {
+    fn spawn(opt: &impl Host, probe: &Path) -> io::Result<Self> {
         let log = tempfile::Builder::new().append(true).tempfile()?.into_file();
-        let mut command = opt.command();
-        command.args(opt.plugin_flags(probe)).args(["-passes=passmap-serve", "-disable-output", "-passmap-serve"]);
+        let mut command = opt.command_with(probe);
+        command.args(["-passes=passmap-serve", "-disable-output", "-passmap-serve"]);
         tracing::debug!("starting {}", passmap_support::shell::shell_text(&command));
         let mut process = command
             .env("GLIBC_TUNABLES", MALLOC_TUNING)

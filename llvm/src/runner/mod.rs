@@ -90,6 +90,10 @@ impl<'a> Stage<'a> {
 
     /// No stage if the pipeline is empty.
     pub fn whole(pipeline: &'a str) -> Vec<Self> {
-        Vec::from_iter((!pipeline.is_empty()).then_some(Self { pipeline, focus: None, leaves: Analyses::Fresh }))
+        Vec::from_iter((!pipeline.is_empty()).then_some(Self {
+            pipeline,
+            focus: None,
+            leaves: Analyses::Fresh,
+        }))
     }
 }

@@ -34,8 +34,8 @@ pub fn compare(ledger: &mut Ledger) {
     if !ledger.have_one_method() {
         return ledger.note(
             "Interactions were not compared, and edits only where a pass now changes other functions: one map \
-             is from passmap 0.1.0, which classified them differently. Make that map again; `--accept` renews a \
-             baseline."
+             is from passmap 0.1.0 or was made without the probe, and so classified them differently. Make that map \
+             again; `--accept` renews a baseline."
                 .to_owned(),
         );
     }

@@ -92,10 +92,11 @@ impl<'a> Ledger<'a> {
         old && new
     }
 
-    /// Whether edits were counted and classified alike in the two maps. Version 0.1.0 did both in another way.
+    /// Whether edits were counted and classified alike in the two maps. Version 0.1.0 did both in another way,
+    /// and so does a map without the probe.
     pub fn have_one_method(&self) -> bool {
         let is_early = |side: &Indexed| side.map.provenance.passmap_version == "0.1.0";
-        is_early(&self.old) == is_early(&self.new)
+        is_early(&self.old) == is_early(&self.new) && self.old.map.probed == self.new.map.probed
     }
 
     pub fn note(&mut self, note: String) {

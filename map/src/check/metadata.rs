@@ -112,7 +112,7 @@ fn audit(ledger: &mut Ledger) {
             // Only the probe finds which analysis is stale.
             let is_known = finding.analysis.is_some() && !other.probed
                 || false_preserves(other)
-                .any(|it| (&it.pass, &it.analysis) == (&finding.pass, &finding.analysis));
+                    .any(|it| (&it.pass, &it.analysis) == (&finding.pass, &finding.analysis));
             if !is_known && ledger.new.passes.contains_key(finding.pass.as_str()) {
                 groups
                     .entry(ledger.name(&finding.pass))

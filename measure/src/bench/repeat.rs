@@ -20,7 +20,12 @@ impl Setup<'_> {
             commands.push(module.shell_text(&bitcode));
             commands.push(shell_text(unoptimised_compiler(self.meter).args([&bitcode, "-o", &plain])));
             if let Some(pipeline) = pipeline {
-                commands.push(self.meter.front.opt().edited_shell_text(pipeline, &bitcode, &text));
+                commands.push(self.meter.front.opt().shell_text_with_flags(
+                    pipeline.text(),
+                    pipeline.flags(),
+                    &bitcode,
+                    &text,
+                ));
                 commands.push(shell_text(self.meter.codegen.command().args([&text, "-o", &optimised])));
             }
         }

@@ -40,7 +40,10 @@ pub(super) fn read(front: &FrontEnd, module: &Module) -> Result<Compiled, BadMod
             let text = String::from_utf8_lossy(&text);
             let optnone = optnone_functions(&text);
             let strip = optnone > 0 && front.strip_optnone;
-            let bitcode = if strip { opt(stripped(&text).as_bytes(), &[]) } else { opt(&content, &[]) }?;
+            let input = if strip { stripped(&text).into_bytes() } else { content.clone() };
+            // A session is quicker, but would apply the user's flags, and cannot say what is wrong.
+            let quick = front.opt.arguments().is_empty().then(|| front.opt.session(&input[..]).bitcode(""));
+            let bitcode = quick.and_then(Result::ok).map_or_else(|| opt(&input, &[]), Ok)?;
             front.cache.put_bytes(key.and("bitcode"), &bitcode);
             front.cache.put(key, &optnone);
             (optnone, bitcode)

@@ -74,7 +74,9 @@ pub fn sentence(map: &Map, finding: &AuditFinding) -> Markup {
 }
 
 fn witness_of<'a>(map: &'a Map, finding: &AuditFinding) -> Option<&'a AuditWitness> {
-    map.audit_witnesses.iter().find(|found| (found.kind, &found.pass, &found.analysis) == (finding.kind, &finding.pass, &finding.analysis))
+    map.audit_witnesses.iter().find(|found| {
+        (found.kind, &found.pass, &found.analysis) == (finding.kind, &finding.pass, &finding.analysis)
+    })
 }
 
 fn heading(title: &str, items: usize) -> Markup {
@@ -88,9 +90,14 @@ fn introduction(map: &Map, kind: AuditKind) -> (&'static str, String) {
     match kind {
         AuditKind::FalsePreserve => (
             "False claims",
-            "The pass said that it kept the CFG, or everything, and did not. Later passes may use stale analyses. \
-             A claim to keep one analysis by name is not checked."
-                .to_owned(),
+            format!(
+                "The pass said that it kept the CFG, an analysis or everything, and did not. Later passes may use stale analyses. {}",
+                if map.probed {
+                    "Trees, loops, MemorySSA, trip counts, branch probabilities and block frequencies were compared with fresh ones."
+                } else {
+                    "Without the probe, a claim to keep one analysis by name is not checked."
+                }
+            ),
         ),
         AuditKind::CouldPreserve => (
             "Candidates to preserve",

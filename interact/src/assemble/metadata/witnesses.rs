@@ -40,22 +40,35 @@ pub(in crate::assemble) fn add_witnesses(map: &mut Map, witnesses: &[audit::Mism
 fn add_stale(map: &mut Map, witnesses: &[audit::MismatchWitness]) {
     let mut stale = Vec::new();
     for found in witnesses {
-        let (Mismatch::Stale(analysis), pass) = (found.mismatch, Pass::id_for(&found.level, false, &found.pass)) else { continue };
+        let (Mismatch::Stale(analysis), pass) =
+            (found.mismatch, Pass::id_for(&found.level, false, &found.pass))
+        else {
+            continue;
+        };
         if map.audit.iter().any(|known| known.kind == AuditKind::FalsePreserve && known.pass == pass) {
             continue;
         }
         let detail = format!(
             "{} claims to keep {}, but leaves a stale {} in {}.",
-            found.pass, analysis.name(), analysis.noun(), found.function
+            found.pass,
+            analysis.name(),
+            analysis.noun(),
+            found.function
         );
         let id = format!("{pass} {}", found.mismatch.name());
         let analysis = Some(Pass::id_for("function", true, analysis.name()));
-        let finding = AuditFinding { kind: AuditKind::FalsePreserve, pass, analysis, recomputations: None, detail };
-        stale.push((found.mismatch, AuditWitness::new(&finding, found.mismatch.explanation().to_owned(), witness(id, found)), finding));
+        let finding =
+            AuditFinding { kind: AuditKind::FalsePreserve, pass, analysis, recomputations: None, detail };
+        stale.push((
+            found.mismatch,
+            AuditWitness::new(&finding, found.mismatch.explanation().to_owned(), witness(id, found)),
+            finding,
+        ));
     }
     stale.sort_by(|a, b| (a.0, &a.2.pass).cmp(&(b.0, &b.2.pass)));
     let place = map.audit.partition_point(|known| known.kind == AuditKind::FalsePreserve);
-    let (witnesses, findings): (Vec<_>, Vec<_>) = stale.into_iter().map(|(_, witness, finding)| (witness, finding)).unzip();
+    let (witnesses, findings): (Vec<_>, Vec<_>) =
+        stale.into_iter().map(|(_, witness, finding)| (witness, finding)).unzip();
     map.audit.splice(place..place, findings);
     map.audit_witnesses.extend(witnesses);
 }

@@ -49,7 +49,10 @@ impl<'a> Route<'a> {
 
     fn name_of(&self, class: &str) -> String {
         let listed = self.classes.iter().position(|known| known == class);
-        canonicaliser(class).or(listed.map(|at| self.plan.slots[at].pass.name.as_str())).unwrap_or(class).to_owned()
+        canonicaliser(class)
+            .or(listed.map(|at| self.plan.slots[at].pass.name.as_str()))
+            .unwrap_or(class)
+            .to_owned()
     }
 }
 
@@ -81,8 +84,11 @@ impl Cursor<'_> {
             }
             _ => (route.name_of(class), false),
         };
-        let level =
-            if frame.level == Level::Loop && canonicaliser(class).is_some() { Level::Function } else { frame.level };
+        let level = if frame.level == Level::Loop && canonicaliser(class).is_some() {
+            Level::Function
+        } else {
+            frame.level
+        };
         let lap = if level == Level::Loop { frame.lap } else { 0 };
         Place { pass, position: Position::new(frame.position), lap, level, listed }
     }

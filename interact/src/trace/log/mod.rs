@@ -15,7 +15,7 @@ use passmap_support::process::{self, Finished, Limits};
 use super::record::{Run, Stop};
 use cursor::Cursor;
 pub(super) use cursor::Route;
-pub(super) use recorder::{Budget, from_module_header};
+pub(super) use recorder::from_module_header;
 
 /// Printing the IR around every pass takes this many times the limit for a plain run.
 const TIME_FACTOR: u32 = 10;

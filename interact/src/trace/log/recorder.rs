@@ -6,21 +6,11 @@ use passmap_llvm::{Level, Opt};
 use passmap_support::{Digest, StoredText};
 
 use super::{Entry, Route, Watch, dump, follow};
-use crate::trace::globals::GlobalChange;
 use crate::trace::plan::Plan;
-use crate::trace::record::{Moment, Recording, Run, START};
+use crate::trace::record::{Budget, GlobalChange, Moment, Recording, Run, START};
 use crate::trace::{Error, Extent, parse};
 
 const END: Moment = (usize::MAX, false);
-
-/// LLVM walks the whole module to print each function. So the work of a log is functions times instructions.
-#[derive(Clone, Copy)]
-pub(in crate::trace) struct Budget {
-    /// Up to this much work, `opt` prints the whole module at every step.
-    pub exact: u64,
-    /// More is refused.
-    pub most: u64,
-}
 
 struct Recorder<'a> {
     recording: Recording,
@@ -33,7 +23,14 @@ struct Recorder<'a> {
 }
 
 impl Recording {
-    pub(in crate::trace) fn logged(opt: &Opt, plan: &Plan, module: &[u8], extent: &Extent, wanted: &[String], budget: Budget) -> Result<Self, Error> {
+    pub(in crate::trace) fn logged(
+        opt: &Opt,
+        plan: &Plan,
+        module: &[u8],
+        extent: &Extent,
+        wanted: &[String],
+        budget: Budget,
+    ) -> Result<Self, Error> {
         let (names, instructions) = (&extent.functions, extent.instructions);
         let functions = if wanted.is_empty() { names.len() } else { wanted.len() } as u64;
         if functions * instructions > budget.most {
@@ -41,9 +38,11 @@ impl Recording {
         }
         let (exact, route) = (functions * instructions <= budget.exact, &Route::new(opt, plan));
         let recording = Self::empty(extent, exact);
-        let mut recorder = Recorder { recording, modules: BTreeMap::new(), vanished: BTreeSet::new(), wanted };
+        let mut recorder =
+            Recorder { recording, modules: BTreeMap::new(), vanished: BTreeSet::new(), wanted };
         let watch = Watch { whole_module: exact, functions: wanted.to_vec(), passes: Vec::new() };
-        recorder.recording.stop = follow(opt, route, module, names, &watch, &mut |entry| recorder.note(entry))?;
+        recorder.recording.stop =
+            follow(opt, route, module, names, &watch, &mut |entry| recorder.note(entry))?;
         if let Some(watch) = recorder.second_look() {
             follow(opt, route, module, names, &watch, &mut |entry| recorder.note_loop(entry))?;
         }
@@ -162,7 +161,8 @@ impl Recorder<'_> {
         let any = !found.is_empty();
         for (name, text) in found {
             // A function that a pass made was absent until then.
-            let snapshots = self.recording.snapshots.entry(name).or_insert_with(|| BTreeMap::from([(START, None)]));
+            let snapshots =
+                self.recording.snapshots.entry(name).or_insert_with(|| BTreeMap::from([(START, None)]));
             snapshots.insert(moment, Some(text));
         }
         Ok(any)
