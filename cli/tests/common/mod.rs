@@ -45,12 +45,36 @@ impl Scratch {
 
     /// Builds a C++ pass plugin for LLVM 19 as `name`, and returns its path.
     pub fn plugin(&self, source: &Path, name: &str, defines: &[&str]) -> String {
-        let flags = Run::of(Command::new("llvm-config-19").arg("--cxxflags")).exits(0).stdout;
-        let mut build = Command::new("clang++-19");
-        build.args(flags.split_whitespace()).args(["-shared", "-fPIC"]).args(defines);
+        let mut build = plugin_compiler();
+        build.arg("-include-pch").arg(precompiled_header()).arg("-shared").args(defines);
         Run::of(build.arg(source).arg("-o").arg(self.path(name))).exits(0);
         self.path(name).display().to_string()
     }
+}
+
+fn plugin_compiler() -> Command {
+    let flags = Run::of(Command::new("llvm-config-19").arg("--cxxflags")).exits(0).stdout;
+    let mut compiler = Command::new("clang++-19");
+    compiler.args(flags.split_whitespace()).arg("-fPIC");
+    compiler
+}
+
+/// Nearly all the time to compile a plugin goes to this header, so the tests share it.
+fn precompiled_header() -> PathBuf {
+    let source = Path::new("/usr/lib/llvm-19/include/llvm/Passes/PassBuilder.h");
+    let tools = passmap_support::Digest::of_tool(source)
+        .with(passmap_support::Digest::of_tool("/usr/bin/clang++-19".as_ref()));
+    let header = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{tools}.pch"));
+    let lock = std::fs::File::create(header.with_extension("lock")).unwrap();
+    lock.lock().unwrap();
+    if !header.exists() {
+        let mut compiler = plugin_compiler();
+        Run::of(
+            compiler.args(["-fpch-instantiate-templates", "-xc++-header"]).arg(source).arg("-o").arg(&header),
+        )
+        .exits(0);
+    }
+    header
 }
 
 impl Run {

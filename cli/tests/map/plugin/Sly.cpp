@@ -1,4 +1,5 @@
-// Passes that preserve an analysis by name and leave it stale, and one that joins the standard pipelines.
+// Passes that preserve an analysis by name and leave it stale, one that joins the standard pipelines, and
+// one of LLVM's own, for `scripts/bench-pairs` to compare with.
 
 #include "llvm/Analysis/BlockFrequencyInfo.h"
 #include "llvm/Analysis/BranchProbabilityInfo.h"
@@ -7,6 +8,7 @@
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Passes/PassPlugin.h"
+#include "llvm/Transforms/Scalar/GVN.h"
 
 using namespace llvm;
 
@@ -75,6 +77,8 @@ bool parse(StringRef Name, FunctionPassManager &PM, ArrayRef<PassBuilder::Pipeli
     PM.addPass(Claim<DominatorTreeAnalysis, LoopAnalysis, ScalarEvolutionAnalysis>(copyStore));
   else if (Name == "drop-volatile")
     PM.addPass(DropVolatile());
+  else if (Name == "plugin-gvn")
+    PM.addPass(GVNPass());
   else
     return false;
   return true;
