@@ -7,6 +7,7 @@
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Operator.h"
+#include "llvm/IR/ValueSymbolTable.h"
 
 namespace passmap {
 using namespace llvm;
@@ -14,14 +15,14 @@ using namespace llvm;
 /// Whether its name does not count, so that what it holds is part of each of its users.
 inline bool isPrivate(const GlobalValue &G) { return G.hasPrivateLinkage() || !G.hasName(); }
 
-/// A hash of all that is printed of a symbol but its debug info. It holds addresses, so it means something
-/// only in this process and its forks.
+/// A hash of all that is printed of a symbol but its debug info and the spelling of local names. It holds
+/// addresses, so it means something only in this process and its forks.
 ///
 /// Only types, attributes and scalars go by address alone, as they never change and are never freed.
 /// Constants and metadata can be rewritten in place, so their content is followed.
 class Hash {
 public:
-  explicit Hash(const GlobalValue &G, bool WithLocalNames = false) : WithLocalNames(WithLocalNames) {
+  explicit Hash(const GlobalValue &G) {
     Seen.insert(&G);
     header(G);
     if (const auto *F = dyn_cast<Function>(&G))
@@ -57,8 +58,11 @@ private:
 
   void use(const Value *V) {
     add(V);
-    if (!V || isa<Instruction, ConstantInt, BasicBlock, Argument>(V))
-      return;
+    if (V && !isa<Instruction, ConstantInt, BasicBlock, Argument>(V))
+      follow(V);
+  }
+
+  LLVM_ATTRIBUTE_NOINLINE void follow(const Value *V) {
     if (const auto *Wrapped = dyn_cast<MetadataAsValue>(V))
       use(Wrapped->getMetadata());
     else if (isa<Constant>(V) && Seen.insert(V).second)
@@ -84,7 +88,7 @@ private:
 
   void name(const Value &V) {
     if (V.hasName())
-      WithLocalNames || isa<GlobalValue>(V) ? add(V.getName()) : numbers(1);
+      isa<GlobalValue>(V) ? add(V.getName()) : numbers(1);
   }
 
   void attachments() {
@@ -211,12 +215,19 @@ private:
     }
   }
 
-  /// Looking a name up costs as much as the rest of its instruction.
-  const bool WithLocalNames = false;
   SmallDenseSet<const void *, 128> Seen;
   SmallVector<const Constant *, 32> Constants;
   SmallVector<const MDTuple *, 32> Nodes;
   SmallVector<std::pair<unsigned, MDNode *>, 4> Attached;
 };
+
+/// A hash of the local names, which cost as much to look up as the rest of their instructions.
+inline uint64_t namesIn(const GlobalValue &G) {
+  uint64_t Sum = 0;
+  if (const auto *F = dyn_cast<Function>(&G); F && F->getValueSymbolTable())
+    for (const auto &Entry : *F->getValueSymbolTable())
+      Sum += hash_combine(Entry.getKey(), Entry.getValue());
+  return Sum;
+}
 
 } // namespace passmap

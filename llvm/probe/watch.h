@@ -25,9 +25,9 @@ public:
     });
   }
 
-  void checkAll() {
+  void checkAll(bool ClaimsChange = false) {
     for (GlobalValue &G : M.global_values())
-      check(G);
+      check(G, ClaimsChange);
     uint64_t Now = Hash(M).Sum;
     if (std::exchange(Properties, Now) != Now && !Wanted)
       Link.post(symbol("", Kind::Global, ""), printProperties(M));
@@ -58,7 +58,8 @@ public:
         std::ignore = ftruncate(STDERR_FILENO, 0);
       PreservedAnalyses Kept = Run();
       Current = Own.size() == 1 ? static_cast<Value *>(Own[0]) : nullptr;
-      On.Kind == Level::Module ? checkAll() : checkAround(Own, On.Kind, !Kept.areAllPreserved());
+      On.Kind == Level::Module ? checkAll(!Kept.areAllPreserved())
+                               : checkAround(Own, On.Kind, !Kept.areAllPreserved());
       Link.post(Outgoing(Reply::Finished).number(!Kept.areAllPreserved()));
       return Kept;
     };
@@ -89,7 +90,7 @@ private:
     Watcher &All;
     std::string Name;
     bool IsReported = false;
-    uint64_t Sum = 0;
+    uint64_t Sum = 0, Names = 0;
     /// These may be gone.
     SmallVector<GlobalValue *, 0> Used;
   };
@@ -119,7 +120,7 @@ private:
   }
 
   /// Reports a symbol if it is new or has changed, and says whether it did.
-  bool check(GlobalValue &G) {
+  bool check(GlobalValue &G, bool MayBeRenamed = false) {
     Entry &Known = entryOf(G);
     bool IsDefinition = isa<Function>(G) && !G.isDeclaration();
     // A function whose name and body went to its successor only waits to be deleted.
@@ -131,9 +132,12 @@ private:
     }
     if (IsHusk || (Wanted && !Wanted->contains(Known.Name)))
       return false;
-    Hash Now(G, true);
+    Hash Now(G);
     bool HasLost = Tags.Losers.erase(&G);
-    if (Known.IsReported && Known.Sum == Now.Sum && !HasLost)
+    bool IsAsBefore = Known.IsReported && Known.Sum == Now.Sum && !HasLost;
+    if (IsAsBefore && !MayBeRenamed)
+      return false;
+    if (uint64_t Names = namesIn(G); std::exchange(Known.Names, Names) == Names && IsAsBefore)
       return false;
     Nearby.insert(Known.Used.begin(), Known.Used.end());
     Known.IsReported = true;
@@ -155,7 +159,7 @@ private:
     IsAllChecked = false;
     Nearby.clear();
     for (Value *F : Own) {
-      if (F && (check(*cast<Function>(F)) || ClaimsChange))
+      if (F && (check(*cast<Function>(F), ClaimsChange) || ClaimsChange))
         Nearby.insert(Entries[F]->Used.begin(), Entries[F]->Used.end());
       // A pass on an SCC may edit the calls of its functions.
       if (F && Of == Level::Cgscc && ClaimsChange)

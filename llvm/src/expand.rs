@@ -30,9 +30,7 @@ impl Opt {
         for element in &pipeline.0 {
             match &element.inner {
                 Some(inner) => elements.push(element.around(self.spell_out(inner)?)),
-                None if ALIASES.contains(&element.name.as_str()) => {
-                    elements.extend(self.expand(&element.head())?.0)
-                }
+                None if is_alias(element) => elements.extend(self.expand(&element.head())?.0),
                 None => elements.push(element.clone()),
             }
         }
@@ -104,4 +102,8 @@ impl Opt {
             }
         }
     }
+}
+
+pub(crate) fn is_alias(pass: &Element) -> bool {
+    ALIASES.contains(&pass.name.as_str())
 }

@@ -124,7 +124,7 @@ fn any_target_and_any_flag_of_opt_get_the_probe() {
 
     let trace = scratch.passmap(&["trace", "O3", "gpu.ll", "--llvm=19", "--format=json"]).exits(0).json();
     let of_target = items(&trace, "steps").iter().find(|step| step["pass"] == "InferAddressSpacesPass");
-    assert_eq!((&of_target.unwrap()["listed"], &trace["length"]), (&json!(false), &json!(111)));
+    assert_eq!((&of_target.unwrap()["listed"], &trace["length"]), (&json!(false), &json!(110)));
 
     let twice = "define i32 @f(ptr noalias %p, ptr noalias %q) {
           store i32 1, ptr %p

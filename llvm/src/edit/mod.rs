@@ -7,13 +7,17 @@ mod tree;
 
 use std::fmt;
 
+use crate::expand::is_alias;
 use crate::probe::protocol::Plan;
-use crate::{Error, Opt, Pass, Pipeline, Position};
+use crate::{Error, Leaf, Opt, Pass, Pipeline, Position};
 use tree::Tree;
 
 /// What `default<O3>` sets inside its inliner and its first unroller, and does not print.
 const O3_FLAGS: [&str; 3] =
     ["-inlinedefault-threshold=250", "-locally-hot-callsite-threshold=525", "-unroll-threshold-default=300"];
+
+/// Standard pipelines run `speculative-execution` only for GPUs, which older versions do not print.
+const ONLY_IF_DIVERGENT: &str = "-spec-exec-only-if-divergent-target";
 
 /// Positions are those of the unedited pipeline. A pass that cannot run inside the adaptor of the step that it
 /// follows splits that adaptor in two.
@@ -37,6 +41,8 @@ pub enum PipelineEdit {
 pub struct Steps {
     written: String,
     spelt_out: Pipeline,
+    /// Passes that run only on a rare condition that the text cannot hold, so that it is truer without them.
+    conditional: Vec<Position>,
     flags: Vec<String>,
 }
 
@@ -50,11 +56,28 @@ pub struct EditedPipeline {
 impl Opt {
     /// The steps of a nested pipeline.
     pub fn steps(&self, pipeline: &Pipeline) -> Result<Steps, Error> {
-        let written = pipeline.to_string();
+        let (written, spelt_out) = (pipeline.leaves(), self.spell_out(pipeline)?);
+        let mut aliases = written.iter().map(|leaf| leaf.pass).filter(|pass| is_alias(pass)).peekable();
+        let has_alias = aliases.peek().is_some();
+        let has_o3 = aliases.any(|alias| alias.parameters.as_deref() == Some("O3"));
+        let leaves = spelt_out.leaves();
+        let speculates = has_alias && leaves.iter().any(|leaf| leaf.pass.head() == "speculative-execution");
+        let flags = O3_FLAGS.into_iter().filter(|_| has_o3).chain(speculates.then_some(ONLY_IF_DIVERGENT));
         let name = |flag: &str| flag.trim_start_matches('-').split('=').next().map(str::to_owned);
         let is_unset = |flag: &&str| self.settings().flags.iter().all(|own| name(own) != name(flag));
-        let flags = O3_FLAGS.into_iter().filter(|_| written.contains("<O3>")).filter(is_unset);
-        Ok(Steps { spelt_out: self.spell_out(pipeline)?, flags: flags.map(str::to_owned).collect(), written })
+        // LLVM 19 unswitches again where `indvars` asks for it.
+        let is_extra =
+            |pair: &[Leaf]| pair.iter().map(|leaf| &leaf.pass.name).eq(["indvars", "simple-loop-unswitch"]);
+        let extras = leaves
+            .windows(2)
+            .zip(1..)
+            .filter(|(pair, _)| has_alias && self.toolchain().major() == 19 && is_extra(pair));
+        Ok(Steps {
+            written: pipeline.to_string(),
+            conditional: extras.map(|(_, place)| Position::new(place)).collect(),
+            flags: flags.filter(is_unset).map(str::to_owned).collect(),
+            spelt_out,
+        })
     }
 }
 
@@ -84,6 +107,7 @@ impl Steps {
             removed,
             insertions,
         };
+        self.conditional.iter().for_each(|&step| _ = tree.apply(&PipelineEdit::Skip(step)));
         Ok(EditedPipeline { plan, text: tree.text().to_string(), flags: self.flags.clone() })
     }
 }

@@ -129,6 +129,8 @@ impl Worker {
         tracing::debug!("starting {}", passmap_support::shell::shell_text(&command));
         let mut process = command
             .env("GLIBC_TUNABLES", MALLOC_TUNING)
+            // Or each fork would look up again the functions that its pass calls.
+            .env("LD_BIND_NOW", "1")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(log.try_clone()?)

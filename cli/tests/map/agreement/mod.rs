@@ -69,6 +69,7 @@ fn an_edit_keeps_the_thresholds_that_the_printed_pipeline_loses() {
     assert_eq!(after(&[PipelineEdit::Skip(Position::new(36))]), 0);
     assert_eq!(after(&[PipelineEdit::Move { step: inline, after: Position::new(inline.index() + 1) }]), 0);
     assert_eq!(after(&[PipelineEdit::Skip(inline)]), 1);
+    assert_eq!((steps.flags().len(), opt.steps(steps.spelt_out()).unwrap().flags().len()), (3, 0));
 }
 
 #[test]
