@@ -1,7 +1,7 @@
 //! Finds the flags that compile C++ against one build of LLVM.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use passmap_support::process::{self, Limits};
@@ -27,7 +27,12 @@ pub fn flags(toolchain: &Toolchain) -> Option<Vec<String>> {
 }
 
 fn from_llvm_config(toolchain: &Toolchain) -> Option<Vec<String>> {
-    let printed = output(Command::new(toolchain.sibling("llvm-config")?).arg("--cxxflags"))?;
+    // In a shared folder such as /usr/bin, the plain name may be another version's.
+    let is_of_this_version = |tool: &PathBuf| {
+        output(Command::new(tool).arg("--version")).is_some_and(|it| it.trim() == toolchain.version())
+    };
+    let plain = || Some(toolchain.opt().with_file_name("llvm-config")).filter(is_of_this_version);
+    let printed = output(Command::new(toolchain.sibling("llvm-config").or_else(plain)?).arg("--cxxflags"))?;
     // It does not quote its folders, so only a space before a dash ends a flag.
     Some(format!(" {printed}").split(" -").skip(1).map(|flag| format!("-{}", flag.trim())).collect())
 }
