@@ -28,15 +28,15 @@ pub enum Error {
     Syntax { text: String, column: usize, reason: &'static str },
     #[error("LLVM {version} has no pass named `{name}`; {hint}")]
     UnknownPass { name: String, version: String, hint: String },
+    #[error("cannot use `{text}`: {reason}")]
+    BadPass { text: String, reason: String },
+    #[error("cannot {action} {}: {cause}", path.display())]
+    Io { action: &'static str, path: PathBuf, cause: io::Error },
     #[error(
         "LLVM {version} has no `{level}` pipeline; use O2 on IR that Clang made with -{level}, which marks each function \
          to be kept small, or choose LLVM 22 or earlier with --llvm"
     )]
     NoSizeLevel { level: &'static str, version: String },
-    #[error("cannot use `{text}`: {reason}")]
-    BadPass { text: String, reason: String },
-    #[error("cannot {action} {}: {cause}", path.display())]
-    Io { action: &'static str, path: PathBuf, cause: io::Error },
 }
 
 impl Error {

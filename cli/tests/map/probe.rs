@@ -150,14 +150,18 @@ fn any_target_and_any_flag_of_opt_get_the_probe() {
 fn the_record_tells_which_twin_stayed() {
     let scratch = Scratch::new();
     // Whichever of two twins goes, the text that is left is the same.
-    let deleted = |pass: &str, twin: &str| {
-        let body = format!("define void @f(ptr %p, i1 %c) {{\n  {twin}\n  {twin}\n  ret void\n}}");
-        scratch.write("in.ll", format!("declare void @llvm.assume(i1)\n{body}"));
+    scratch.write(
+        "in.ll",
+        "define void @f(ptr %p, i32 %v) { store i32 %v, ptr %p store i32 %v, ptr %p ret void }",
+    );
+    let deleted = |pass: &str| {
         let text = scratch.passmap(&["trace", pass, "in.ll", "--llvm=19", "--diff"]).exits(0).stdout;
-        Vec::from_iter(text.lines().filter(|line| line.contains(twin)).map(|line| line.starts_with('-')))
+        Vec::from_iter(
+            text.lines().filter(|line| line.contains("store i32")).map(|line| line.starts_with('-')),
+        )
     };
-    assert_eq!(deleted("dse", "store i32 0, ptr %p"), [true, false]);
-    assert_eq!(deleted("early-cse", "call void @llvm.assume(i1 %c)"), [false, true]);
+    assert_eq!(deleted("dse"), [true, false]);
+    assert_eq!(deleted("newgvn"), [false, true]);
 }
 
 #[test]
