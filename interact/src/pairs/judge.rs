@@ -33,6 +33,7 @@ pub struct Corners<'a> {
 #[derive(Default)]
 pub struct Judge {
     diffs: Memo<[usize; 2], Arc<FunctionDiff>>,
+    matched_diffs: Memo<[usize; 2], Arc<FunctionDiff>>,
     contributions: Memo<[u128; 5], Contribution>,
     conflicts: Memo<[u128; 3], usize>,
     distances: Memo<[u128; 2], usize>,
@@ -84,7 +85,15 @@ impl Judge {
             _ if is_same(left, right) || is_same(base, left) || is_same(base, right) => 0,
             (Some(base), Some(left), Some(right)) => {
                 self.conflicts.get_or([base, left, right].map(Some).map(identity), || {
-                    conflicts(base, (left, &self.diff(base, left)), (right, &self.diff(base, right))).size
+                    let size = |diff: &dyn Fn(&Function) -> Arc<FunctionDiff>| {
+                        conflicts(base, (left, &diff(left)), (right, &diff(right))).size
+                    };
+                    let recorded = size(&|changed| self.diff(base, changed));
+                    // Which of two merged blocks LLVM keeps is arbitrary, and can make a conflict where the fewest edits have none.
+                    let is_arbitrary = recorded > 0
+                        && base.record().is_some()
+                        && size(&|changed| self.matched_diff(base, changed)) == 0;
+                    if is_arbitrary { 0 } else { recorded }
                 })
             }
             // One removes the function that the other edits.
@@ -120,6 +129,12 @@ impl Judge {
             [there, _, alone, _] if there == alone => Contribution { enabled: 1, ..none },
             _ => Contribution { blocked: 1, ..none },
         }
+    }
+
+    /// As `passmap conflicts` would make it, with no record.
+    fn matched_diff(&self, base: &Function, changed: &Function) -> Arc<FunctionDiff> {
+        let key = [base, changed].map(|function| std::ptr::from_ref(function).addr());
+        self.matched_diffs.get_or(key, || Arc::new(diff_functions(base, changed)))
     }
 
     fn diff(&self, base: &Function, changed: &Function) -> Arc<FunctionDiff> {
