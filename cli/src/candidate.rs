@@ -1,4 +1,4 @@
-//! The options that make a second toolchain out of the first.
+//! The options that make a candidate out of the baseline.
 
 use std::path::PathBuf;
 
@@ -15,11 +15,16 @@ pub struct CandidateArgs {
     /// A flag for the candidate's `opt`, besides those of --opt-flag; may be repeated
     #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
     candidate_opt_flag: Vec<String>,
+    /// Edit the candidate's pipeline: `skip:36`, `add:indvars@67`, `move:36@41` or `skip:instcombine#3`; may be repeated
+    #[arg(long, value_name = "EDIT")]
+    candidate_edit: Vec<String>,
 }
 
 impl CandidateArgs {
     pub fn change(&self) -> CandidateChange {
-        let Self { candidate_llvm, candidate_plugin, candidate_opt_flag } = self.clone();
-        CandidateChange::new(candidate_llvm, candidate_plugin, candidate_opt_flag)
+        let Self { candidate_llvm, candidate_plugin, candidate_opt_flag, candidate_edit } = self.clone();
+        let mut change = CandidateChange::new(candidate_llvm, candidate_plugin, candidate_opt_flag);
+        change.edits = candidate_edit;
+        change
     }
 }

@@ -92,7 +92,7 @@ pub fn dot(graph: &PropertyGraph) -> String {
     }
     for (index, node) in graph.nodes.iter().enumerate().filter(|(index, _)| is_joined[*index]) {
         let shape = if node.label() == "AnalysisPass" { "ellipse" } else { "box" };
-        let label = printable(node.name()).replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");
+        let label = printable(&node.title()).replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");
         let _ = writeln!(dot, r#"  n{index} [label="{label}", shape={shape}, class="{}"];"#, node.label());
     }
     for link in &graph.links {

@@ -9,6 +9,7 @@
 //! ```
 
 use include_dir::{Dir, include_dir};
+use passmap_map::model::without_parameters;
 use passmap_support::suggest;
 use passmap_support::text::without_bom;
 
@@ -20,12 +21,13 @@ use crate::value::{Properties, Value};
 static QUERIES: Dir = include_dir!("$CARGO_MANIFEST_DIR/../queries");
 
 /// Parameters that name a node, with that node's label and what to call it.
-const NAMING: [(&str, &str, &str); 5] = [
+const NAMING: [(&str, &str, &str); 6] = [
     ("pass", "Pass", "pass"),
     ("other", "Pass", "pass"),
     ("analysis", "AnalysisPass", "analysis"),
     ("program", "Program", "program"),
     ("pipeline", "Pipeline", "pipeline"),
+    ("against", "Pipeline", "pipeline"),
 ];
 
 #[derive(Clone, Debug)]
@@ -90,7 +92,32 @@ impl SavedQuery {
     }
 
     /// The query with `given` parameters, and defaults for the rest.
-    pub fn bind(&self, mut given: Properties) -> Result<Query, QueryError> {
+    pub fn bind(&self, given: Properties) -> Result<Query, QueryError> {
+        self.bind_keeping(given, &[])
+    }
+
+    /// As [`Self::bind`], but a pass keeps its parameters if the map has a variant of that very name.
+    pub fn bind_in(&self, given: Properties, engine: &dyn Engine) -> Result<Query, QueryError> {
+        let has_parameters = given.values().filter_map(Value::as_text).any(|text| text.contains('<'));
+        self.bind_keeping(given, &if has_parameters { names(engine, "Pass", "n.name")? } else { Vec::new() })
+    }
+
+    /// Why a query about steps found nothing, if the map lacks them.
+    pub fn missing_steps(&self, query: &Query, engine: &dyn Engine) -> Result<Option<String>, QueryError> {
+        if ![":Step", ":Function)", ":Function "].iter().any(|label| self.text.contains(label)) {
+            return Ok(None);
+        }
+        let studied = names(engine, "Step", "n.pipeline")?;
+        let mut wanted =
+            ["pipeline", "against"].into_iter().filter_map(|it| query.parameters().get(it)?.as_text());
+        let missing =
+            wanted.find(|name| studied.iter().all(|it| it != name)).or(studied.is_empty().then_some("O3"));
+        Ok(missing.map(|name| {
+            format!("the steps of `{name}` are not in this map; `passmap map --pipeline` studies them")
+        }))
+    }
+
+    fn bind_keeping(&self, mut given: Properties, variants: &[String]) -> Result<Query, QueryError> {
         if let Some(unused) = given.keys().find(|name| !self.text.contains(&format!("${name}"))) {
             let names: Vec<_> = self.parameters.iter().map(|parameter| parameter.name.as_str()).collect();
             let takes =
@@ -100,7 +127,8 @@ impl SavedQuery {
         for parameter in &self.parameters {
             let value = given.remove(&parameter.name).or_else(|| parameter.default.clone());
             let value = value.ok_or_else(|| QueryError::MissingParameter(parameter.name.clone()))?;
-            given.insert(parameter.name.clone(), parameter.accept(value)?);
+            let is_variant = value.as_text().is_some_and(|text| variants.iter().any(|name| name == text));
+            given.insert(parameter.name.clone(), if is_variant { value } else { parameter.accept(value)? });
         }
         Query::new(&self.text, given)
     }
@@ -114,18 +142,31 @@ impl SavedQuery {
             else {
                 continue;
             };
-            let text = format!("MATCH (n:{label}) RETURN DISTINCT n.name AS name ORDER BY name");
-            let table = engine.run(&Query::new(&text, Properties::new())?)?;
-            let names: Vec<_> = table.rows.iter().flatten().filter_map(Value::as_text).collect();
-            if !names.contains(&name) {
-                let guess = suggest(name, names.iter().copied())
-                    .map(|name| format!("; did you mean `{name}`?"))
-                    .unwrap_or_default();
-                return Err(QueryError::Invalid(format!("the map has no {noun} `{name}`{guess}")));
-            }
+            check_name(name, noun, &names(engine, label, "n.name")?)?;
         }
-        Ok(())
+        let Some(step) = query.parameters().get("step") else { return Ok(()) };
+        let spellings = ["toString(n.position)", "n.alias", "n.name"].map(|key| names(engine, "Step", key));
+        match spellings.into_iter().collect::<Result<Vec<_>, _>>()?.concat() {
+            known if known.is_empty() || !self.text.contains(":Step") => Ok(()),
+            known => check_name(&step.plain(), "step", &known),
+        }
     }
+}
+
+/// The distinct values of a `key`, which is an expression of `n`, over the nodes with a label.
+fn names(engine: &dyn Engine, label: &str, key: &str) -> Result<Vec<String>, QueryError> {
+    let text = format!("MATCH (n:{label}) RETURN DISTINCT {key} AS name ORDER BY name");
+    let table = engine.run(&Query::new(&text, Properties::new())?)?;
+    Ok(table.rows.iter().flatten().filter_map(Value::as_text).map(str::to_owned).collect())
+}
+
+fn check_name(name: &str, noun: &str, known: &[String]) -> Result<(), QueryError> {
+    if known.iter().any(|it| it == name) {
+        return Ok(());
+    }
+    let guess =
+        suggest(name, known.iter().map(String::as_str)).map(|name| format!("; did you mean `{name}`?"));
+    Err(QueryError::Invalid(format!("the map has no {noun} `{name}`{}", guess.unwrap_or_default())))
 }
 
 impl Parameter {
@@ -146,13 +187,5 @@ impl Parameter {
             (Some(Value::Float(_)), _) => wrong("a number"),
             _ => Ok(value),
         }
-    }
-}
-
-/// `licm` for `licm<allowspeculation>`. In `print<loops>` and the like, the brackets are part of the name.
-pub(crate) fn without_parameters(pass: &str) -> &str {
-    match pass.split_once('<') {
-        Some((name, _)) if !matches!(name, "print" | "verify" | "require" | "invalidate") => name,
-        _ => pass,
     }
 }

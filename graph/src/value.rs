@@ -115,6 +115,16 @@ impl Node {
         self.properties.get("name").and_then(Value::as_text).unwrap_or_else(|| self.id())
     }
 
+    /// Its name, and for a step its position too.
+    pub fn title(&self) -> String {
+        let position = self
+            .id()
+            .strip_prefix("step:")
+            .and_then(|id| id.rsplit(':').next())
+            .map(|it| format!(" at {it}"));
+        self.name().to_owned() + &position.unwrap_or_default()
+    }
+
     /// The most telling label: `LoopPass` rather than `Pass`.
     pub fn label(&self) -> &str {
         self.labels.iter().find(|label| *label != "Pass").or(self.labels.first()).map_or("", String::as_str)
@@ -144,8 +154,10 @@ impl Display for Value {
                 write!(out, "{{{}}}", fields.collect::<Vec<_>>().join(", "))
             }
             Self::Node(node) if node.name().is_empty() => write!(out, "(:{})", node.label()),
-            Self::Node(node) => write!(out, "({}:{})", node.name(), node.label()),
-            Self::Edge(edge) => write!(out, "({})-[:{}]->({})", edge.from.name(), edge.kind, edge.to.name()),
+            Self::Node(node) => write!(out, "({}:{})", node.title(), node.label()),
+            Self::Edge(edge) => {
+                write!(out, "({})-[:{}]->({})", edge.from.title(), edge.kind, edge.to.title())
+            }
             Self::Path(parts) => write_path(out, parts),
         }
     }
@@ -157,7 +169,7 @@ fn write_path(out: &mut Formatter<'_>, parts: &[Value]) -> fmt::Result {
         match part {
             Value::Node(node) => {
                 at = node.id();
-                write!(out, "({})", node.name())?;
+                write!(out, "({})", node.title())?;
             }
             Value::Edge(edge) if edge.from.id() == at => write!(out, "-[:{}]->", edge.kind)?,
             Value::Edge(edge) => write!(out, "<-[:{}]-", edge.kind)?,

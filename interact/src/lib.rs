@@ -1,12 +1,15 @@
-//! Experiments on LLVM passes: pairs, traces and comparisons, and how their results become a map.
+//! Experiments on LLVM passes: pairs, steps, traces and comparisons, and how their results become a map.
 //! Never draws, and knows no Cypher.
 
 pub mod assemble;
 pub mod audit;
+mod calls;
 pub mod compare;
 pub mod pairs;
+mod problem;
 mod released;
 mod shard;
+pub mod steps;
 pub mod trace;
 
 pub use shard::Shard;

@@ -1,9 +1,13 @@
 // Tells whether a function or a global has changed, without printing it.
 #pragma once
 
+#include "llvm/ADT/DepthFirstIterator.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/TypeSwitch.h"
+#include "llvm/IR/CFG.h"
 #include "llvm/IR/Constants.h"
+#include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Operator.h"
@@ -15,6 +19,13 @@ using namespace llvm;
 /// Whether its name does not count, so that what it holds is part of each of its users.
 inline bool isPrivate(const GlobalValue &G) { return G.hasPrivateLinkage() || !G.hasName(); }
 
+inline uint64_t sizeOf(const Function &F) {
+  return count_if(instructions(F), [](const Instruction &I) { return !isa<DbgInfoIntrinsic>(I); });
+}
+
+/// The hashes of types and lists of attributes, by their addresses.
+using Spellings = DenseMap<const void *, uint64_t>;
+
 /// A hash of all that is printed of a symbol but its debug info and the spelling of local names. It holds
 /// addresses, so it means something only in this process and its forks.
 ///
@@ -22,7 +33,9 @@ inline bool isPrivate(const GlobalValue &G) { return G.hasPrivateLinkage() || !G
 /// Constants and metadata can be rewritten in place, so their content is followed.
 class Hash {
 public:
-  explicit Hash(const GlobalValue &G) {
+  /// With `Known` it holds no address, and is the same for a function that another fork has brought to the
+  /// same form. Local names, and the order of blocks and of a phi's inputs, then do not count.
+  explicit Hash(const GlobalValue &G, Spellings *Known = nullptr) : Known(Known) {
     Seen.insert(&G);
     header(G);
     if (const auto *F = dyn_cast<Function>(&G))
@@ -52,11 +65,38 @@ private:
     Sum = (Sum ^ Word) * 0x9e3779b97f4a7c15;
     Sum ^= Sum >> 29;
   }
-  void add(const void *Address) { add(reinterpret_cast<uintptr_t>(Address)); }
+  void add(const void *Address) { add(Known ? numberOf(Address) : reinterpret_cast<uintptr_t>(Address)); }
+  void add(Type *T) {
+    spelt(T, [&](raw_ostream &OS) { T->print(OS); });
+  }
+  void add(AttributeList List) {
+    spelt(List.getRawPointer(), [&](raw_ostream &OS) { List.print(OS); });
+  }
   void add(StringRef Text) { add(static_cast<size_t>(hash_value(Text))); }
   template <class... Parts> void numbers(Parts... All) { (add(static_cast<uint64_t>(All)), ...); }
 
+  uint64_t numberOf(const void *Address) {
+    return Numbers.try_emplace(Address, Numbers.size()).first->second;
+  }
+
+  template <class Print> void spelt(const void *Address, Print Spell) {
+    if (!Known)
+      return add(Address);
+    auto [Entry, IsNew] = Known->try_emplace(Address);
+    if (IsNew) {
+      std::string Text;
+      raw_string_ostream OS(Text);
+      Spell(OS);
+      Entry->second = hash_value(OS.str());
+    }
+    add(Entry->second);
+  }
+
   void use(const Value *V) {
+    if (const auto *Number = Known ? dyn_cast_or_null<ConstantInt>(V) : nullptr) {
+      add(Number->getType());
+      return add(static_cast<size_t>(hash_value(Number->getValue())));
+    }
     add(V);
     if (V && !isa<Instruction, ConstantInt, BasicBlock, Argument>(V))
       follow(V);
@@ -67,6 +107,8 @@ private:
       use(Wrapped->getMetadata());
     else if (isa<Constant>(V) && Seen.insert(V).second)
       Constants.push_back(cast<Constant>(V));
+    else if (const auto *Assembly = dyn_cast<InlineAsm>(V))
+      spelt(V, [&](raw_ostream &OS) { Assembly->print(OS); });
   }
 
   void use(const Metadata *M) {
@@ -75,20 +117,37 @@ private:
       use(Wrapped->getValue());
     else if (isa_and_nonnull<MDTuple>(M) && Seen.insert(M).second)
       Nodes.push_back(cast<MDTuple>(M));
+    else if (const auto *Text = Known ? dyn_cast_or_null<MDString>(M) : nullptr)
+      add(Text->getString());
   }
 
   void operands(const User &U) {
     add(U.getType());
     numbers(U.getValueID() | U.getRawSubclassOptionalData() << 8 | uint64_t{U.getNumOperands()} << 16);
+    if (const auto *Phi = dyn_cast<PHINode>(&U))
+      return inputs(*Phi);
     for (const Value *Operand : U.operands())
       use(Operand);
     if (const auto *Address = dyn_cast<GEPOperator>(&U))
       add(Address->getSourceElementType());
   }
 
+  void inputs(const PHINode &Phi) {
+    SmallVector<std::pair<const BasicBlock *, const Value *>, 8> Inputs;
+    for (const Use &Input : Phi.incoming_values())
+      Inputs.emplace_back(Phi.getIncomingBlock(Input), Input);
+    if (Known)
+      llvm::sort(Inputs, [&](auto &A, auto &B) { return numberOf(A.first) < numberOf(B.first); });
+    for (auto [Block, Input] : Inputs) {
+      add(Block);
+      use(Input);
+    }
+  }
+
   void name(const Value &V) {
-    if (V.hasName())
-      isa<GlobalValue>(V) ? add(V.getName()) : numbers(1);
+    const auto *G = dyn_cast<GlobalValue>(&V);
+    if (V.hasName() && (!Known || (G && !(isa<GlobalVariable>(G) && isPrivate(*G)))))
+      G ? add(V.getName()) : numbers(1);
   }
 
   void attachments() {
@@ -109,13 +168,14 @@ private:
             G.getThreadLocalMode(), G.getGlobalValueSubClassData());
     if (const auto *Object = dyn_cast<GlobalObject>(&G)) {
       add(Object->getSection());
-      add(Object->getComdat());
+      Known && Object->hasComdat() ? add(Object->getComdat()->getName()) : add(Object->getComdat());
       Object->getAllMetadata(Attached);
       attachments();
     }
     if (const auto *Variable = dyn_cast<GlobalVariable>(&G)) {
       numbers(Variable->isConstant(), Variable->isExternallyInitialized());
-      add(Variable->getAttributes().SetNode);
+      spelt(Variable->getAttributes().SetNode,
+            [&](raw_ostream &OS) { OS << Variable->getAttributes().getAsString(); });
 #if LLVM_VERSION_MAJOR >= 15
       if (G.hasSanitizerMetadata()) {
         const auto &Flags = G.getSanitizerMetadata();
@@ -124,7 +184,7 @@ private:
 #endif
     } else if (const auto *F = dyn_cast<Function>(&G)) {
       numbers(F->getCallingConv());
-      add(F->getAttributes().getRawPointer());
+      add(F->getAttributes());
       add(F->hasGC() ? StringRef(F->getGC()) : "");
     }
   }
@@ -132,15 +192,28 @@ private:
   void body(const Function &F) {
     if (F.isDeclaration())
       return;
-    for (const Argument &A : F.args())
+    for (const Argument &A : F.args()) {
+      add(&A);
       name(A);
-    for (const BasicBlock &Block : F) {
+    }
+    auto Visit = [&](const BasicBlock &Block) {
       add(&Block);
       name(Block);
       for (const Instruction &I : Block)
         if (!isa<DbgInfoIntrinsic>(I))
           instruction(I);
-    }
+    };
+    if (!Known)
+      return void(for_each(F, Visit));
+    // Blocks are numbered before any phi sorts its inputs by them.
+    Numbers.reserve(F.getInstructionCount() * 3 / 2);
+    SmallVector<const BasicBlock *, 32> Order(depth_first(&F));
+    for (const BasicBlock *Block : Order)
+      numberOf(Block);
+    for (const BasicBlock &Block : F)
+      if (Numbers.try_emplace(&Block, Numbers.size()).second)
+        Order.push_back(&Block);
+    for_each(make_pointee_range(Order), Visit);
   }
 
   void instruction(const Instruction &I) {
@@ -161,17 +234,14 @@ private:
               [&](auto *Atomic) { numbers(Atomic->getSyncScopeID()); });
     if (const auto *Call = dyn_cast<CallBase>(&I)) {
       add(Call->getFunctionType());
-      add(Call->getAttributes().getRawPointer());
+      add(Call->getAttributes());
       for (const auto &Bundle : Call->bundle_op_infos())
         numbers(Bundle.Tag->getValue(), Bundle.End);
-    } else if (const auto *Phi = dyn_cast<PHINode>(&I)) {
-      for (const BasicBlock *Block : Phi->blocks())
-        add(Block);
     } else if (const auto *Slot = dyn_cast<AllocaInst>(&I)) {
       add(Slot->getAllocatedType());
     } else if (const auto *Switch = dyn_cast<SwitchInst>(&I)) {
       for (const auto &Case : Switch->cases())
-        add(Case.getCaseValue());
+        use(Case.getCaseValue());
     } else if (const auto *Shuffle = dyn_cast<ShuffleVectorInst>(&I)) {
       list(Shuffle->getShuffleMask());
     } else if (const auto *Extract = dyn_cast<ExtractValueInst>(&I)) {
@@ -195,6 +265,8 @@ private:
     operands(C);
     if (const auto *Data = dyn_cast<ConstantDataSequential>(&C))
       add(Data->getRawDataValues());
+    else if (const auto *Real = dyn_cast<ConstantFP>(&C))
+      add(static_cast<size_t>(hash_value(Real->getValueAPF().bitcastToAPInt())));
     else if (const auto *Expression = dyn_cast<ConstantExpr>(&C))
       numbers(Expression->getOpcode());
     else if (const auto *Address = dyn_cast<BlockAddress>(&C))
@@ -215,6 +287,9 @@ private:
     }
   }
 
+  Spellings *Known = nullptr;
+  /// What stands for each address, in the order that they were met.
+  DenseMap<const void *, unsigned> Numbers;
   SmallDenseSet<const void *, 128> Seen;
   SmallVector<const Constant *, 32> Constants;
   SmallVector<const MDTuple *, 32> Nodes;

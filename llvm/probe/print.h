@@ -54,12 +54,12 @@ public:
       move(G, Away, Home, Next);
   }
 
-  std::string text(Record &Tags) {
+  std::string text(Record *Tags) {
     std::string Text;
     raw_string_ostream OS(Text);
     for (Function &F : Away)
-      if (!F.isDeclaration())
-        Tags.print(F, OS);
+      if (Tags && !F.isDeclaration())
+        Tags->print(F, OS);
     printQuickly(Away, OS);
     return Text;
   }

@@ -2,15 +2,13 @@
 #pragma once
 
 #include "audit.h"
-#include "forks.h"
+#include "follow.h"
 #include "watch.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/Bitcode/BitcodeWriterPass.h"
 #include "llvm/IR/DebugInfo.h"
-#include "llvm/IR/InstIterator.h"
-#include "llvm/IR/Verifier.h"
 #include "llvm/Target/TargetMachine.h"
 #if LLVM_VERSION_MAJOR >= 16
 #include "llvm/IRPrinter/IRPrintingPasses.h"
@@ -66,6 +64,8 @@ private:
       return run(Message);
     case Request::Watch:
       return watch(Message);
+    case Request::Follow:
+      return follow(Message);
     case Request::Print:
       verify(verifyModule(M, &errs()));
       return Link.send(Outgoing(Reply::Done), print(static_cast<Form>(Message.number())));
@@ -92,18 +92,19 @@ private:
     return Analyses.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
   }
 
-  /// Reads a `Plan`, and builds its pipeline. Declines if the steps are not those of the printed text.
-  bool build(Incoming &Message, ModulePassManager &PM, Steps &Walk) {
+  /// Reads a `Plan`, and builds its pipeline. Declines if the steps are not those of the printed text. Hooks
+  /// get the positions of the pipeline as it was edited.
+  bool build(Incoming &Message, ModulePassManager &PM, std::function<Around(Place)> HookFor = {}) {
     std::string Text = Message.text();
     if (!Text.empty())
       parseOrExit(Builder, PM, Text);
     uint64_t Expected = Message.number() ? Message.number() : UINT64_MAX;
+    Steps Walk(Builder), Unedited(Builder), Hooked(Builder);
     for (auto *Numbers : {&Walk.Foreign, &Walk.Removed})
-      for (uint64_t Left = Message.number(); Left > 0; --Left)
-        Numbers->insert(Message.number());
+      for (uint64_t Number : Message.numbers())
+        Numbers->insert(Number);
     for (uint64_t Left = Message.number(); Left > 0; --Left)
       Walk.Insertions.push_back({Message.number(), static_cast<Level>(Message.number()), Message.text()});
-    Steps Unedited(Builder);
     Unedited.Foreign = Walk.Foreign;
     if (!Walk.Insertions.empty()) {
       ModulePassManager Copy;
@@ -111,35 +112,30 @@ private:
       Unedited.walk(Copy);
     }
     Lender = &Unedited;
-    if (Expected != UINT64_MAX || Walk.HookFor)
+    if (Expected != UINT64_MAX)
       Walk.walk(PM);
     Lender = nullptr;
-    if (Expected == UINT64_MAX || Expected == Walk.Count)
-      return true;
-    Link.send(Outgoing(Reply::Declined).text(Triple(M.getTargetTriple()).str()));
-    return false;
-  }
-
-  static Selection readSelection(Incoming &Message) {
-    if (!Message.number())
-      return std::nullopt;
-    StringSet<> Names;
-    for (uint64_t Left = Message.number(); Left > 0; --Left)
-      Names.insert(Message.text());
-    return Names;
+    if (Expected != UINT64_MAX && Expected != Walk.Count) {
+      Link.send(Outgoing(Reply::Declined).text(Triple(M.getTargetTriple()).str()));
+      return false;
+    }
+    Hooked.ForeignPasses = Walk.ForeignPasses;
+    Hooked.HookFor = std::move(HookFor);
+    if (Hooked.HookFor)
+      Hooked.walk(PM);
+    return true;
   }
 
   void run(Incoming &Message) {
     bool Tracks = Message.number(), Reports = Message.number();
     KeepsAnalyses = Message.number();
-    Selection Focus = readSelection(Message);
+    Selection Focus = Message.selection();
     // passmap cannot spell a name that is no UTF-8.
     auto IsInFocus = [&](const Function &F) {
       return !Focus || !F.hasName() || Focus->contains(F.getName()) || !isASCII(F.getName());
     };
     ModulePassManager PM;
-    Steps Walk(Builder);
-    if (!build(Message, PM, Walk))
+    if (!build(Message, PM))
       return;
     if (Focus)
       restrictTo(PM, IsInFocus);
@@ -163,7 +159,7 @@ private:
     // A function without a name goes by its number in the whole module.
     if (HasUnnamed)
       return Link.send(Ran.number(0), print(Form::RecordedText));
-    Link.send(Ran.texts(Untouched), Excerpt(M, Changed.getArrayRef()).text(Tags));
+    Link.send(Ran.texts(Untouched), Excerpt(M, Changed.getArrayRef()).text(&Tags));
   }
 
   /// Fills `Changed`, and says whether anything in the module is not as it was at the last call.
@@ -191,11 +187,9 @@ private:
     bool FollowsAnalyses = Message.number();
     bool IsStripped = Message.number() && StripDebugInfo(M);
     // Never freed, as the callbacks and the value handles outlive this request.
-    auto &Eyes = *new Watcher(Link, M, readSelection(Message));
+    auto &Eyes = *new Watcher(Link, M, Message.selection());
     ModulePassManager PM;
-    Steps Walk(Builder);
-    Walk.HookFor = [&](uint64_t Position, bool IsListed) { return Eyes.hookFor(Position, IsListed); };
-    if (!build(Message, PM, Walk))
+    if (!build(Message, PM, [&](Place At) { return Eyes.hookFor(At); }))
       return;
     if (FollowsAnalyses)
       Eyes.followAnalyses(*Builder.getPassInstrumentationCallbacks());
@@ -206,9 +200,11 @@ private:
     Link.send(Outgoing(Reply::Watched).number(IsStripped));
   }
 
-  static void verify(bool IsBroken) {
-    if (IsBroken)
-      report_fatal_error("Broken module found, compilation aborted!", false);
+  void follow(Incoming &Message) {
+    Follower Run(Link, Stack, Builder, M, functionAnalyses());
+    ModulePassManager PM;
+    if (build(Message, PM, [&](Place At) { return Run.hookFor(At); }))
+      Run.serve([&] { PM.run(M, Analyses); });
   }
 
   std::string print(Form As) {
@@ -234,8 +230,7 @@ private:
     Sizes.number(count_if(M, [](const Function &F) { return !F.isDeclaration(); }));
     forEachSymbol(M, [&](GlobalValue &G, const std::string &Name) {
       if (auto *F = dyn_cast<Function>(&G); F && !F->isDeclaration())
-        Sizes.text(Name).number(
-            count_if(instructions(*F), [](Instruction &I) { return !isa<DbgInfoIntrinsic>(I); }));
+        Sizes.text(Name).number(sizeOf(*F));
     });
     Link.send(Sizes);
   }

@@ -40,6 +40,12 @@ struct Unit {
 /// Is called in the place of a pass, with its class and a way to run it.
 using Around = std::function<PreservedAnalyses(StringRef, const Unit &, function_ref<PreservedAnalyses()>)>;
 
+/// Where a pass stands. One that the text does not list has its neighbour's position.
+struct Place {
+  uint64_t Position;
+  bool IsListed, IsRequired;
+};
+
 template <class Step> struct Proxy;
 template <class IR, class Analyses, class... Extras>
 struct Proxy<detail::PassConcept<IR, Analyses, Extras...>> final
@@ -114,10 +120,11 @@ public:
 
   /// The passes that the module's target adds, which get no position, by their place among all.
   std::set<uint64_t> Foreign;
+  /// The same by their addresses, for a later walk of the edited pipeline.
+  std::set<const void *> ForeignPasses;
   std::set<uint64_t> Removed;
   std::vector<Insertion> Insertions;
-  /// Gives the hook of the pass at a position. One that the text does not list has its neighbour's position.
-  std::function<Around(uint64_t Position, bool IsListed)> HookFor;
+  std::function<Around(Place)> HookFor;
   uint64_t Count = 0;
 
 private:
@@ -128,11 +135,14 @@ private:
     uint64_t First = Count, KeptBefore = Kept;
     if (enter(*Held, IsInSequence))
       return Kept > KeptBefore || Count == First;
-    bool IsForeign = Unlisted < 0 && Foreign.count(Seen++), IsListed = Unlisted < 0 && !IsForeign;
+    bool IsForeign = Unlisted < 0 && (Foreign.count(Seen++) || ForeignPasses.count(Held.get()));
+    bool IsListed = Unlisted < 0 && !IsForeign;
     uint64_t Position = IsListed ? Count++ : IsForeign ? std::max<uint64_t>(Count, 1) - 1 : Unlisted;
     Kept += IsForeign;
     std::shared_ptr<Step> Pass = std::move(Held);
-    Held = proxy(Pass, HookFor ? HookFor(Position, IsListed) : nullptr);
+    Held = proxy(Pass, HookFor ? HookFor({Position, IsListed, Pass->isRequired()}) : nullptr);
+    if (IsForeign)
+      ForeignPasses.insert(Held.get());
     if (!IsListed)
       return true;
     std::get<Lendable<Step>>(Passes)[Position] = Pass;

@@ -4,14 +4,7 @@
 #include "print.h"
 #include "steps.h"
 
-#include "llvm/ADT/StringSet.h"
-
-#include <optional>
-
 namespace passmap {
-
-/// Some functions by name, or else everything.
-using Selection = std::optional<StringSet<>>;
 
 /// After a module pass it looks at everything. After any other it looks at the pass's own functions and, if
 /// there is a sign of change, at what is next to them. It looks at everything again before each module pass
@@ -36,7 +29,7 @@ public:
     IsAllChecked = true;
   }
 
-  Around hookFor(uint64_t Position, bool IsListed) {
+  Around hookFor(Place At) {
     return [=](StringRef Class, const Unit &On, function_ref<PreservedAnalyses()> Run) {
       SmallVector<WeakVH, 1> Own(On.Functions.begin(), On.Functions.end());
       SmallVector<StringRef, 1> Names;
@@ -49,8 +42,8 @@ public:
         checkAll();
       Outgoing Began(Reply::Began);
       Link.post(Began.text(Class)
-                    .number(Position)
-                    .number(IsListed)
+                    .number(At.Position)
+                    .number(At.IsListed)
                     .number(static_cast<uint64_t>(On.Kind))
                     .texts(Names));
       // What earlier passes printed would be taken for this one's error.
@@ -151,7 +144,7 @@ private:
     if (const auto *Object = dyn_cast<GlobalObject>(&G); Object && Object->hasComdat())
       raw_string_ostream(Comdat) << *Object->getComdat();
     Link.post(symbol(Known.Name, IsDefinition ? Kind::Definition : Kind::Global, Comdat),
-              Excerpt(M, &G).text(Tags));
+              Excerpt(M, &G).text(&Tags));
     return true;
   }
 

@@ -1,7 +1,8 @@
 // The messages between passmap and the probe. `src/probe/protocol.rs` defines them.
 #pragma once
 
-#include "llvm/ADT/StringRef.h"
+#include "llvm/ADT/APFloat.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/Endian.h"
 #include "llvm/Support/LEB128.h"
 #include "llvm/Support/raw_ostream.h"
@@ -9,6 +10,7 @@
 #include <cerrno>
 #include <cstring>
 #include <fcntl.h>
+#include <optional>
 #include <string>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -16,9 +18,25 @@
 namespace passmap {
 using namespace llvm;
 
-constexpr uint64_t ProtocolVersion = 1;
+constexpr uint64_t ProtocolVersion = 2;
 
-enum class Request : uint8_t { Fork, Exit, UseHugePages, Load, Track, Run, Watch, Print, Sizes, Audit };
+enum class Request : uint8_t {
+  Fork,
+  Exit,
+  UseHugePages,
+  Load,
+  Track,
+  Run,
+  Watch,
+  Print,
+  Sizes,
+  Audit,
+  Follow,
+  Resume,
+  Weigh,
+  Excerpt,
+  Try
+};
 enum class Reply : uint8_t {
   Hello,
   Done,
@@ -31,8 +49,14 @@ enum class Reply : uint8_t {
   Finished,
   Symbol,
   Analysis,
-  Watched
+  Watched,
+  Paused,
+  Followed,
+  Weights
 };
+
+/// Some functions by name, or else everything.
+using Selection = std::optional<StringSet<>>;
 
 class Incoming {
 public:
@@ -47,6 +71,27 @@ public:
     size_t Length = number();
     Place += Length;
     return Header.substr(Place - Length, Length);
+  }
+
+  std::vector<uint64_t> numbers() {
+    std::vector<uint64_t> All(number());
+    std::generate(All.begin(), All.end(), [&] { return number(); });
+    return All;
+  }
+
+  std::vector<std::string> texts() {
+    std::vector<std::string> All(number());
+    std::generate(All.begin(), All.end(), [&] { return text(); });
+    return All;
+  }
+
+  Selection selection() {
+    if (!number())
+      return std::nullopt;
+    StringSet<> Names;
+    for (const std::string &Name : texts())
+      Names.insert(Name);
+    return Names;
   }
 
   unsigned Seconds = 0;
@@ -64,6 +109,13 @@ public:
   Outgoing &number(uint64_t Value) {
     uint8_t Encoded[10];
     Header.append(reinterpret_cast<char *>(Encoded), encodeULEB128(Value, Encoded));
+    return *this;
+  }
+
+  Outgoing &real(double Value) {
+    char Encoded[8];
+    support::endian::write64le(Encoded, APFloat(Value).bitcastToAPInt().getZExtValue());
+    Header.append(Encoded, 8);
     return *this;
   }
 

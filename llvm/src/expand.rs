@@ -3,11 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crate::pipeline::is_alias;
 use crate::{Element, Error, Leaf, Opt, Pass, Pipeline};
-
-/// Elements that stand for a whole pipeline.
-const ALIASES: [&str; 6] =
-    ["default", "lto", "lto-pre-link", "thinlto", "thinlto-pre-link", "fatlto-pre-link"];
 
 /// How Clang and GCC write the namespace of a class that is local to its file.
 const ANONYMOUS: [&str; 2] = ["(anonymous namespace)::", "{anonymous}::"];
@@ -102,8 +99,4 @@ impl Opt {
             }
         }
     }
-}
-
-pub(crate) fn is_alias(pass: &Element) -> bool {
-    ALIASES.contains(&pass.name.as_str())
 }

@@ -32,6 +32,10 @@ impl Fault {
         Self { kind: FaultKind::Interrupted, message: format!("could not run LLVM: {cause}") }
     }
 
+    pub(crate) fn out_of_turn() -> Self {
+        Self::interrupted("the probe answered out of turn")
+    }
+
     pub(crate) fn diagnose(ending: Ending, stderr: &str) -> Self {
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| stderr.contains(phrase));
         let kind = match ending {

@@ -9,6 +9,7 @@ mod error;
 pub mod events;
 mod expand;
 mod fault;
+pub mod follow;
 mod ir_file;
 mod nest;
 pub mod observe;
@@ -23,7 +24,7 @@ mod settings;
 mod toolchain;
 
 pub use catalog::{Catalog, Entry, Level, Pass};
-pub use edit::{EditedPipeline, PipelineEdit, Steps};
+pub use edit::{Author, EditedPipeline, PipelineEdit, Steps};
 pub use error::Error;
 pub use events::PassEvent;
 pub use fault::{Fault, FaultKind};

@@ -3,9 +3,12 @@
 //! Each pass is put in the adaptors of its own level, so `instcombine,inline` runs one over the whole
 //! module and then the other. Neighbours that need the same adaptor share it, as they do in `opt`.
 
+use std::collections::BTreeSet;
+
 use passmap_support::suggest;
 
-use crate::{Element, Error, Level, Opt, Pass, Pipeline};
+use crate::pipeline::is_alias;
+use crate::{Element, Error, Leaf, Level, Opt, Pass, Pipeline};
 
 /// Steps of a standard pipeline that transform nothing.
 const BOOKKEEPING: [&str; 3] = ["require", "invalidate", "verify"];
@@ -34,13 +37,22 @@ impl Opt {
     /// The passes of a `--passes` list. Without one: the distinct passes of `default<O3>`, each with
     /// the parameters of its first appearance. In a list, `default<O3>` stands for those too.
     pub fn passes(&self, list: Option<&str>) -> Result<Vec<Pass>, Error> {
-        let text = list.unwrap_or("default<O3>");
+        self.listed_passes(list.unwrap_or("default<O3>"), |pass| pass.name.clone())
+    }
+
+    /// As [`Self::passes`], but a standard pipeline stands for each set of parameters that it uses.
+    pub fn pass_variants(&self, list: &str) -> Result<Vec<Pass>, Error> {
+        self.listed_passes(list, Element::head)
+    }
+
+    /// Of the passes of a standard pipeline that have one `key`, the first is taken.
+    fn listed_passes(&self, text: &str, key: fn(&Element) -> String) -> Result<Vec<Pass>, Error> {
         let mut passes = Vec::new();
         for leaf in Pipeline::parse(text)?.leaves() {
             let element = with_shorthand(leaf.pass);
-            let listed = match element.name.as_str() {
-                "default" => self.distinct_passes(&self.expand(&element.head())?),
-                _ => vec![self.pass(&element, leaf.adaptors.last().copied())?],
+            let listed = match is_alias(&element) {
+                true => self.distinct_passes(&self.expand(&element.head())?, key),
+                false => vec![self.pass(&element, leaf.adaptors.last().copied())?],
             };
             for mut pass in listed {
                 if passes.iter().all(|earlier: &Pass| earlier.pipeline != pass.pipeline) {
@@ -89,16 +101,13 @@ impl Opt {
         })
     }
 
-    fn distinct_passes(&self, pipeline: &Pipeline) -> Vec<Pass> {
-        let mut passes: Vec<Pass> = Vec::new();
-        for leaf in pipeline.leaves() {
-            let name = &leaf.pass.name;
-            if !BOOKKEEPING.contains(&name.as_str()) && passes.iter().all(|pass| pass.name != *name) {
-                // A step that is printed by its class cannot be run alone.
-                passes.extend(self.pass(leaf.pass, leaf.adaptors.last().copied()).ok());
-            }
-        }
-        passes
+    fn distinct_passes(&self, pipeline: &Pipeline, key: fn(&Element) -> String) -> Vec<Pass> {
+        let mut seen = BTreeSet::new();
+        let is_new =
+            |leaf: &&Leaf| !BOOKKEEPING.contains(&leaf.pass.name.as_str()) && seen.insert(key(leaf.pass));
+        // A step that is printed by its class cannot be run alone.
+        let alone = |leaf: &Leaf| self.pass(leaf.pass, leaf.adaptors.last().copied()).ok();
+        pipeline.leaves().iter().filter(is_new).filter_map(alone).collect()
     }
 
     fn nest_at(&self, pipeline: &Pipeline, context: Level) -> Result<Pipeline, Error> {
@@ -132,7 +141,7 @@ impl Opt {
     fn level_of(&self, element: &Element, context: Level) -> Result<Level, Error> {
         let (catalog, head) = (self.catalog(), element.head());
         let listed: Vec<Level> = match element.name.as_str() {
-            "default" => vec![Level::Module],
+            _ if is_alias(element) => vec![Level::Module],
             "require" | "invalidate" if head != "invalidate<all>" => {
                 let named = |entry: &&crate::Entry| {
                     entry.analysis && Some(&entry.name) == element.parameters.as_ref()

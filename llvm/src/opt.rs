@@ -69,6 +69,19 @@ impl Opt {
         Ok(opt)
     }
 
+    /// This `opt` with more flags, and workers of its own.
+    pub fn with_flags(&self, flags: &[String]) -> Result<Self, Error> {
+        if flags.is_empty() {
+            return Ok(self.clone());
+        }
+        let mut settings = self.settings().clone();
+        settings.add_flags(flags);
+        Ok(Self {
+            pass_names: Arc::clone(&self.pass_names),
+            ..Self::new(self.toolchain().clone(), settings)?
+        })
+    }
+
     pub fn toolchain(&self) -> &Toolchain {
         &self.shared.toolchain
     }

@@ -9,6 +9,10 @@ use crate::{Error, Level, Position};
 /// Far deeper than any real pipeline, and far too shallow to overflow the stack.
 const MAX_DEPTH: usize = 64;
 
+/// Elements that stand for a whole pipeline.
+const ALIASES: [&str; 6] =
+    ["default", "lto", "lto-pre-link", "thinlto", "thinlto-pre-link", "fatlto-pre-link"];
+
 /// A sequence of passes and adaptors. It prints as text that `opt -passes=` takes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Pipeline(pub Vec<Element>);
@@ -141,6 +145,10 @@ impl fmt::Display for Element {
         f.write_str(&self.head())?;
         self.inner.iter().try_for_each(|inner| write!(f, "({inner})"))
     }
+}
+
+pub(crate) fn is_alias(pass: &Element) -> bool {
+    ALIASES.contains(&pass.name.as_str())
 }
 
 struct Parser<'a> {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::events::{Watch, WatchEnd};
+use crate::follow::Run;
 use crate::opt::into_text;
 use crate::runner::{Analyses, Answer, Changes, Form, PlainOpt, Probed, Runner, SessionStep, Sizes, Stage};
 use crate::{EditedPipeline, Fault, Opt, PassEvent};
@@ -91,6 +92,17 @@ impl Session {
         visit: &mut dyn FnMut(PassEvent),
     ) -> Result<Option<WatchEnd>, Fault> {
         self.ask(|runner| runner.watch(watch, visit))
+    }
+
+    /// Hands `steer` a run of the pipeline, again if the machine kills the first. `None` without the probe.
+    pub fn follow<T>(
+        &mut self,
+        pipeline: &EditedPipeline,
+        mut steer: impl FnMut(&mut Run) -> Result<T, Fault>,
+    ) -> Result<Option<T>, Fault> {
+        let mut result = None;
+        self.ask(|runner| runner.follow(pipeline, &mut |run| steer(run).map(|it| result = Some(it))))?;
+        Ok(result)
     }
 
     pub(crate) fn stale_analyses(&mut self, set_up: &str, pass: &str) -> Answer<Vec<(String, String)>> {

@@ -30,3 +30,20 @@ pub enum Backend {
     /// In a new process of `opt` for each call.
     Opt,
 }
+
+impl OptSettings {
+    /// Whether one of the flags sets what `flag` sets.
+    pub fn has_flag_like(&self, flag: &str) -> bool {
+        self.flags.iter().any(|own| flag_name(own) == flag_name(flag))
+    }
+
+    /// They replace those of the same names, as `opt` refuses some flags when they are given twice.
+    pub fn add_flags(&mut self, flags: &[String]) {
+        self.flags.retain(|own| flags.iter().all(|flag| flag_name(own) != flag_name(flag)));
+        self.flags.extend_from_slice(flags);
+    }
+}
+
+fn flag_name(flag: &str) -> Option<&str> {
+    flag.trim_start_matches('-').split('=').next()
+}

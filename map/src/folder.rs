@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use passmap_support::Cache;
 use passmap_support::files::{FileError, TEMPORARY_PREFIX, read_text, write_atomic, write_derived};
+use serde_json::Value;
 
 use crate::model::{FORMAT_VERSION, Map};
 
@@ -149,16 +150,30 @@ impl Drop for MapFolder {
 fn to_json(map: &Map) -> String {
     let mut value = serde_json::json!(map);
     value["format_version"] = FORMAT_VERSION.into();
-    let fields = value.as_object().into_iter().flatten().map(|(key, field)| match field.as_array() {
-        Some(items) if !items.is_empty() => {
+    laid_out(&value, 0) + "\n"
+}
+
+fn laid_out(value: &Value, depth: usize) -> String {
+    let holds_records =
+        |value: &Value| value.as_array().is_some_and(|items| items.iter().any(Value::is_object));
+    match value {
+        Value::Array(items) if !items.is_empty() && (depth == 1 || holds_records(value)) => {
             format!(
-                "\"{key}\": [\n{}\n]",
-                items.iter().map(ToString::to_string).collect::<Vec<_>>().join(",\n")
+                "[\n{}\n]",
+                Vec::from_iter(items.iter().map(|item| laid_out(item, depth + 1))).join(",\n")
             )
         }
-        _ => format!("\"{key}\": {field}"),
-    });
-    format!("{{\n{}\n}}\n", fields.collect::<Vec<_>>().join(",\n"))
+        // The study of steps has its records further down.
+        Value::Object(fields)
+            if depth == 0 || fields.contains_key("pipelines") || fields.contains_key("edges") =>
+        {
+            let field = |(key, field): (&String, _)| {
+                format!("{}: {}", Value::from(key.as_str()), laid_out(field, depth + 1))
+            };
+            format!("{{\n{}\n}}", Vec::from_iter(fields.iter().map(field)).join(",\n"))
+        }
+        _ => value.to_string(),
+    }
 }
 
 /// 0 for text that is no map. Edit scripts and recipes have versions too, but no provenance.
@@ -174,7 +189,8 @@ fn version_of(text: &str) -> u32 {
 
 /// Whether a name ends like `-0123456789ab.ll`. Other files are the user's, and are left alone.
 fn is_content_name(name: &str) -> bool {
-    let hash = name.strip_suffix(".ll").and_then(|stem| stem.rsplit('-').next());
+    let hash =
+        name.strip_suffix(".ll").or(name.strip_suffix(".args")).and_then(|stem| stem.rsplit('-').next());
     hash.is_some_and(|hash| hash.len() == 12 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
 

@@ -6,10 +6,15 @@ pub mod check;
 mod dependents;
 pub mod findings;
 mod folder;
+mod leads;
 mod location;
 pub mod model;
 pub mod pair;
 mod relation;
+pub mod steps;
+mod studied;
 
 pub use folder::{FolderError, MapFolder};
+pub use leads::Lead;
 pub use location::{Location, Rewrite};
+pub use studied::StudiedStep;

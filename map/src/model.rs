@@ -9,6 +9,7 @@ use passmap_llvm::Position;
 use serde::{Deserialize, Serialize};
 
 pub use crate::relation::{Relation, RelationInfo};
+use crate::steps::StepStudy;
 
 /// The version of `map.json` that this build writes.
 pub const FORMAT_VERSION: u32 = 1;
@@ -24,22 +25,38 @@ pub struct Map {
     /// The counts behind observed `preserves` and `invalidates` edges; older maps have none.
     pub survivals: Vec<Survival>,
     pub interactions: Vec<Interaction>,
+    /// For each of `interactions`, in order: the programs in which it showed. Older maps have none.
+    pub interaction_programs: Vec<u64>,
     pub witnesses: Vec<Witness>,
     pub programs: Vec<Program>,
     pub effects: Vec<Effect>,
     pub pipelines: Vec<Pipeline>,
+    /// What skipping each step of some of them showed. Older maps have nothing here.
+    pub steps: StepStudy,
     pub traces: Traces,
     pub failures: Vec<Failure>,
     pub audit: Vec<AuditFinding>,
     pub audit_witnesses: Vec<AuditWitness>,
     /// Whether passes ran in the probe. Only then do diffs start from LLVM's record, and are stale analyses found.
     pub probed: bool,
+    /// Whether `O3` in the list of passes stood for each set of parameters that -O3 uses, and not only the first.
+    pub studies_variants: bool,
     pub unresolved: Vec<Unresolved>,
     /// What the map lacks and why, as sentences for the reader.
     pub notes: Vec<String>,
     /// Where passmap took a slower or less exact path to make it, and why.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub fallbacks: Vec<String>,
+}
+
+impl Map {
+    /// In how many programs the entry of [`Self::interactions`] at this index showed.
+    pub fn programs_of_interaction(&self, index: usize) -> Option<u64> {
+        self.interaction_programs
+            .get(index)
+            .copied()
+            .filter(|_| self.interaction_programs.len() == self.interactions.len())
+    }
 }
 
 /// The experiment behind a map: enough to repeat it. [`crate::Location`] says how its paths are saved.
@@ -53,7 +70,7 @@ pub struct Provenance {
     pub opt_flags: Vec<String>,
     /// The pipeline that makes the programs under study, or `none`.
     pub base: String,
-    /// The `--passes` list as given; `None` stands for the passes of `default<O3>`.
+    /// The `--passes` list as given; `None` stands for the passes of the studied pipelines, or of `default<O3>`.
     pub passes: Option<String>,
     /// The paths of the inputs; none stands for the built-in corpus.
     pub inputs: Vec<String>,
@@ -461,4 +478,12 @@ pub struct Unresolved {
 /// What `map.json` calls a variant of one of its enums.
 pub fn saved_name(variant: impl Serialize) -> String {
     serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
+}
+
+/// `licm` for `licm<allowspeculation>`. In `print<loops>` and the like, the brackets are part of the name.
+pub fn without_parameters(pass: &str) -> &str {
+    match pass.split_once('<') {
+        Some((name, _)) if !matches!(name, "print" | "verify" | "require" | "invalidate") => name,
+        _ => pass,
+    }
 }

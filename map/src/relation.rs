@@ -45,7 +45,7 @@ impl Relation {
     ];
 
     pub const fn info(self) -> RelationInfo {
-        const EDITS: &[&str] = &["edits", "functions", "of", "witness", "witness_function"];
+        const EDITS: &[&str] = &["edits", "functions", "of", "programs", "witness", "witness_function"];
         match self {
             Self::Enables => RelationInfo {
                 name: "enables",
@@ -86,7 +86,7 @@ impl Relation {
             Self::Conflicts => RelationInfo {
                 name: "conflicts",
                 amount: Some("size"),
-                properties: &["size", "functions", "of", "witness", "witness_function"],
+                properties: &["size", "functions", "of", "programs", "witness", "witness_function"],
                 definition: "their edits collide; one edge for each pair",
                 legend: "A conflicts with B: given the same code, they make edits that cannot both apply.",
                 roles: &["Conflicts with"],
@@ -95,7 +95,15 @@ impl Relation {
             Self::OrderMatters => RelationInfo {
                 name: "order_matters",
                 amount: Some("distance"),
-                properties: &["distance", "functions", "of", "better_first", "witness", "witness_function"],
+                properties: &[
+                    "distance",
+                    "functions",
+                    "of",
+                    "programs",
+                    "better_first",
+                    "witness",
+                    "witness_function",
+                ],
                 definition: "the two orders are not equivalent; one edge for each pair",
                 legend: "Order matters: A then B gives other code than B then A.",
                 roles: &["Order matters with"],
@@ -104,7 +112,7 @@ impl Relation {
             Self::IndependentOf => RelationInfo {
                 name: "independent_of",
                 amount: None,
-                properties: &["functions", "of"],
+                properties: &["functions", "of", "programs"],
                 definition: "they change the same functions and never interact; one edge for each pair",
                 legend: "A is independent of B: they change the same functions, and never affect each other.",
                 roles: &["Is independent of"],

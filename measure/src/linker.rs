@@ -61,12 +61,16 @@ impl Linker {
         inputs: &[String],
         output: &str,
     ) -> Result<(), Problem> {
-        let mut command = self.command(linking, inputs, output);
+        self.run(self.command(linking, inputs, output).arg("-s"), folder)
+    }
+
+    /// Runs a [`Self::command`] in `folder`.
+    pub fn run(&self, command: &mut Command, folder: &Path) -> Result<(), Problem> {
         // Many links run at once, and each is too small for threads to pay.
-        command.arg("-s").args(self.lld.as_ref().map(|_| "-Wl,--threads=1")).current_dir(folder);
+        command.args(self.lld.as_ref().map(|_| "-Wl,--threads=1")).current_dir(folder);
         // What a killed Clang leaves behind then goes with the folder.
         command.env("TMPDIR", folder);
-        let finished = process::run(&mut command, b"", Limits::default())?;
+        let finished = process::run(command, b"", Limits::default())?;
         self.clock.add(finished.cpu);
         if finished.succeeded() {
             return Ok(());

@@ -1,6 +1,6 @@
 //! What each pass is worth to each program: added to the base, and taken out of -O3.
 
-use passmap_llvm::{EditedPipeline, Pass, PipelineEdit};
+use passmap_llvm::{EditedPipeline, Element, Pass, PipelineEdit};
 use passmap_programs::{Error, Program};
 use passmap_support::Progress;
 use rayon::prelude::*;
@@ -48,7 +48,7 @@ pub fn worth(
     let opt = meter.front.opt();
     let o3 = opt.steps(&opt.nest("O3")?)?;
     let without = |pass: &Pass| {
-        let runs = o3.spelt_out().positions().filter(|(_, leaf)| leaf.pass.name == pass.bare_name());
+        let runs = o3.spelt_out().positions().filter(|(_, leaf)| is_run_of(pass, leaf.pass));
         let skips = Vec::from_iter(runs.map(|(position, _)| PipelineEdit::Skip(position)));
         (!skips.is_empty()).then(|| o3.edited(&skips)).transpose()
     };
@@ -68,6 +68,11 @@ pub fn worth(
     }
     progress.stage("timing", units);
     Ok(programs.iter().map(|program| measure(program, true)).collect())
+}
+
+/// A pass that is named with its parameters stands only for the runs that have them.
+fn is_run_of(pass: &Pass, step: &Element) -> bool {
+    if pass.name == pass.bare_name() { step.name == pass.name } else { step.head() == pass.text }
 }
 
 impl Costs {

@@ -38,6 +38,7 @@ impl CompareRequest {
         let pipelines = [baseline_opt.nest(&self.pipelines[0])?, candidate_opt.nest(&self.pipelines[1])?];
         let pass_base = baseline_opt.nest(self.base.as_deref().unwrap_or(DEFAULT_BASE))?.to_string();
         let base = if self.base.is_none() && pipelines.iter().any(is_standard) { "" } else { &pass_base };
+        let edits = self.change.edits_of(&candidate_opt, &pipelines[1])?;
         let pipelines = pipelines.map(|pipeline| pipeline.to_string());
 
         let programs = self.inputs.programs(progress)?;
@@ -66,7 +67,7 @@ impl CompareRequest {
         };
         let request =
             Request { baseline: side(0), candidate: side(1), base, pass_base: &pass_base, dependents };
-        let comparison = compare::compare(request, &programs, progress)?;
+        let comparison = compare::compare_edited(request, &edits, &programs, progress)?;
         if let Some(meter) = &meters[0] {
             meter.warn_of_silent_programs(progress);
         }

@@ -5,16 +5,18 @@ use std::path::{Path, PathBuf};
 
 use passmap_extractor::Extraction;
 use passmap_interact::assemble::{AuditedEvidence, Evidence, ModuleEvidence};
-use passmap_interact::pairs::{self, base_of};
+use passmap_interact::pairs::{self, EdgePrograms, base_of};
+use passmap_interact::steps::{self, Subject};
 use passmap_interact::{Shard, audit, trace};
+use passmap_llvm::observe::StandardPipeline;
 use passmap_llvm::{Opt, Pass};
 use passmap_map::model::{FileRecord, Provenance, ToolchainRecord};
-use passmap_measure::{CounterKind, Meter};
+use passmap_measure::CounterKind;
 use passmap_programs::{FrontEnd, Goal, Module, Program};
 use passmap_support::{Cache, Digest, Progress, fallback};
 use rayon::prelude::*;
 
-use crate::error::Error;
+use crate::error::{Error, refuse};
 use crate::inputs::{Inputs, Measuring};
 use crate::save;
 use crate::toolchain::ToolchainChoice;
@@ -28,8 +30,12 @@ pub const DEFAULT_BASE: &str = "function(sroa,loop-simplify,lcssa)";
 pub struct Experiment {
     pub inputs: Inputs,
     pub sources: Vec<PathBuf>,
-    /// `None` for the passes of `default<O3>`.
+    /// `None` for those of the pipelines, or of `default<O3>` if there are none.
     pub passes: Option<String>,
+    /// Those whose steps are studied, as `--pipeline` takes them.
+    pub pipelines: Vec<String>,
+    /// Whether `O3` in a list of passes stands only for the first parameters of each, as it did in older maps.
+    pub ignores_variants: bool,
     pub base: String,
     pub toolchain: ToolchainChoice,
     pub measuring: Measuring,
@@ -45,6 +51,7 @@ pub struct Plan {
     pub(crate) experiment: Experiment,
     pub(crate) opt: Opt,
     pub(crate) passes: Vec<Pass>,
+    subjects: Vec<Subject>,
     /// Nested; empty for none.
     base: String,
     /// Those of this shard.
@@ -58,8 +65,9 @@ impl Experiment {
         let version = self.sources.iter().find_map(|source| passmap_extractor::llvm_version(source));
         let opt = self.toolchain.opt_preferring(version)?;
         tracing::info!(version = opt.toolchain().version(), opt = %opt.toolchain().opt().display(), "found LLVM");
-        let passes = opt.passes(self.passes.as_deref())?;
+        let passes = self.listed_passes(&opt)?;
         let opt = opt.naming(&passes);
+        let subjects = self.subjects(&opt)?;
         let base = opt.nest(&self.base)?.to_string();
         let programs = self.inputs.programs(progress)?;
         let inputs = programs
@@ -71,8 +79,13 @@ impl Experiment {
             ("the build of LLVM", opt.build().to_string()),
             ("the plugins", opt.plugin_digests().iter().map(Digest::to_string).collect()),
             (AuditedEvidence::PROBED, opt.probe().is_ok().to_string()),
+            (AuditedEvidence::VARIANTS, (!self.ignores_variants).to_string()),
             ("the flags of opt", opt.settings().flags.join(" ")),
             ("the passes", passes.iter().map(|pass| pass.pipeline.as_str()).collect::<Vec<_>>().join(",")),
+            (
+                "the pipelines",
+                subjects.iter().map(|it| format!("{}={} ", it.name(), it.steps().written())).collect(),
+            ),
             ("the base", base.clone()),
             ("the inputs", inputs.to_string()),
             ("--strip-optnone", self.inputs.strip_optnone.to_string()),
@@ -81,7 +94,32 @@ impl Experiment {
         ];
         let identity = identity.into_iter().map(|(what, value)| (what.to_owned(), value)).collect();
         let programs = self.shard.map_or_else(|| programs.clone(), |shard| shard.select(&programs));
-        Ok(Plan { experiment: self, opt, passes, base, programs, identity })
+        Ok(Plan { experiment: self, opt, passes, subjects, base, programs, identity })
+    }
+
+    fn subjects(&self, opt: &Opt) -> Result<Vec<Subject>, Error> {
+        let mut subjects: Vec<Subject> = Vec::new();
+        for given in self.pipelines.iter().filter(|given| !is_none(given)) {
+            let subject = Subject::new(opt, given)?;
+            match subjects.iter().find(|known| known.name() == subject.name()) {
+                Some(known) if known.steps().written() == subject.steps().written() => {}
+                Some(known) => {
+                    refuse!("two pipelines are named `{}`; give each --pipeline its own name", known.name())
+                }
+                None => subjects.push(subject),
+            }
+        }
+        Ok(subjects)
+    }
+
+    fn listed_passes(&self, opt: &Opt) -> Result<Vec<Pass>, Error> {
+        let list = match &self.passes {
+            Some(list) if is_none(list) => return Ok(Vec::new()),
+            list if self.ignores_variants => return Ok(opt.passes(list.as_deref())?),
+            Some(list) => list.clone(),
+            None => Vec::from_iter(self.subjects(opt)?.iter().map(|it| it.steps().written())).join(","),
+        };
+        Ok(opt.pass_variants(if list.is_empty() { "default<O3>" } else { &list })?)
     }
 }
 
@@ -109,13 +147,21 @@ impl Plan {
     ) -> Result<AuditedEvidence, Error> {
         let front = self.front_end(cache);
         let meter = self.experiment.measuring.meter(&front, progress)?;
-        let mut evidence = self.study_pairs(&front, progress)?;
+        let (mut evidence, edge_programs) = self.study_pairs(&front, progress)?;
         self.observe(&mut evidence, &front, progress);
         progress.stage("auditing preserved analyses", 1);
         let mut audited = self.find_audit_witnesses(evidence, &front);
+        audited.edge_programs = Some(edge_programs);
+        let steps = steps::Experiment::new(&front, &self.base, &self.subjects);
+        if !self.subjects.is_empty() {
+            audited.steps = steps.run(&self.programs, progress);
+        }
         if let Some(meter) = meter {
             before_measuring(&audited)?;
-            self.measure(&mut audited.evidence, &meter, progress)?;
+            audited.evidence.worth =
+                passmap_measure::worth(&meter, &self.programs, &self.base, &self.in_focus(), progress)?;
+            steps.measure(&mut audited.steps, &meter, &self.programs, progress);
+            progress.note(&meter.spent().to_string());
         }
         audited.fallbacks = fallback::taken();
         Ok(audited)
@@ -125,7 +171,11 @@ impl Plan {
         self.experiment.inputs.front_end(&self.opt, Goal::Speed, cache)
     }
 
-    pub(crate) fn study_pairs(&self, front: &FrontEnd, progress: &dyn Progress) -> Result<Evidence, Error> {
+    pub(crate) fn study_pairs(
+        &self,
+        front: &FrontEnd,
+        progress: &dyn Progress,
+    ) -> Result<(Evidence, EdgePrograms), Error> {
         // Bad modules become failures in the study. If all of one shard's are bad, others may yet be good.
         if let (Err(error), None) = (front.compile_all(&self.programs, progress), self.experiment.shard) {
             return Err(error.into());
@@ -142,13 +192,9 @@ impl Plan {
             passes,
             focus: &self.experiment.focus,
         };
-        let study = pairs.run(&self.programs, progress);
-        Ok(Evidence {
-            identity: self.identity.clone(),
-            provenance: self.provenance(),
-            study,
-            ..Evidence::default()
-        })
+        let (study, edge_programs) = pairs.run_counting_programs(&self.programs, progress);
+        let (identity, provenance) = (self.identity.clone(), self.provenance());
+        Ok((Evidence { identity, provenance, study, ..Evidence::default() }, edge_programs))
     }
 
     fn observe(&self, evidence: &mut Evidence, front: &FrontEnd, progress: &dyn Progress) {
@@ -171,7 +217,13 @@ impl Plan {
             (program.name.clone(), modules.flatten().collect())
         };
         let all = || self.programs.par_iter().with_max_len(1).map(watch_all).collect();
-        (evidence.survey, evidence.modules) = rayon::join(|| Some(audit::survey(opt, cache)), all);
+        let (mut survey, modules) = rayon::join(|| audit::survey(opt, cache), all);
+        for subject in &self.subjects {
+            if survey.pipelines.iter().all(|known| known.name != subject.name()) {
+                survey.pipelines.push(StandardPipeline::new(subject.name(), subject.steps().spelt_out()));
+            }
+        }
+        (evidence.survey, evidence.modules) = (Some(survey), modules);
     }
 
     fn find_audit_witnesses(&self, evidence: Evidence, front: &FrontEnd) -> AuditedEvidence {
@@ -191,13 +243,6 @@ impl Plan {
         let mut witnesses = audit::stale_witnesses(opt, &self.in_focus(), &bases, cache);
         witnesses.extend(audit::witnesses(opt, &self.in_focus(), &watched, cache));
         with_fallbacks(evidence, witnesses)
-    }
-
-    fn measure(&self, evidence: &mut Evidence, meter: &Meter, progress: &dyn Progress) -> Result<(), Error> {
-        evidence.worth =
-            passmap_measure::worth(meter, &self.programs, &self.base, &self.in_focus(), progress)?;
-        progress.note(&meter.spent().to_string());
-        Ok(())
     }
 
     fn in_focus(&self) -> Vec<Pass> {
@@ -235,6 +280,10 @@ pub(crate) fn with_fallbacks(evidence: Evidence, witnesses: Vec<audit::MismatchW
     let mut audited = AuditedEvidence::new(evidence, witnesses);
     audited.fallbacks = fallback::taken();
     audited
+}
+
+fn is_none(given: &str) -> bool {
+    given.trim().eq_ignore_ascii_case("none")
 }
 
 fn absolute(path: &Path) -> String {

@@ -17,7 +17,7 @@ pub fn study_pair(plan: &Plan, reduce: bool, output: &Path, progress: &dyn Progr
         refuse!("P and Q must be one pass each; `passmap compare` takes two pipelines");
     }
     let folder = MapFolder::claim(output)?;
-    let mut evidence = plan.study_pairs(&plan.front_end(&folder.cache()), progress)?;
+    let (mut evidence, _) = plan.study_pairs(&plan.front_end(&folder.cache()), progress)?;
     if reduce {
         evidence.study.reduce_witnesses(&plan.opt, progress)?;
     }

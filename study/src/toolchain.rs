@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use passmap_llvm::{Opt, OptSettings, Toolchain};
+use passmap_llvm::{Opt, OptSettings, Pipeline, PipelineEdit, Toolchain};
 
 use crate::error::Error;
 
@@ -14,7 +14,7 @@ pub struct ToolchainChoice {
     pub settings: OptSettings,
 }
 
-/// How a candidate's toolchain differs from the baseline's.
+/// How a candidate differs from the baseline.
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub struct CandidateChange {
@@ -23,6 +23,8 @@ pub struct CandidateChange {
     pub plugins: Vec<PathBuf>,
     /// They join the baseline's, and replace those of the same names.
     pub flags: Vec<String>,
+    /// To its pipeline, such as `skip:36`.
+    pub edits: Vec<String>,
 }
 
 impl ToolchainChoice {
@@ -42,29 +44,38 @@ impl ToolchainChoice {
 
 impl CandidateChange {
     pub fn new(llvm: Option<String>, plugins: Vec<PathBuf>, flags: Vec<String>) -> Self {
-        Self { llvm, plugins, flags }
+        Self { llvm, plugins, flags, edits: Vec::new() }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.llvm.is_none() && self.plugins.is_empty() && self.flags.is_empty()
+        self.keeps_toolchain() && self.edits.is_empty()
+    }
+
+    /// The edits, read against the candidate's nested pipeline.
+    pub fn edits_of(&self, opt: &Opt, pipeline: &Pipeline) -> Result<Vec<PipelineEdit>, Error> {
+        if self.edits.is_empty() {
+            return Ok(Vec::new());
+        }
+        Ok(opt.steps(pipeline)?.parse_edits(opt, &self.edits)?)
     }
 
     pub fn apply_to(&self, baseline: &Opt) -> Result<Opt, Error> {
-        if self.is_empty() {
+        if self.keeps_toolchain() {
             return Ok(baseline.clone());
         }
         let mut settings = baseline.settings().clone();
         if !self.plugins.is_empty() {
             settings.plugins.clone_from(&self.plugins);
         }
-        // `opt` refuses some flags when they are given twice.
-        let name = |flag: &str| flag.trim_start_matches('-').split('=').next().map(str::to_owned);
-        settings.flags.retain(|flag| self.flags.iter().all(|own| name(own) != name(flag)));
-        settings.flags.extend_from_slice(&self.flags);
+        settings.add_flags(&self.flags);
         let toolchain = match &self.llvm {
             Some(request) => Toolchain::find(Some(request), None).map_err(Error::Candidate)?,
             None => baseline.toolchain().clone(),
         };
         Opt::new(toolchain, settings).map_err(Error::Candidate)
+    }
+
+    fn keeps_toolchain(&self) -> bool {
+        self.llvm.is_none() && self.plugins.is_empty() && self.flags.is_empty()
     }
 }

@@ -66,9 +66,20 @@ impl Subject {
         // Both start from one module, and only the older LLVM writes what both can read.
         let older = if opt.toolchain().major() < self.opt.toolchain().major() { &opt } else { &self.opt };
         let module = self.compile(older, progress)?.bitcode.to_vec();
+        let (baseline, edits) = ((&self.opt, &self.pipeline), change.edits_of(&opt, &pipeline)?);
         let contrast =
-            trace::contrast((&self.opt, &self.pipeline), (&opt, &pipeline), &module, options, progress)?;
-        Ok(TwoRuns { contrast, opt, pipeline, module })
+            trace::contrast_edited(baseline, (&opt, &pipeline), &edits, &module, options, progress)?;
+        if edits.is_empty() {
+            return Ok(TwoRuns { contrast, opt, pipeline, module });
+        }
+        // Witnesses come from the log of plain `opt`.
+        let edited = opt.steps(&pipeline)?.edited(&edits)?;
+        Ok(TwoRuns {
+            contrast,
+            opt: opt.with_flags(edited.flags())?,
+            pipeline: edited.spelt_out().clone(),
+            module,
+        })
     }
 
     /// Keeps the output for `functions`, or for the whole module if there are none.
@@ -85,10 +96,7 @@ impl Subject {
             }
             result => (result?, None),
         };
-        let mut settings = opt.settings().clone();
-        settings.flags.splice(..0, minimized.flags.iter().cloned());
-        let replay =
-            Opt::new(opt.toolchain().clone(), settings)?.shell_text(&minimized.pipeline, "in.bc", "out.ll");
+        let replay = opt.shell_text_with_flags(&minimized.pipeline, &minimized.flags, "in.bc", "out.ll");
         Ok(Shortest { minimized, failure, commands: [module.shell_text("in.bc"), replay] })
     }
 

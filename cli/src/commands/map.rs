@@ -23,7 +23,10 @@ pub struct Args {
     /// Read declarations from LLVM's sources, a plugin's, or a passes.yaml; may be repeated
     #[arg(long, value_name = "DIR")]
     source: Vec<PathBuf>,
-    /// The passes to study, such as `sroa,licm,gvn<no-pre>`; `O3` stands for all of its own [default: O3]
+    /// The pipeline whose steps to study: a level, `lto<O3>`, any text, `NAME=TEXT` or `none`; may be repeated [default: O3]
+    #[arg(long, value_name = "PIPELINE", allow_hyphen_values = true)]
+    pipeline: Vec<String>,
+    /// The passes to study alone and in pairs, such as `sroa,gvn<no-pre>`, or `none`; `O3` stands for all of its own [default: those of the pipelines]
     #[arg(long, value_name = "LIST")]
     passes: Option<String>,
     /// The pipeline that runs first, or `none`
@@ -31,7 +34,7 @@ pub struct Args {
     base: String,
     #[command(flatten)]
     measure: MeasureArgs,
-    /// Do not trace -O3: the report then lacks what each step did, and `check` cannot follow -O3's changes to a step
+    /// Do not trace -O3 or, without --pipeline, study its steps: the report then lacks what each step did, and `check` cannot follow -O3's changes to a step
     #[arg(long)]
     no_trace: bool,
     /// How to print the summary
@@ -108,6 +111,10 @@ impl Args {
         experiment.inputs = self.inputs.inputs();
         experiment.sources.clone_from(&self.source);
         experiment.passes.clone_from(&self.passes);
+        experiment.pipelines.clone_from(&self.pipeline);
+        if self.pipeline.is_empty() && !self.no_trace {
+            experiment.pipelines.push("O3".to_owned());
+        }
         experiment.base.clone_from(&self.base);
         experiment.toolchain = self.toolchain.choice();
         experiment.measuring = self.measure.measuring();

@@ -97,15 +97,19 @@ pub fn embedded_engine(map: &Map, folder: Option<&Path>, timeout: Duration) -> a
 
 fn ask(args: &Args) -> anyhow::Result<()> {
     let source = read_query(args.query.as_deref())?;
-    let query = source.bind(args.parameters.iter().cloned().collect())?;
+    let parameters = || args.parameters.iter().cloned().collect();
+    // A bad parameter is told before the map is read.
+    let query = source.bind(parameters())?;
     if args.show {
         let query = args.neo4j.name.as_ref().map_or_else(|| query.clone(), |name| query.confined_to(name));
         return output::print(&format!("{};\n", query.stand_alone()));
     }
     let engine = engine(args)?;
+    let query = source.bind_in(parameters(), &*engine)?;
     let table = engine.run(&query)?;
     if table.rows.is_empty() {
         source.check_names(&query, &*engine)?;
+        source.missing_steps(&query, &*engine)?.iter().for_each(output::warning);
     }
     if !args.whole_database {
         query.mistakes().iter().for_each(output::warning);
@@ -166,7 +170,7 @@ fn draw(subgraph: &Subgraph) -> anyhow::Result<String> {
             label if label.ends_with("Pass") => NodeKind::Transformation,
             _ => NodeKind::Other,
         };
-        passmap_reports::Node { label: node.name().to_owned(), kind }
+        passmap_reports::Node { label: node.title(), kind }
     };
     let ids: Vec<_> = subgraph.nodes.keys().collect();
     let edges = subgraph.edges.keys().map(|(from, to, kind)| passmap_reports::Edge {

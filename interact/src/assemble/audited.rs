@@ -5,14 +5,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use passmap_extractor::Extraction;
 use passmap_map::model::Map;
 
-use super::{Evidence, MixedCounters, metadata};
+use super::{Evidence, MixedCounters, metadata, steps};
 use crate::audit::MismatchWitness;
+use crate::pairs::EdgePrograms;
 
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct AuditedEvidence {
     pub evidence: Evidence,
     pub witnesses: Vec<MismatchWitness>,
+    /// `None` where it is not known.
+    pub edge_programs: Option<EdgePrograms>,
+    pub steps: crate::steps::Study,
     /// See [`Map::fallbacks`].
     pub fallbacks: BTreeSet<String>,
 }
@@ -20,16 +24,20 @@ pub struct AuditedEvidence {
 impl AuditedEvidence {
     /// The key in [`Evidence::identity`] of [`Map::probed`].
     pub const PROBED: &str = "whether the probe ran";
+    /// That of [`Map::studies_variants`].
+    pub const VARIANTS: &str = "whether each variant of a pass was studied";
 
     pub fn new(evidence: Evidence, witnesses: Vec<MismatchWitness>) -> Self {
-        Self { evidence, witnesses, fallbacks: BTreeSet::new() }
+        Self { evidence, witnesses, ..Self::default() }
     }
 
     pub fn to_map(&self, extraction: Option<&Extraction>) -> Result<Map, MixedCounters> {
-        let mut map = self.evidence.to_map(extraction)?;
+        let mut map = self.evidence.to_map_with(extraction, self.edge_programs.as_ref())?;
+        steps::add(&mut map, &self.steps);
         metadata::add_witnesses(&mut map, &self.witnesses);
         map.fallbacks = self.fallbacks.iter().cloned().collect();
-        map.probed = self.evidence.identity.get(Self::PROBED).is_some_and(|value| value == "true");
+        let holds = |key| self.evidence.identity.get(key).is_some_and(|value| value == "true");
+        (map.probed, map.studies_variants) = (holds(Self::PROBED), holds(Self::VARIANTS));
         Ok(map)
     }
 
@@ -40,6 +48,7 @@ impl AuditedEvidence {
         files.extend(
             modules.filter(|(file, _)| map.audit_witnesses.iter().any(|it| it.witness.file == *file)),
         );
+        files.extend(self.steps.used_files());
         files
     }
 }

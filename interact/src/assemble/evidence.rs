@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::metadata::{self, Observation};
 use super::traces::{Traced, add_traces};
 use super::{MixedCounters, add_worth, pairs};
-use crate::pairs::Study;
+use crate::pairs::{EdgePrograms, Study};
 use crate::trace::Outline;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -40,13 +40,21 @@ impl Evidence {
     pub const FILE: &str = "shard.json";
 
     pub fn to_map(&self, extraction: Option<&Extraction>) -> Result<Map, MixedCounters> {
+        self.to_map_with(extraction, None)
+    }
+
+    pub(super) fn to_map_with(
+        &self,
+        extraction: Option<&Extraction>,
+        edge_programs: Option<&EdgePrograms>,
+    ) -> Result<Map, MixedCounters> {
         let mut map =
             Map { format_version: FORMAT_VERSION, provenance: self.provenance.clone(), ..Map::default() };
         let modules: Vec<_> =
             self.modules.values().flatten().map(|module| module.observation.clone()).collect();
         let observation = self.survey.as_ref().map(|survey| Observation { survey, modules: &modules });
         metadata::fill(&mut map, extraction, observation);
-        pairs::add(&mut map, &self.study);
+        pairs::add(&mut map, &self.study, edge_programs);
         metadata::withdraw_refuted(&mut map);
         add_worth(&mut map, &self.worth)?;
         let traced = self.modules.iter().flat_map(|(program, modules)| {

@@ -5,6 +5,7 @@ mod evidence;
 pub mod metadata;
 mod pairs;
 mod shard;
+mod steps;
 pub mod traces;
 mod worth;
 

@@ -3,13 +3,12 @@
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 
-use passmap_map::model::{
-    Effect, Failure, FailureKind, Interaction, Map, Pass, Program, Relation, View, ViewRow, Witness,
-};
+use passmap_map::model::{Effect, Failure, Interaction, Map, Pass, Program, Relation, Witness};
 
-use crate::pairs::{self, Edge, Study, Tally};
+use crate::pairs::{self, Edge, EdgePrograms, Study, Tally};
 
-pub fn add(map: &mut Map, study: &Study) {
+/// `programs` counts those in which each edge showed, unless a shard is too old to say.
+pub fn add(map: &mut Map, study: &Study, programs: Option<&EdgePrograms>) {
     let ids: Vec<String> =
         study.passes.iter().map(|pass| Pass::id_for(pass.level.name(), false, &pass.name)).collect();
     map.programs = study.programs.iter().map(program).collect();
@@ -18,9 +17,10 @@ pub fn add(map: &mut Map, study: &Study) {
     }
     map.passes.sort_by(|a, b| a.id.cmp(&b.id));
     map.effects.sort_by(|a, b| (&a.pass, &a.program).cmp(&(&b.pass, &b.program)));
-    add_interactions(map, study, &ids);
+    add_interactions(map, study, &ids, programs);
+    super::steps::credit_variants(map, &study.passes);
     map.failures.extend(study.failures.iter().map(|failure| Failure {
-        kind: failure_kind(failure.kind),
+        kind: failure.kind.saved(),
         program: failure.program.clone(),
         pass: failure.pass.map(|pass| ids[pass].clone()),
         after: failure.after.map(|pass| ids[pass].clone()),
@@ -83,7 +83,7 @@ fn add_pass(map: &mut Map, study: &Study, index: usize, id: &str) {
     map.passes.push(node);
 }
 
-fn add_interactions(map: &mut Map, study: &Study, ids: &[String]) {
+fn add_interactions(map: &mut Map, study: &Study, ids: &[String], programs: Option<&EdgePrograms>) {
     let unordered = |a: usize, b: usize| (a.min(b), a.max(b));
     let shown = || study.edges.iter().filter(|(_, tally)| tally.functions > 0);
     // A pair that failed in one order was not seen to be independent.
@@ -108,6 +108,7 @@ fn add_interactions(map: &mut Map, study: &Study, ids: &[String]) {
             interaction.witness = Some(id);
         }
         map.interactions.push(interaction);
+        map.interaction_programs.extend(programs.map(|counts| counts.get(edge).copied().unwrap_or(0)));
     }
     let needs_one = |edge: &&Interaction| edge.witness.is_none() && edge.relation != Relation::IndependentOf;
     match map.interactions.iter().filter(needs_one).count() {
@@ -150,13 +151,6 @@ fn interaction(study: &Study, ids: &[String], edge: &Edge, tally: &Tally) -> Int
 }
 
 fn witness(id: String, found: &pairs::PairWitness) -> Witness {
-    let view = |view: &pairs::View| View {
-        title: view.title.clone(),
-        distance: view.distance,
-        edit_kinds: view.kinds.clone(),
-        rows: view.rows.iter().cloned().map(|(mark, left, right)| ViewRow(mark, left, right)).collect(),
-        omitted: view.omitted,
-    };
     Witness {
         id,
         file: found.file.clone(),
@@ -164,17 +158,6 @@ fn witness(id: String, found: &pairs::PairWitness) -> Witness {
         function: found.example.function.clone(),
         size: found.example.size,
         commands: found.commands.clone(),
-        views: found.views.iter().map(view).collect(),
-    }
-}
-
-fn failure_kind(kind: pairs::FailureKind) -> FailureKind {
-    match kind {
-        pairs::FailureKind::Crash => FailureKind::Crash,
-        pairs::FailureKind::Timeout => FailureKind::Timeout,
-        pairs::FailureKind::OutOfMemory => FailureKind::OutOfMemory,
-        pairs::FailureKind::InvalidIr => FailureKind::InvalidIr,
-        pairs::FailureKind::Nondeterministic => FailureKind::Nondeterministic,
-        pairs::FailureKind::BadInput => FailureKind::BadInput,
+        views: found.views.iter().cloned().map(pairs::View::saved).collect(),
     }
 }

@@ -1,12 +1,10 @@
 //! Puts traces of -O3 into a map, and reads them back to find where two maps' runs diverge.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use passmap_llvm::Position;
-use passmap_map::model::{Map, ModuleTrace};
+use passmap_map::model::{Map, ModuleTrace, Step};
 
-use crate::trace::{self, Divergence, FunctionOutline, Mark, Outline, State};
+use crate::trace::{self, Divergence, FunctionOutline, Mark, Outline, State, Total, Totals};
 
 /// What [`trace::outline`] gave for one module.
 #[derive(Clone, Debug)]
@@ -38,8 +36,7 @@ pub fn add_traces(map: &mut Map, traced: impl IntoIterator<Item = Traced>) {
     tally_traces(map);
 }
 
-/// Sorts the stored traces, and sets what each step of the pipeline `O3` changed over all of them. What
-/// a loop adaptor changes before its first pass counts for no step.
+/// Sorts the stored traces, and sets what each step of the pipeline `O3` changed over all of them.
 pub fn tally_traces(map: &mut Map) {
     let traces = &mut map.traces;
     traces.modules.sort_by(|a, b| (&a.program, &a.module).cmp(&(&b.program, &b.module)));
@@ -47,27 +44,26 @@ pub fn tally_traces(map: &mut Map) {
     else {
         return;
     };
-    let mut totals = BTreeMap::<Position, (u64, u64)>::new();
+    let mut totals = Totals::new();
     for (name, text) in traces.modules.iter().flat_map(|module| &module.functions) {
-        let Some(function) = decode(text) else { continue };
-        let mut counted = BTreeSet::new();
-        for mark in function.marks.iter().filter(|mark| mark.unlisted.is_none()) {
-            let (functions, distance) = totals.entry(Position::new(mark.position)).or_default();
-            *functions += u64::from(counted.insert(mark.position) && name != Outline::GLOBALS);
-            *distance += u64::from(mark.distance);
-        }
+        decode(text).iter().for_each(|function| function.add_to(&mut totals, name));
     }
     let Ok(parsed) = passmap_llvm::Pipeline::parse(&traces.pipeline) else { return };
     // The steps are the leaves in order, though some leaves may be left out.
     let mut leaves = parsed.positions();
     for step in &mut pipeline.steps {
         if let Some((position, _)) = leaves.find(|(_, leaf)| leaf.pass.head() == step.text) {
-            let (functions, distance) = totals.get(&position).copied().unwrap_or_default();
-            // It changed the module in some way that neither number counts, so it must not pass for idle.
-            let is_uncounted = totals.get(&position) == Some(&(0, 0));
-            (step.functions_changed, step.distance) = (Some(functions), (!is_uncounted).then_some(distance));
+            set_total(step, totals.get(&position).copied());
         }
     }
+}
+
+/// `None` for a step that changed nothing.
+pub(super) fn set_total(step: &mut Step, total: Option<Total>) {
+    let Total { functions, distance } = total.unwrap_or_default();
+    // It changed the module in some way that neither number counts, so it must not pass for idle.
+    let is_uncounted = total == Some(Total::default());
+    (step.functions_changed, step.distance) = (Some(functions), (!is_uncounted).then_some(distance));
 }
 
 /// The states of the functions in a module's stored trace, unless it was skipped or is damaged.
@@ -135,7 +131,7 @@ fn decode(text: &str) -> Option<FunctionOutline> {
 
 #[cfg(test)]
 mod tests {
-    use passmap_map::model::{Pipeline, Step};
+    use passmap_map::model::Pipeline;
 
     use super::*;
 

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use passmap_map::model::{Cost, Effect, Failure, FailureKind, Map, Pass};
-use passmap_measure::{
-    self as measure, Costs, PassWorth, Problem, ProblemKind, ProgramWorth, geometric_mean,
-};
+use passmap_measure::{self as measure, Costs, PassWorth, Problem, ProgramWorth, geometric_mean};
+
+use crate::problem::failure_kind;
 
 /// Counts of two counters, which cannot be compared.
 #[derive(Debug, thiserror::Error)]
@@ -104,13 +104,13 @@ fn failures(program: &str, costs: &Costs) -> Vec<Failure> {
     ];
     for worth in &costs.passes {
         builds.push((worth.alone.as_ref(), Some(id(worth)), String::new()));
-        builds.push((worth.ablated.as_ref(), None, format!("at -O3 without {}, ", worth.pass.bare_name())));
+        builds.push((worth.ablated.as_ref(), None, format!("at -O3 without {}, ", worth.pass.name)));
     }
     let failure = |(result, pass, context): (Option<&Result<_, Problem>>, _, String)| {
         let problem = result?.as_ref().err()?;
         let (message, commands) = (context + &problem.message, problem.commands.clone());
         Some(Failure {
-            kind: kind(problem.kind),
+            kind: failure_kind(problem.kind),
             program: program.to_owned(),
             pass,
             after: None,
@@ -119,17 +119,6 @@ fn failures(program: &str, costs: &Costs) -> Vec<Failure> {
         })
     };
     builds.into_iter().filter_map(failure).collect()
-}
-
-fn kind(kind: ProblemKind) -> FailureKind {
-    match kind {
-        ProblemKind::Crash => FailureKind::Crash,
-        ProblemKind::Timeout => FailureKind::Timeout,
-        ProblemKind::OutOfMemory => FailureKind::OutOfMemory,
-        ProblemKind::InvalidIr => FailureKind::InvalidIr,
-        ProblemKind::Miscompile => FailureKind::Miscompile,
-        ProblemKind::Interrupted => FailureKind::BadInput,
-    }
 }
 
 fn id(worth: &PassWorth) -> String {

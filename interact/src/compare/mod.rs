@@ -8,7 +8,7 @@ mod result;
 
 use std::collections::BTreeMap;
 
-use passmap_llvm::Pass;
+use passmap_llvm::{EditedPipeline, Pass, Pipeline, PipelineEdit};
 use passmap_measure::{Cost, Meter, Problem, Summary};
 use passmap_programs::{Error, FrontEnd, Program};
 use passmap_support::Progress;
@@ -46,7 +46,19 @@ pub struct Request<'a> {
 
 /// A module or a build that fails is listed in the result, and the rest go on.
 pub fn compare(request: Request, programs: &[Program], progress: &dyn Progress) -> Result<Comparison, Error> {
+    compare_edited(request, &[], programs, progress)
+}
+
+/// As [`compare`], with edits to the candidate's pipeline. Their positions do not count the base.
+pub fn compare_edited(
+    request: Request,
+    edits: &[PipelineEdit],
+    programs: &[Program],
+    progress: &dyn Progress,
+) -> Result<Comparison, Error> {
     let sides = request.sides();
+    let runs =
+        &[request.run_of(request.baseline, edits, &[])?, request.run_of(request.candidate, edits, edits)?];
     if let [Some(a), Some(b)] = sides.map(|side| side.meter.map(Meter::counter))
         && a != b
     {
@@ -59,7 +71,7 @@ pub fn compare(request: Request, programs: &[Program], progress: &dyn Progress) 
     request.baseline.front.compile_all(programs, progress)?;
     progress.stage("comparing", programs.len() as u64);
     let of_program = |program| {
-        let found = modules::compare(&request, program);
+        let found = modules::compare(&request, runs, program);
         progress.advance(1);
         found
     };
@@ -67,7 +79,7 @@ pub fn compare(request: Request, programs: &[Program], progress: &dyn Progress) 
     let passes = edits::compare(&request, programs, progress);
     if let [Some(baseline), Some(candidate)] = sides.map(|side| side.meter) {
         let measure = |(program, found): (&Program, &mut modules::Found), timed| {
-            measure(&request, [baseline, candidate], program, found, timed);
+            measure(runs, [baseline, candidate], program, found, timed);
             progress.advance(1);
         };
         progress.stage("measuring", programs.len() as u64);
@@ -77,7 +89,9 @@ pub fn compare(request: Request, programs: &[Program], progress: &dyn Progress) 
             programs.iter().zip(&mut found).for_each(|pair| measure(pair, true));
         }
     }
-    Ok(sum_up(request, found, passes))
+    let mut comparison = sum_up(request, found, passes);
+    comparison.candidate.pipeline = PipelineEdit::describe(&comparison.candidate.pipeline, edits);
+    Ok(comparison)
 }
 
 impl Side<'_> {
@@ -92,6 +106,23 @@ impl<'a> Request<'a> {
     fn sides(&self) -> [Side<'a>; 2] {
         [self.baseline, self.candidate]
     }
+
+    /// The base and a side's pipeline, with its `own` edits. Without the probe an edited pipeline runs as text, so
+    /// where there are `any`, both sides do.
+    fn run_of(
+        &self,
+        side: Side,
+        any: &[PipelineEdit],
+        own: &[PipelineEdit],
+    ) -> Result<EditedPipeline, Error> {
+        let (opt, text) = (side.front.opt(), joined([self.base, side.pipeline]));
+        if any.is_empty() {
+            return Ok(EditedPipeline::as_written(&text));
+        }
+        let before = opt.spell_out(&Pipeline::parse(self.base)?)?.leaves().len();
+        let edits = Vec::from_iter(own.iter().map(|edit| edit.shifted(before)));
+        Ok(opt.steps(&Pipeline::parse(&text)?)?.edited(&edits)?)
+    }
 }
 
 /// Nested pipelines, one after the other.
@@ -100,7 +131,7 @@ fn joined<'a>(pipelines: impl IntoIterator<Item = &'a str>) -> String {
 }
 
 fn measure(
-    request: &Request,
+    runs: &[EditedPipeline; 2],
     meters: [&Meter; 2],
     program: &Program,
     found: &mut modules::Found,
@@ -111,7 +142,7 @@ fn measure(
         return;
     }
     let mut costs: Vec<Option<Cost>> = Vec::new();
-    for ((name, side), meter) in SideName::BOTH.into_iter().zip(request.sides()).zip(meters) {
+    for ((name, run), meter) in SideName::BOTH.into_iter().zip(runs).zip(meters) {
         let bench = match meter.bench(program) {
             Ok(bench) => bench,
             Err(not_measured) => {
@@ -122,8 +153,7 @@ fn measure(
                 return;
             }
         };
-        let pipeline = joined([request.base, side.pipeline]);
-        let cost = if timed { bench.measure_and_time(&pipeline) } else { bench.measure(&pipeline) };
+        let cost = if timed { bench.measure_and_time_edited(run) } else { bench.measure_edited(run) };
         let record = |problem: Problem| {
             found.program.not_measured = Some(format!("with the {}, {problem}", name.word()));
             found.failures.push(Failure::of_build(&program.name, name, problem));

@@ -1,6 +1,7 @@
 //! Diffs what the two sides make of each module.
 
 use passmap_differ::{Options, diff};
+use passmap_llvm::EditedPipeline;
 use passmap_measure::{Problem, ProblemKind};
 use passmap_programs::{Compiled, Module, Program};
 use passmap_support::Digest;
@@ -8,7 +9,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::edits::{self, Counts};
-use super::{Failure, FunctionChange, LARGEST, ProgramComparison, Request, SideName, joined};
+use super::{Failure, FunctionChange, LARGEST, ProgramComparison, Request, SideName};
 
 /// One program's share of a comparison.
 #[derive(Default)]
@@ -27,11 +28,11 @@ struct Difference {
     largest: Vec<FunctionChange>,
 }
 
-pub(super) fn compare(request: &Request, program: &Program) -> Found {
+pub(super) fn compare(request: &Request, runs: &[EditedPipeline; 2], program: &Program) -> Found {
     let mut found = Found::default();
     found.program.name.clone_from(&program.name);
     let differences: Vec<_> =
-        program.modules.par_iter().map(|module| of_module(request, program, module)).collect();
+        program.modules.par_iter().map(|module| of_module(request, runs, program, module)).collect();
     for difference in differences {
         match difference {
             Ok(Difference { distance, sizes, changes, largest }) => {
@@ -50,15 +51,19 @@ pub(super) fn compare(request: &Request, program: &Program) -> Found {
     found
 }
 
-fn of_module(request: &Request, program: &Program, module: &Module) -> Result<Difference, Failure> {
+fn of_module(
+    request: &Request,
+    runs: &[EditedPipeline; 2],
+    program: &Program,
+    module: &Module,
+) -> Result<Difference, Failure> {
     let mut inputs = Vec::new();
     let mut key = Digest::of_passmap().and("compare").and(&program.name).and(&module.name);
-    for (name, side) in SideName::BOTH.into_iter().zip(request.sides()) {
+    for ((name, side), pipeline) in SideName::BOTH.into_iter().zip(request.sides()).zip(runs) {
         let compiled = side.front.compile(module);
         let compiled =
             compiled.map_err(|bad| Failure::of_input(&program.name, name, bad.message, bad.commands))?;
-        let pipeline = joined([request.base, side.pipeline]);
-        key = key.with(side.front.opt().identity_for(&pipeline)).and(&compiled.bitcode);
+        key = key.with(pipeline.identity(side.front.opt())).and(&compiled.bitcode);
         inputs.push((name, side.front.opt(), compiled, pipeline));
     }
     request.baseline.front.cache().get_or(key, || {
@@ -74,10 +79,13 @@ fn of_module(request: &Request, program: &Program, module: &Module) -> Result<Di
 fn optimised(
     opt: &passmap_llvm::Opt,
     module: &Compiled,
-    pipeline: &str,
+    pipeline: &EditedPipeline,
 ) -> Result<passmap_ir::Module, Problem> {
-    let commands = vec![module.shell_text("input.bc"), opt.shell_text(pipeline, "input.bc", "output.ll")];
-    let text = opt.session(&module.bitcode[..]).text(pipeline);
+    let commands = vec![
+        module.shell_text("input.bc"),
+        opt.shell_text_with_flags(pipeline.text(), pipeline.flags(), "input.bc", "output.ll"),
+    ];
+    let text = opt.session(&module.bitcode[..]).edited_text(pipeline).map(|(text, _)| text);
     let text = text.map_err(|fault| Problem { commands: commands.clone(), ..fault.into() })?;
     passmap_ir::parse(text).map_err(|error| Problem {
         kind: ProblemKind::InvalidIr,

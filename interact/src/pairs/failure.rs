@@ -1,6 +1,7 @@
 //! Runs of a pair that gave no result.
 
 use passmap_llvm::{Fault, FaultKind};
+use passmap_map::model;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -43,12 +44,28 @@ impl Cause {
 impl From<Fault> for Cause {
     fn from(Fault { kind, message }: Fault) -> Self {
         let is_interruption = kind == FaultKind::Interrupted;
-        let kind = match kind {
-            FaultKind::Crash | FaultKind::Interrupted => FailureKind::Crash,
-            FaultKind::Timeout => FailureKind::Timeout,
-            FaultKind::OutOfMemory => FailureKind::OutOfMemory,
-            FaultKind::InvalidIr => FailureKind::InvalidIr,
-        };
-        Self { kind, message, is_interruption }
+        Self { kind: FailureKind::of(kind), message, is_interruption }
+    }
+}
+
+impl FailureKind {
+    pub(crate) fn of(fault: FaultKind) -> Self {
+        match fault {
+            FaultKind::Crash | FaultKind::Interrupted => Self::Crash,
+            FaultKind::Timeout => Self::Timeout,
+            FaultKind::OutOfMemory => Self::OutOfMemory,
+            FaultKind::InvalidIr => Self::InvalidIr,
+        }
+    }
+
+    pub(crate) fn saved(self) -> model::FailureKind {
+        match self {
+            Self::Crash => model::FailureKind::Crash,
+            Self::Timeout => model::FailureKind::Timeout,
+            Self::OutOfMemory => model::FailureKind::OutOfMemory,
+            Self::InvalidIr => model::FailureKind::InvalidIr,
+            Self::Nondeterministic => model::FailureKind::Nondeterministic,
+            Self::BadInput => model::FailureKind::BadInput,
+        }
     }
 }

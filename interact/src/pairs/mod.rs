@@ -32,7 +32,7 @@ mod run;
 mod scope;
 mod study;
 mod tally;
-mod view;
+pub(crate) mod view;
 mod witness;
 mod world;
 
@@ -43,10 +43,11 @@ pub use loop_form::in_loop_form;
 pub use reduce::{ReduceError, Reduced, reduce};
 #[doc(hidden)]
 pub use row::outputs_after;
-pub use study::{ModuleStudy, ProgramStudy, Study};
+pub use study::{EdgePrograms, ModuleStudy, ProgramStudy, Study};
 pub use tally::{Edge, Effect, Example, Relation, Tally};
 pub use view::View;
 pub use witness::PairWitness;
+pub(crate) use {overlay::parse, witness::file_name, witness::is_witness_path, witness::whole_text};
 
 #[doc(hidden)]
 pub use crate::released::in_pairs::*;

@@ -1,6 +1,6 @@
 //! Studies many programs. Only the sums stay in memory, however many modules there are.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -13,7 +13,7 @@ use super::failure::{Cause, Failure, FailureKind};
 use super::loop_form::in_loop_form;
 use super::module::{self, Findings};
 use super::replay::Claim;
-use super::study::{ModuleStudy, ProgramStudy, Study};
+use super::study::{EdgePrograms, ModuleStudy, ProgramStudy, Study};
 use super::tally::{Edge, Example};
 use super::witness::{self, PairWitness, file_name, whole_text};
 use super::world::settle;
@@ -21,12 +21,20 @@ use super::world::settle;
 impl Experiment<'_> {
     /// Runs every pair on every module, and finds a witness for every edge.
     pub fn run(&self, programs: &[Program], progress: &dyn Progress) -> Study {
-        let passes = &in_loop_form(self.opt, self.cache, self.passes);
-        let study = Experiment { passes, ..*self }.run_prepared(programs, progress);
-        Study { passes: self.passes.to_vec(), ..study }
+        self.run_counting_programs(programs, progress).0
     }
 
-    fn run_prepared(&self, programs: &[Program], progress: &dyn Progress) -> Study {
+    pub fn run_counting_programs(
+        &self,
+        programs: &[Program],
+        progress: &dyn Progress,
+    ) -> (Study, EdgePrograms) {
+        let passes = &in_loop_form(self.opt, self.cache, self.passes);
+        let (study, counts) = Experiment { passes, ..*self }.run_prepared(programs, progress);
+        (Study { passes: self.passes.to_vec(), ..study }, counts)
+    }
+
+    fn run_prepared(&self, programs: &[Program], progress: &dyn Progress) -> (Study, EdgePrograms) {
         let mut study = Study::default();
         let mut modules = Vec::new();
         for program in programs {
@@ -39,7 +47,7 @@ impl Experiment<'_> {
         // The largest go first, so that no core is left with one of them at the end.
         modules.sort_by_key(|(weight, ..)| std::cmp::Reverse(*weight));
         progress.stage("running pairs of passes", modules.iter().map(|(weight, ..)| weight).sum());
-        let shared = Mutex::new(study);
+        let shared = Mutex::new((study, BTreeMap::<Edge, BTreeSet<&str>>::new()));
         modules.into_iter().par_bridge().for_each(|(weight, program, module)| {
             let told = AtomicU64::new(0);
             let advance = |fraction: f64| {
@@ -48,12 +56,16 @@ impl Experiment<'_> {
                 progress.advance(units);
             };
             let part = self.study_module(program, module, &advance);
-            shared.lock().unwrap_or_else(PoisonError::into_inner).add(part);
+            let (study, shown_in) = &mut *shared.lock().unwrap_or_else(PoisonError::into_inner);
+            for (&edge, _) in part.edges.iter().filter(|(_, tally)| tally.functions > 0) {
+                shown_in.entry(edge).or_default().insert(&program.name);
+            }
+            study.add(part);
             progress.advance(weight.saturating_sub(told.into_inner()));
         });
-        let mut study = shared.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let (mut study, shown_in) = shared.into_inner().unwrap_or_else(PoisonError::into_inner);
         self.find_witnesses(&mut study, programs, progress);
-        study
+        (study, shown_in.into_iter().map(|(edge, programs)| (edge, programs.len() as u64)).collect())
     }
 
     fn study_module(&self, program: &Program, module: &Module, advance: &(dyn Fn(f64) + Sync)) -> Study {

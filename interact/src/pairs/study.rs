@@ -7,7 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::failure::Failure;
 use super::tally::{Edge, Effect, Tally};
-use super::witness::PairWitness;
+use super::witness::{PairWitness, is_witness_path};
+
+/// In how many programs each edge showed.
+pub type EdgePrograms = BTreeMap<Edge, u64>;
 
 /// All that was found of some passes on some programs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -67,9 +70,8 @@ impl Study {
     pub fn is_consistent(&self) -> bool {
         let of_edges = self.edges.keys().flat_map(|edge| [edge.from, edge.to]);
         let of_failures = self.failures.iter().flat_map(|failure| [failure.pass, failure.after]).flatten();
-        let is_plain =
-            |file: &String| file.strip_prefix("witnesses/").is_some_and(|name| !name.contains('/'));
-        of_edges.chain(of_failures).all(|pass| pass < self.passes.len()) && self.files.keys().all(is_plain)
+        of_edges.chain(of_failures).all(|pass| pass < self.passes.len())
+            && self.files.keys().all(|file| is_witness_path(file))
     }
 
     pub(super) fn add(&mut self, part: Self) {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use passmap_differ::{Diff, Edit, FunctionDiff, Mark, Row, explain, rows_showing};
 use passmap_ir::{Module, Symbol, SymbolKind};
+use passmap_map::model;
 use serde::{Deserialize, Serialize};
 
 use super::tally::kinds_of;
@@ -22,6 +23,20 @@ pub struct View {
     pub kinds: BTreeMap<String, u64>,
     pub rows: Vec<(char, String, String)>,
     pub omitted: u64,
+}
+
+impl View {
+    pub(crate) fn saved(self) -> model::View {
+        let rows =
+            self.rows.into_iter().map(|(mark, left, right)| model::ViewRow(mark, left, right)).collect();
+        model::View {
+            title: self.title,
+            distance: self.distance,
+            edit_kinds: self.kinds,
+            rows,
+            omitted: self.omitted,
+        }
+    }
 }
 
 /// The edits that a witness is about, and what to say of them.

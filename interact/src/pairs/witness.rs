@@ -8,7 +8,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
-use passmap_ir::Module;
 use passmap_llvm::Opt;
 use passmap_support::Digest;
 use rayon::prelude::*;
@@ -18,6 +17,7 @@ use super::overlay::parse;
 use super::replay::{Claim, Replay};
 use super::tally::Example;
 use super::view::View;
+use crate::calls::Calls;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PairWitness {
@@ -55,7 +55,9 @@ pub fn find(opt: &Opt, bitcode: &[u8], claims: &[(Claim, &Example)]) -> Found {
             let functions = match reach {
                 Reach::Alone => BTreeSet::from([claim.function.as_str()]),
                 Reach::Whole => BTreeSet::new(),
-                _ => calls.get_or_init(|| Calls::of(&module)).around(&claim.function, reach),
+                _ => {
+                    calls.get_or_init(|| Calls::of(&module)).around(&claim.function, reach == Reach::Closure)
+                }
             };
             if reach == Reach::Alone || functions.len() != 1 {
                 groups.entry(functions).or_default().push(index);
@@ -103,44 +105,14 @@ pub fn file_name(stem: &str, text: &str) -> String {
     format!("witnesses/{stem}-{}.ll", &Digest::of(text).to_string()[..12])
 }
 
+pub fn is_witness_path(file: &str) -> bool {
+    file.strip_prefix("witnesses/").is_some_and(|name| !name.contains('/'))
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Reach {
     Alone,
     Neighbours,
     Closure,
     Whole,
-}
-
-#[derive(Default)]
-struct Calls<'a> {
-    callees: BTreeMap<&'a str, Vec<&'a str>>,
-    callers: BTreeMap<&'a str, Vec<&'a str>>,
-}
-
-impl<'a> Calls<'a> {
-    fn of(module: &'a Module) -> Self {
-        let mut calls = Self::default();
-        for caller in module.functions() {
-            for callee in module.referenced_by(caller).into_iter().filter(|symbol| symbol.has_body()) {
-                calls.callees.entry(caller.name()).or_default().push(callee.name());
-                calls.callers.entry(callee.name()).or_default().push(caller.name());
-            }
-        }
-        calls
-    }
-
-    fn around(&self, function: &'a str, reach: Reach) -> BTreeSet<&'a str> {
-        let follow = |edges: &BTreeMap<&'a str, Vec<&'a str>>| {
-            let (mut seen, mut pending) = (BTreeSet::from([function]), vec![function]);
-            while let Some(name) = pending.pop() {
-                for &next in edges.get(name).into_iter().flatten() {
-                    if seen.insert(next) && reach == Reach::Closure {
-                        pending.push(next);
-                    }
-                }
-            }
-            seen
-        };
-        &follow(&self.callees) | &follow(&self.callers)
-    }
 }

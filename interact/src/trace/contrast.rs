@@ -1,10 +1,11 @@
 //! Two full traces of one module, compared.
 
-use passmap_llvm::{Opt, Pipeline};
-use passmap_support::Progress;
+use passmap_llvm::{EditedPipeline, Opt, Pipeline, PipelineEdit};
+use passmap_support::{Progress, fallback};
 use serde::Serialize;
 
 use super::diverge::{Divergence, DivergencePoint, divergences};
+use super::plan::Plan;
 use super::steps::{Options, PassRun, Trace, trace, trace_at};
 use super::{Error, Extent};
 
@@ -23,14 +24,44 @@ pub fn contrast(
     options: &Options,
     progress: &dyn Progress,
 ) -> Result<Contrast, Error> {
+    contrast_edited(baseline, candidate, &[], module, options, progress)
+}
+
+/// As [`contrast`], with edits to the candidate's pipeline.
+pub fn contrast_edited(
+    baseline: (&Opt, &Pipeline),
+    (opt, pipeline): (&Opt, &Pipeline),
+    edits: &[PipelineEdit],
+    module: &[u8],
+    options: &Options,
+    progress: &dyn Progress,
+) -> Result<Contrast, Error> {
     let baseline = trace(baseline.0, baseline.1, module, options, progress)?;
-    let extent = Extent::of(candidate.0, module)?;
+    let extent = Extent::of(opt, module)?;
     let functions = extent.plain_names(&options.functions);
     let options = Options { functions, ..options.clone() };
-    let candidate = trace_at(candidate.0, candidate.1, module, &extent, &options, progress)?;
+    let (opt, plan) = match edits {
+        [] => (opt.clone(), Plan::new(opt, pipeline)?),
+        _ => edited_plan(opt, opt.steps(pipeline)?.edited(edits)?)?,
+    };
+    let mut candidate = trace_at(&opt, &plan, module, &extent, &options, progress)?;
+    candidate.pipeline = PipelineEdit::describe(&pipeline.to_string(), edits);
     let complete = baseline.failure.is_none() && candidate.failure.is_none();
     let divergences = if complete { divergences(&baseline.outline, &candidate.outline) } else { Vec::new() };
     Ok(Contrast { divergences, baseline, candidate })
+}
+
+fn edited_plan(opt: &Opt, edited: EditedPipeline) -> Result<(Opt, Plan), Error> {
+    if opt.is_resident() {
+        return Ok((opt.clone(), Plan::of_edited(edited)));
+    }
+    fallback::report(
+        "without the probe a pipeline is edited as text, which may differ from it in more than the edits; `passmap \
+         doctor` says what the probe lacks",
+    );
+    let opt = opt.with_flags(edited.flags())?;
+    let plan = Plan::new(&opt, &Pipeline::parse(edited.text())?)?;
+    Ok((opt, plan))
 }
 
 impl Contrast {

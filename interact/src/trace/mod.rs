@@ -21,10 +21,11 @@ mod words;
 
 use passmap_llvm::{FaultKind, Opt};
 
-pub use contrast::{Contrast, contrast};
+pub use contrast::{Contrast, contrast, contrast_edited};
 pub use diverge::{Divergence, DivergencePoint, divergences};
 pub use minimize::{Minimized, minimize, minimize_failure};
 pub use outline::{FunctionOutline, Mark, Outline, State, outline};
+pub(crate) use outline::{Total, Totals, outline_of};
 pub use steps::{Failure, FunctionTotal, Options, PassRun, PassTotal, Trace, Undoing, trace};
 pub use witness::{StepWitness, witness};
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use passmap_differ::diff_recorded_functions;
 use passmap_ir::{Function, Operand, SymbolKind, mix};
-use passmap_llvm::{FaultKind, Level, Opt};
+use passmap_llvm::{FaultKind, Level, Opt, Position};
 use passmap_support::{Cache, Digest, fallback};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -65,12 +65,25 @@ pub struct Mark {
     pub distance: u32,
 }
 
+/// What each step that changed anything did. What a loop adaptor changes before its first pass counts for none.
+pub(crate) type Totals = BTreeMap<Position, Total>;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Total {
+    pub functions: u64,
+    pub distance: u64,
+}
+
 /// The outline of `default<O3>` on a module, or a clause that says why there is none.
 pub fn outline(opt: &Opt, module: &[u8], cache: &Cache) -> Result<Outline, String> {
-    const PIPELINE: &str = "default<O3>";
-    let key = opt.identity_for(PIPELINE).and("trace").with(Digest::of_passmap()).and(module);
+    outline_of(opt, "default<O3>", module, cache)
+}
+
+/// As [`outline`], of any nested pipeline.
+pub(crate) fn outline_of(opt: &Opt, pipeline: &str, module: &[u8], cache: &Cache) -> Result<Outline, String> {
+    let key = opt.identity_for(pipeline).and("trace").with(Digest::of_passmap()).and(module);
     // The outer error is the machine's fault, and is not kept.
-    let computed = cache.get_or(key, || match compute(opt, PIPELINE, module) {
+    let computed = cache.get_or(key, || match compute(opt, pipeline, module) {
         Err(error @ Error::Io(_)) => Err(error.to_string()),
         Err(Error::Failed { kind: FaultKind::Interrupted | FaultKind::Timeout, message }) => Err(message),
         result => Ok(result.map_err(|error| error.to_string())),
@@ -87,7 +100,7 @@ fn compute(opt: &Opt, pipeline: &str, module: &[u8]) -> Result<Outline, Error> {
     }
     if !recording.is_complete {
         fallback::report(
-            "a pass changed code far from its own unit, so the trace of -O3 may give that edit to a later step",
+            "a pass changed code far from its own unit, so a trace may give that edit to a later step",
         );
     }
     let calls = recording.calls()?;
@@ -113,6 +126,12 @@ type Runs = BTreeMap<String, Vec<usize>>;
 impl Outline {
     /// The entry for the module's variables, aliases, comdats and named metadata. No function has this name.
     pub const GLOBALS: &str = "";
+
+    pub(crate) fn totals(&self) -> Totals {
+        let mut totals = Totals::new();
+        self.functions.iter().for_each(|(name, function)| function.add_to(&mut totals, name));
+        totals
+    }
 
     /// Only the marks that changed the state of a function, which are all that two runs can be compared by.
     pub fn without_other_changes(mut self) -> Self {
@@ -192,6 +211,15 @@ impl FunctionOutline {
             calls: calls.get(name).into_iter().flatten().cloned().collect(),
             start: State::of(history.start.as_ref(), history.exact),
             marks: history.steps.iter().zip(distances).map(mark).collect(),
+        }
+    }
+
+    pub(crate) fn add_to(&self, totals: &mut Totals, name: &str) {
+        let mut counted = BTreeSet::new();
+        for mark in self.marks.iter().filter(|mark| mark.unlisted.is_none()) {
+            let total = totals.entry(Position::new(mark.position)).or_default();
+            total.functions += u64::from(counted.insert(mark.position) && name != Outline::GLOBALS);
+            total.distance += u64::from(mark.distance);
         }
     }
 

@@ -1,6 +1,6 @@
 //! A pipeline spelt out, and the places in it.
 
-use passmap_llvm::{Element, Level, Opt, Pipeline, Position};
+use passmap_llvm::{EditedPipeline, Element, Level, Opt, Pipeline, Position};
 
 use super::Error;
 
@@ -12,6 +12,8 @@ pub(super) struct Plan {
     pub text: String,
     pub expanded: Pipeline,
     pub slots: Vec<Slot>,
+    /// What the probe runs in the place of the text. The slots are then its passes.
+    pub edited: Option<EditedPipeline>,
 }
 
 /// A leaf of a pipeline. Its index is its position.
@@ -46,7 +48,12 @@ pub(super) enum Node {
 impl Plan {
     pub fn new(opt: &Opt, pipeline: &Pipeline) -> Result<Self, Error> {
         let expanded = opt.spell_out(pipeline)?;
-        Ok(Self { text: pipeline.to_string(), slots: slots(&expanded), expanded })
+        Ok(Self { text: pipeline.to_string(), slots: slots(&expanded), expanded, edited: None })
+    }
+
+    pub fn of_edited(edited: EditedPipeline) -> Self {
+        let expanded = edited.spelt_out().clone();
+        Self { text: edited.text().to_owned(), slots: slots(&expanded), expanded, edited: Some(edited) }
     }
 
     pub fn nesting(&self) -> Vec<Node> {

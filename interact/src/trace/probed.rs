@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io;
 
 use passmap_llvm::events::{Site, SymbolState, Watch, WatchEnd};
-use passmap_llvm::{Level, Opt, PassEvent, Position, Session};
+use passmap_llvm::{EditedPipeline, Level, Opt, PassEvent, Position, Session};
 use passmap_support::{Digest, StoredText, fallback};
 
 use super::plan::{Place, Plan};
@@ -24,7 +24,7 @@ impl Recording {
         let mut watch = Watch::default();
         (watch.pipeline, watch.length) = (&plan.text, Some(plan.slots.len()));
         watch.functions = Some(wanted).filter(|wanted| !wanted.is_empty());
-        watch.strips_debug_info = true;
+        (watch.edited, watch.strips_debug_info) = (plan.edited.as_ref(), true);
         let Some((recording, had_debug_info)) = record(&mut session, &watch, plan, extent)? else {
             return Ok(None);
         };
@@ -40,7 +40,8 @@ impl Recording {
 
     /// Whether each function ends as it does in a run with no one watching.
     fn ends_like(&self, session: &mut Session, plan: &Plan) -> Result<bool, Error> {
-        let Ok(text) = session.text(&plan.text) else { return Ok(false) };
+        let pipeline = plan.edited.clone().unwrap_or_else(|| EditedPipeline::as_written(&plan.text));
+        let Ok((text, _)) = session.edited_text(&pipeline) else { return Ok(false) };
         let end = super::parse(text)?;
         for (name, snapshots) in self.snapshots.iter().filter(|(name, _)| !super::is_number(name)) {
             let last = self.state(name, snapshots.values().next_back().copied().flatten())?;

@@ -134,7 +134,7 @@ pub fn trace(
 ) -> Result<Trace, Error> {
     let extent = Extent::of(opt, module)?;
     let options = Options { functions: extent.plain_names(&options.functions), ..options.clone() };
-    trace_at(opt, pipeline, module, &extent, &options, progress).and_then(|trace| {
+    trace_at(opt, &Plan::new(opt, pipeline)?, module, &extent, &options, progress).and_then(|trace| {
         // A function that the input lacks may still be made by a pass.
         match options.functions.iter().find(|name| !trace.outline.functions.contains_key(*name)) {
             Some(name) => Err(unknown_function(name, &extent.functions)),
@@ -152,16 +152,15 @@ pub(super) fn unknown_function(name: &str, defined: &[String]) -> Error {
 /// As [`trace`], with plain names, which need not be of any function.
 pub(super) fn trace_at(
     opt: &Opt,
-    pipeline: &Pipeline,
+    plan: &Plan,
     module: &[u8],
     extent: &Extent,
     options: &Options,
     progress: &dyn Progress,
 ) -> Result<Trace, Error> {
     progress.stage("running the pipeline", 1);
-    let plan = Plan::new(opt, pipeline)?;
     let budget = if options.exact { Budget { exact: u64::MAX, ..LOG_BUDGET } } else { LOG_BUDGET };
-    let recording = Recording::new(opt, &plan, module, extent, &options.functions, budget)?;
+    let recording = Recording::new(opt, plan, module, extent, &options.functions, budget)?;
     let calls = recording.calls()?;
     progress.stage("comparing steps", recording.snapshots.len() as u64);
     let followed = Vec::from_iter(recording.snapshots.keys()).into_par_iter().with_max_len(1).map(|name| {
@@ -181,10 +180,10 @@ pub(super) fn trace_at(
     Ok(Trace {
         llvm: opt.toolchain().version().to_owned(),
         flags: opt.arguments(),
-        pipeline: pipeline.to_string(),
+        pipeline: plan.text.clone(),
         exact: recording.exact && recording.is_complete,
         distance: steps.iter().map(|step| step.distance).sum(),
-        passes: pass_totals(&plan, &steps),
+        passes: pass_totals(plan, &steps),
         length: plan.slots.len(),
         functions: functions.iter().map(function_total).collect(),
         steps,

@@ -9,6 +9,7 @@ use super::diverge::DivergencePoint;
 use super::log::{self, Entry, Route, Watch, dump, from_module_header};
 use super::outline::{Outline, State};
 use super::plan::Plan;
+use crate::calls::exporting;
 
 /// Running `pipeline` on `module` repeats the step.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -83,12 +84,5 @@ fn cut_down(module: &Module, function: &str, pass: &str, level: Level) -> String
     }
     let callees = module.referenced_by(symbol);
     let text = module.extract(callees.iter().map(|callee| callee.name()).chain([function]));
-    // The inliner never visits a local function that nothing calls.
-    let header = format!("{}(", symbol.spelling());
-    let exported =
-        |line: &str| match line.strip_prefix("define internal ").or(line.strip_prefix("define private ")) {
-            Some(rest) if rest.contains(&header) => format!("define {rest}\n"),
-            _ => format!("{line}\n"),
-        };
-    text.lines().map(exported).collect()
+    exporting(&text, symbol)
 }

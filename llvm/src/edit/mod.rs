@@ -3,11 +3,12 @@
 //! The printed text of `default<O3>` does not hold all its settings. So the probe edits the pipeline that LLVM
 //! built, and the edited text, with flags that stand in for those settings, is for plain `opt`.
 
+mod parse;
 mod tree;
 
 use std::fmt;
 
-use crate::expand::is_alias;
+use crate::pipeline::is_alias;
 use crate::probe::protocol::Plan;
 use crate::{Error, Leaf, Opt, Pass, Pipeline, Position};
 use tree::Tree;
@@ -49,8 +50,27 @@ pub struct Steps {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct EditedPipeline {
     plan: Plan,
+    /// The passes that the probe runs, and those of `text`, which lacks the conditional ones.
+    in_probe: Listing,
+    in_text: Listing,
     text: String,
     flags: Vec<String>,
+}
+
+/// What a pass of an edited pipeline is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Author {
+    /// By its position in the unedited pipeline, even if it has moved.
+    Step(Position),
+    Added,
+    /// One that the pipeline does not list, such as the `lcssa` of a loop adaptor.
+    Adaptor,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+struct Listing {
+    pipeline: Pipeline,
+    authors: Vec<Author>,
 }
 
 impl Opt {
@@ -63,8 +83,7 @@ impl Opt {
         let leaves = spelt_out.leaves();
         let speculates = has_alias && leaves.iter().any(|leaf| leaf.pass.head() == "speculative-execution");
         let flags = O3_FLAGS.into_iter().filter(|_| has_o3).chain(speculates.then_some(ONLY_IF_DIVERGENT));
-        let name = |flag: &str| flag.trim_start_matches('-').split('=').next().map(str::to_owned);
-        let is_unset = |flag: &&str| self.settings().flags.iter().all(|own| name(own) != name(flag));
+        let is_unset = |flag: &&str| !self.settings().has_flag_like(flag);
         // LLVM 19 unswitches again where `indvars` asks for it.
         let is_extra =
             |pair: &[Leaf]| pair.iter().map(|leaf| &leaf.pass.name).eq(["indvars", "simple-loop-unswitch"]);
@@ -87,6 +106,11 @@ impl Steps {
         &self.spelt_out
     }
 
+    /// Nested, and with its aliases.
+    pub fn written(&self) -> &str {
+        &self.written
+    }
+
     /// What plain `opt` needs with that text, to stand in for the settings that it does not hold.
     pub fn flags(&self) -> &[String] {
         &self.flags
@@ -95,9 +119,8 @@ impl Steps {
     pub fn edited(&self, edits: &[PipelineEdit]) -> Result<EditedPipeline, Error> {
         let (mut tree, length) = (Tree::of(&self.spelt_out), self.spelt_out.leaves().len());
         for edit in edits {
-            let reason =
-                || format!("the pipeline has {length} steps, numbered from 0; `passmap trace` lists them");
-            tree.apply(edit).ok_or_else(|| Error::BadPass { text: edit.to_string(), reason: reason() })?;
+            tree.apply(edit)
+                .ok_or_else(|| Error::BadPass { text: edit.to_string(), reason: self.extent() })?;
         }
         let (removed, insertions) = tree.changes(length);
         let plan = Plan {
@@ -107,8 +130,30 @@ impl Steps {
             removed,
             insertions,
         };
+        let listing = |tree: &Tree| Listing { pipeline: tree.text(), authors: tree.authors() };
+        let in_probe = listing(&tree);
         self.conditional.iter().for_each(|&step| _ = tree.apply(&PipelineEdit::Skip(step)));
-        Ok(EditedPipeline { plan, text: tree.text().to_string(), flags: self.flags.clone() })
+        let in_text = listing(&tree);
+        Ok(EditedPipeline {
+            plan,
+            text: in_text.pipeline.to_string(),
+            in_probe,
+            in_text,
+            flags: self.flags.clone(),
+        })
+    }
+
+    fn extent(&self) -> String {
+        format!(
+            "the pipeline has {} steps, numbered from 0; `passmap trace` lists them",
+            self.spelt_out.leaves().len()
+        )
+    }
+}
+
+impl Author {
+    pub fn step(self) -> Option<Position> {
+        if let Self::Step(position) = self { Some(position) } else { None }
     }
 }
 
@@ -116,7 +161,20 @@ impl EditedPipeline {
     /// A nested pipeline, which may be empty, with no edit.
     pub fn as_written(pipeline: &str) -> Self {
         let plan = Plan { text: pipeline.to_owned(), ..Plan::default() };
-        Self { plan, text: pipeline.to_owned(), flags: Vec::new() }
+        let (in_probe, in_text, flags) = Default::default();
+        Self { plan, in_probe, in_text, text: pipeline.to_owned(), flags }
+    }
+
+    /// Just what plain `opt` makes of [`Self::text`], for an `Opt` that has [`Self::flags`] too.
+    pub fn as_text(&self) -> Self {
+        let plan =
+            Plan { text: self.text.clone(), length: Some(self.in_text.authors.len()), ..Plan::default() };
+        Self { plan, in_probe: self.in_text.clone(), ..self.clone() }
+    }
+
+    /// The passes that run, if it was made by [`Steps::edited`].
+    pub fn spelt_out(&self) -> &Pipeline {
+        &self.in_probe.pipeline
     }
 
     /// For `opt -passes=`, with [`Self::flags`].
@@ -133,6 +191,10 @@ impl EditedPipeline {
         opt.identity_for(&self.plan.text).with(opt.identity_for(&self.text)).and(format!("{:?}", self.plan))
     }
 
+    pub(crate) fn authors(&self) -> &[Author] {
+        &self.in_probe.authors
+    }
+
     pub(crate) fn plan(&self) -> &Plan {
         &self.plan
     }
@@ -140,6 +202,27 @@ impl EditedPipeline {
     /// The pipeline as it was written, if there is no edit.
     pub(crate) fn unedited(&self) -> Option<&str> {
         (self.plan.removed.is_empty() && self.plan.insertions.is_empty()).then_some(&self.plan.text)
+    }
+}
+
+impl PipelineEdit {
+    /// Such as `default<O3> with skip:36 and add:gvn@93`.
+    pub fn describe(pipeline: &str, edits: &[Self]) -> String {
+        let joint = |index| if index == 0 { "with" } else { "and" };
+        edits
+            .iter()
+            .enumerate()
+            .fold(pipeline.to_owned(), |text, (index, edit)| format!("{text} {} {edit}", joint(index)))
+    }
+
+    /// The same edit, where so many `steps` run before the pipeline.
+    pub fn shifted(&self, steps: usize) -> Self {
+        let shift = |position: Position| Position::new(position.index() + steps);
+        match *self {
+            Self::Skip(step) => Self::Skip(shift(step)),
+            Self::Add { ref pass, after } => Self::Add { pass: pass.clone(), after: shift(after) },
+            Self::Move { step, after } => Self::Move { step: shift(step), after: shift(after) },
+        }
     }
 }
 

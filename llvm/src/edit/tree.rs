@@ -2,10 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::PipelineEdit;
+use super::{Author, PipelineEdit};
 use crate::nest::{adaptors, loop_adaptor_of};
 use crate::probe::protocol::Insertion;
 use crate::{Element, Level, Pipeline, Position};
+
+/// With a position as its parameter, the probe takes this for the pass that is there.
+const BORROWED: &str = "passmap-step";
 
 pub struct Tree<'a> {
     original: &'a Pipeline,
@@ -67,6 +70,17 @@ impl<'a> Tree<'a> {
         Pipeline(self.nodes.iter().filter_map(|node| node.element(Level::Module, false)).collect())
     }
 
+    /// For each pass of [`Self::text`].
+    pub fn authors(&self) -> Vec<Author> {
+        let author = |pass: &Element| match pass.parameters.as_deref().and_then(|it| it.parse().ok()) {
+            Some(index) if pass.name == BORROWED => Author::Step(Position::new(index)),
+            _ => Author::Added,
+        };
+        let borrowing =
+            Pipeline(self.nodes.iter().filter_map(|node| node.element(Level::Module, true)).collect());
+        borrowing.leaves().iter().map(|leaf| author(leaf.pass)).collect()
+    }
+
     /// What turns the pipeline that LLVM builds, of so many passes, into this one.
     pub fn changes(&self, length: usize) -> (Vec<Position>, Vec<Insertion>) {
         let (mut kept, mut insertions) = (BTreeSet::new(), Vec::new());
@@ -112,11 +126,9 @@ impl Node {
     fn element(&self, level: Level, borrows: bool) -> Option<Element> {
         match (&self.inner, self.origin) {
             (None, Origin::Vacated(_)) => None,
-            (None, Origin::Listed(Some(step)) | Origin::Moved(step)) if borrows => Some(Element {
-                name: "passmap-step".to_owned(),
-                parameters: Some(step.to_string()),
-                inner: None,
-            }),
+            (None, Origin::Listed(Some(step)) | Origin::Moved(step)) if borrows => {
+                Some(Element { name: BORROWED.to_owned(), parameters: Some(step.to_string()), inner: None })
+            }
             (None, _) => Some(self.head.clone()),
             (Some(_), Origin::Rest) if !self.runs_a_pass() => None,
             (Some(inner), _) => {

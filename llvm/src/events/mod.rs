@@ -6,7 +6,7 @@ mod log;
 use crate::opt::into_text;
 pub use crate::probe::protocol::SymbolState;
 use crate::probe::protocol::{AnalysisEvent, Reply};
-use crate::{Fault, Level, Position};
+use crate::{EditedPipeline, Fault, Level, Position};
 pub use log::PassEvents;
 
 /// What events call the unit of a module pass.
@@ -98,6 +98,8 @@ pub struct Watch<'a> {
     pub pipeline: &'a str,
     /// How many passes it has when spelt out. Without that, positions are not checked.
     pub length: Option<usize>,
+    /// Runs in the place of `pipeline`. Positions then count the passes of [`EditedPipeline::spelt_out`].
+    pub edited: Option<&'a EditedPipeline>,
     /// The only symbols to report; `None` for all.
     pub functions: Option<&'a [String]>,
     pub analyses: bool,
@@ -119,6 +121,11 @@ pub enum WatchEnd {
 pub fn bare_class(class: &str) -> &str {
     let template = class.split('<').next().unwrap_or(class);
     template.rsplit("::").next().unwrap_or(template)
+}
+
+impl Watch<'_> {
+    /// Printing every change may take this many times the limit for a plain run.
+    pub const TIME_FACTOR: u32 = 10;
 }
 
 impl PassEvent {

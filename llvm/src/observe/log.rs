@@ -24,7 +24,14 @@ impl<'a> Subject<'a> {
     /// that make `opt` print them, each change is a [`PassEvent::Before`] and a [`PassEvent::Changed`].
     pub fn record(&mut self, pipeline: &str, dumps: Option<&[String]>) -> (Vec<PassEvent>, bool) {
         let functions = dumps.is_none().then_some(&[][..]);
-        let watch = Watch { pipeline, functions, analyses: true, strips_debug_info: true, length: None };
+        let watch = Watch {
+            edited: None,
+            pipeline,
+            functions,
+            analyses: true,
+            strips_debug_info: true,
+            length: None,
+        };
         let (mut events, mut latest) = (Vec::new(), BTreeMap::new());
         let end = self.session.watch(&watch, &mut |event| match event {
             PassEvent::Symbol { name, ir, .. } => {

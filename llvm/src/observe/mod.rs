@@ -17,7 +17,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::events::bare_class;
-use crate::{Leaf, Level, Opt, Pass, PassEvent};
+use crate::{Leaf, Level, Opt, Pass, PassEvent, Pipeline};
 use chain::Chain;
 use log::Subject;
 pub use repeat::{Mismatch, Repeated};
@@ -187,8 +187,15 @@ pub fn recomputations(opt: &Opt, module: &[u8]) -> BTreeMap<String, BTreeMap<Str
 
 fn standard_pipeline(opt: &Opt, name: &str) -> Option<StandardPipeline> {
     let pipeline = opt.standard_pipeline(name).ok().filter(|pipeline| !pipeline.0.is_empty())?;
-    let steps = pipeline.leaves().iter().map(standard_step).collect();
-    Some(StandardPipeline { name: name.to_owned(), text: pipeline.to_string(), steps })
+    Some(StandardPipeline::new(name, &pipeline))
+}
+
+impl StandardPipeline {
+    /// Of any pipeline that is spelt out.
+    pub fn new(name: &str, pipeline: &Pipeline) -> Self {
+        let steps = pipeline.leaves().iter().map(standard_step).collect();
+        Self { name: name.to_owned(), text: pipeline.to_string(), steps }
+    }
 }
 
 fn standard_step(leaf: &Leaf) -> StandardStep {

@@ -48,14 +48,13 @@ pub fn stale(session: &mut Session, pass: &Pass) -> Option<BTreeMap<Checked, BTr
         }
         Err(fault) if fault.kind == FaultKind::Interrupted => return None,
         // A pass that fails by itself is among the map's failures already.
-        Err(fault)
-            if fault.kind == FaultKind::Crash
-                && session.function_sizes(&[SessionStep::Run(pass.pipeline.clone())]).is_ok() =>
-        {
-            fallback::report(&format!(
-                "`{}` crashes only with analyses cached, or leaves some that cannot be read, so they were not audited on every module",
-                pass.name
-            ));
+        Err(fault) if session.function_sizes(&[SessionStep::Run(pass.pipeline.clone())]).is_ok() => {
+            let cause = match fault.kind {
+                FaultKind::Timeout => "runs out of time with analyses cached; raise --timeout",
+                FaultKind::OutOfMemory => "runs out of memory with analyses cached; raise --memory-limit",
+                _ => "crashes only with analyses cached, or leaves some that cannot be read",
+            };
+            fallback::report(&format!("`{}` was not audited on every module: it {cause}", pass.name));
             return None;
         }
         Err(_) => {}

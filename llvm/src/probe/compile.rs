@@ -16,9 +16,11 @@ macro_rules! embedded {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../probe/", $name)))),*] };
 }
 
-const SOURCES: [(&str, &str); 10] = embedded!(
+const SOURCES: [(&str, &str); 12] = embedded!(
     "probe.cpp",
     "audit.h",
+    "cost.h",
+    "follow.h",
     "forks.h",
     "hash.h",
     "print.h",
@@ -88,6 +90,8 @@ fn compile(toolchain: &Toolchain, flags: &[String], folder: &Path) -> Result<(),
         tracing::info!(target: machine::NOTICE, "compiling the probe for LLVM {}; this is done once for each build", toolchain.version());
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]).args(flags).args(["-O2", "-w", "-fno-access-control", "-fPIC", "-shared"]);
+        // Or no function of a header could be inlined, as another library might replace it.
+        command.arg("-fvisibility-inlines-hidden");
         // A symbol that `opt` lacks is then missed when the probe is loaded, and not in the middle of a pass.
         command.arg(if cfg!(target_os = "macos") { "-Wl,-undefined,dynamic_lookup" } else { "-Wl,-z,now" });
         command.arg(folder.join("probe.cpp")).arg("-o").arg(folder.join("probe.so"));

@@ -8,7 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Level, Position};
 
-pub const VERSION: u64 = 1;
+pub const VERSION: u64 = 2;
+
+/// Hashing the functions after each pass takes at most this many times the limit for a plain run.
+pub const HASHING_FACTOR: u32 = 3;
 
 /// Only the innermost process listens. Any request that gets a reply may get [`Reply::Ended`] instead.
 #[derive(Debug, Serialize)]
@@ -42,6 +45,34 @@ pub enum Request<'a> {
     Sizes,
     /// Check the cached analyses of the functions that the last run touched.
     Audit,
+    /// Build a pipeline, and pause before it. From then on this process and its forks serve only `Fork`, `Exit`
+    /// and the requests below.
+    Follow(&'a Plan),
+    /// Go on until [`Reply::Paused`] or [`Reply::Followed`].
+    Resume(Option<Orders<'a>>),
+    Weigh(&'a [&'a str]),
+    Excerpt(&'a [&'a str]),
+    /// Weigh a function, and a copy of it after each pipeline that changes it.
+    Try {
+        function: &'a str,
+        pipelines: &'a [&'a str],
+    },
+}
+
+/// A place counts the passes of the pipeline as it was edited.
+#[derive(Debug, Serialize)]
+pub struct Orders<'a> {
+    pub places: Vec<Turns>,
+    pub functions: Option<&'a [String]>,
+    pub is_timed: bool,
+}
+
+/// What to do with the pass at one place, each time that it comes up. Those turns count from 0.
+#[derive(Debug, Serialize)]
+pub struct Turns {
+    pub skips_until: u64,
+    pub pauses_before_from: u64,
+    pub pauses_after_from: u64,
 }
 
 /// A pipeline for LLVM to build, and the changes to make to what it builds.
@@ -131,6 +162,41 @@ pub enum Reply {
     Watched {
         had_debug_info: bool,
     },
+    Paused {
+        place: usize,
+        is_after: bool,
+        run: u64,
+        functions: Vec<Name>,
+    },
+    Followed {
+        sites: Vec<Site>,
+        courses: Vec<Course>,
+    },
+    /// Each with its size and its cost.
+    Weights(Vec<(Name, u64, f64)>),
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Site {
+    pub is_required: bool,
+    pub turns: u64,
+    pub idle_turns: u64,
+    pub nanoseconds: u64,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Course {
+    pub function: Name,
+    pub marks: Vec<Mark>,
+    pub end: Option<u64>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Mark {
+    pub place: usize,
+    pub is_listed: bool,
+    pub run: u64,
+    pub form: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]

@@ -11,6 +11,7 @@ pub(crate) use plain::PlainOpt;
 pub(crate) use probed::Probed;
 
 use crate::events::{Watch, WatchEnd};
+use crate::follow::Run;
 pub(crate) use crate::probe::protocol::Form;
 use crate::{EditedPipeline, Fault, PassEvent};
 
@@ -72,9 +73,14 @@ pub(crate) trait Runner: Send + Sync + UnwindSafe + RefUnwindSafe {
 
     fn watch(&mut self, watch: &Watch, visit: &mut dyn FnMut(PassEvent)) -> Answer<WatchEnd>;
 
+    /// `steer` is called again, from the start, if the machine killed the run.
+    fn follow(&mut self, pipeline: &EditedPipeline, steer: Steer) -> Answer<()>;
+
     /// Each function that `pass` changes, with the name of each analysis of it that the pass leaves stale.
     fn stale_analyses(&mut self, set_up: &[Stage], pass: &str) -> Answer<Vec<(String, String)>>;
 }
+
+pub(crate) type Steer<'a> = &'a mut dyn FnMut(&mut Run) -> Result<(), Fault>;
 
 pub(crate) type Answer<T> = Result<Option<T>, Fault>;
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use passmap_support::fallback;
 
-use super::{Analyses, Answer, BARRIER, Changes, Form, Runner, Sizes, Stage};
+use super::{Analyses, Answer, BARRIER, Changes, Form, Runner, Sizes, Stage, Steer};
 use crate::events::{Watch, WatchEnd};
 use crate::opt::into_text;
 use crate::{EditedPipeline, Fault, FaultKind, Opt, PassEvent};
@@ -67,6 +67,10 @@ impl Runner for PlainOpt {
     }
 
     fn watch(&mut self, _: &Watch, _: &mut dyn FnMut(PassEvent)) -> Answer<WatchEnd> {
+        Ok(None)
+    }
+
+    fn follow(&mut self, _: &EditedPipeline, _: Steer) -> Answer<()> {
         Ok(None)
     }
 

@@ -5,15 +5,13 @@ use std::time::Duration;
 
 use passmap_support::fallback;
 
-use super::{Analyses, Answer, Changes, Form, Runner, Sizes, Stage};
+use super::{Analyses, Answer, Changes, Form, Runner, Sizes, Stage, Steer};
 use crate::events::{Watch, WatchEnd};
+use crate::follow::Run;
 use crate::opt::into_text;
 use crate::probe::Worker;
 use crate::probe::protocol::{Plan, Reply, Request};
 use crate::{EditedPipeline, Fault, FaultKind, Opt, PassEvent};
-
-/// Printing every change takes this many times the limit for a plain run.
-const WATCH_TIME_FACTOR: u32 = 10;
 
 pub struct Probed {
     opt: Opt,
@@ -58,7 +56,9 @@ impl Runner for Probed {
     fn sizes(&mut self, stages: &[Stage]) -> Answer<Sizes> {
         self.with_worker(|this, worker| {
             this.reach(worker, stages, Tracking::Off)?;
-            let (Reply::Sizes(sizes), _) = worker.ask(&Request::Sizes)? else { return Err(out_of_turn()) };
+            let (Reply::Sizes(sizes), _) = worker.ask(&Request::Sizes)? else {
+                return Err(Fault::out_of_turn());
+            };
             Ok(Some(sizes.into_iter().map(|(name, size)| (name.into(), size)).collect()))
         })
     }
@@ -74,7 +74,7 @@ impl Runner for Probed {
             let microseconds = match worker.ask(&run)?.0 {
                 Reply::Ran { microseconds, .. } => microseconds,
                 Reply::Declined { triple } => return Ok(Err(triple.into())),
-                _ => return Err(out_of_turn()),
+                _ => return Err(Fault::out_of_turn()),
             };
             let (_, text) = worker.ask(&Request::Print(Form::Text))?;
             Ok(Ok((into_text(text), Duration::from_micros(microseconds))))
@@ -82,11 +82,12 @@ impl Runner for Probed {
     }
 
     fn watch(&mut self, watch: &Watch, visit: &mut dyn FnMut(PassEvent)) -> Answer<WatchEnd> {
-        let plan = &Plan { text: watch.pipeline.to_owned(), length: watch.length, ..Plan::default() };
+        let unedited = Plan { text: watch.pipeline.to_owned(), length: watch.length, ..Plan::default() };
+        let plan = watch.edited.map_or(&unedited, EditedPipeline::plan);
         let Watch { analyses, strips_debug_info, functions, .. } = *watch;
         self.run_plan(plan, |worker, plan| {
             let request = Request::Watch { analyses, strips_debug_info, functions, plan };
-            let mut answer = worker.ask_patiently(&request, WATCH_TIME_FACTOR);
+            let mut answer = worker.ask_patiently(&request, Watch::TIME_FACTOR);
             loop {
                 match answer {
                     Ok((Reply::Declined { triple }, _)) => return Ok(Err(triple.into())),
@@ -102,12 +103,21 @@ impl Runner for Probed {
         })
     }
 
+    fn follow(&mut self, pipeline: &EditedPipeline, steer: Steer) -> Answer<()> {
+        self.run_plan(pipeline.plan(), |worker, plan| match worker.ask(&Request::Follow(plan))?.0 {
+            Reply::Declined { triple } => Ok(Err(triple.into())),
+            _ => steer(&mut Run { worker, authors: pipeline.authors() }).map(Ok),
+        })
+    }
+
     fn stale_analyses(&mut self, set_up: &[Stage], pass: &str) -> Answer<Vec<(String, String)>> {
         let keeping = |pipeline| Stage { pipeline, focus: None, leaves: Analyses::Kept };
         let stages = [set_up, &["function(passmap-prime)", pass].map(keeping)].concat();
         self.with_worker(|this, worker| {
             this.reach(worker, &stages, Tracking::Audit)?;
-            let (Reply::Stale(names), _) = worker.ask(&Request::Audit)? else { return Err(out_of_turn()) };
+            let (Reply::Stale(names), _) = worker.ask(&Request::Audit)? else {
+                return Err(Fault::out_of_turn());
+            };
             let mut names = names.into_iter().map(String::from);
             Ok(Some(std::iter::from_fn(|| names.next().zip(names.next())).collect()))
         })
@@ -253,7 +263,7 @@ impl Probed {
         };
         let (Reply::Ran { touched, claims_change, microseconds, untouched }, text) = worker.ask(&request)?
         else {
-            return Err(out_of_turn());
+            return Err(Fault::out_of_turn());
         };
         self.opt.add_time_in_passes(Duration::from_micros(microseconds));
         // A plugin's pass may keep state of its own.
@@ -275,8 +285,4 @@ impl Drop for Probed {
             self.opt.pool().give_back(worker);
         }
     }
-}
-
-fn out_of_turn() -> Fault {
-    Fault::interrupted("the probe answered out of turn")
 }

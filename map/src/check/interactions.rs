@@ -61,8 +61,8 @@ pub fn compare(ledger: &mut Ledger) {
         let detail = |shift: &&Shift| {
             let (map, edges) =
                 if shift.new < shift.old { (ledger.old.map, &old) } else { (ledger.new.map, &new) };
-            let evidence =
-                evidence(map, edges[&(shift.from, shift.to, shift.relation)], shift.new < shift.old);
+            let witness = edges[&(shift.from, shift.to, shift.relation)].witness.as_deref();
+            let evidence = Evidence::of_witness(map, witness, shift.new < shift.old);
             let text =
                 format!("{}: {} → {}", sentence(ledger, shift), shift.old, count(shift.new, "function"));
             Detail { weight: shift.old.abs_diff(shift.new) as f64, text, evidence }
@@ -150,17 +150,4 @@ fn sentence<'a>(ledger: &Ledger<'a>, shift: &Shift<'a>) -> String {
         Relation::IndependentOf => format!("`{from}` is {when}independent of `{to}`"),
         relation => format!("`{from}` {when}{} `{to}`{how}", relation.name()),
     }
-}
-
-fn evidence(map: &Map, edge: &Interaction, in_baseline: bool) -> Option<Evidence> {
-    let id = edge.witness.as_ref()?;
-    let witness = map.witnesses.iter().find(|witness| witness.id == *id)?;
-    Some(Evidence {
-        in_baseline,
-        file: Some(witness.file.clone()),
-        function: Some(witness.function.clone()),
-        commands: witness.commands.clone(),
-        views: witness.views.clone(),
-        ..Evidence::default()
-    })
 }

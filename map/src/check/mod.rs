@@ -14,6 +14,7 @@ mod pairing;
 pub mod render;
 mod report;
 mod settings;
+mod steps;
 
 use std::collections::BTreeSet;
 
@@ -107,6 +108,7 @@ impl<'a> Comparison<'a> {
         overlay(&mut map.interactions, &old.interactions, |edge| {
             chosen.contains(&edge.from) || chosen.contains(&edge.to)
         });
+        map.interaction_programs.clear();
         overlay(&mut map.effects, &old.effects, |effect| chosen.contains(&effect.pass));
         overlay(&mut map.audit, &old.audit, |finding| chosen.contains(&finding.pass));
         map.witnesses.extend(old.witnesses.iter().cloned());
@@ -120,6 +122,7 @@ impl<'a> Comparison<'a> {
         metadata::compare(&mut ledger);
         edits::compare(&mut ledger);
         interactions::compare(&mut ledger);
+        steps::compare(&mut ledger);
         costs::compare(&mut ledger, tracer);
         let mut report = ledger.into_report();
         report.sort();

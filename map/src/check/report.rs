@@ -178,6 +178,18 @@ impl std::fmt::Display for Side {
 }
 
 impl Evidence {
+    pub(super) fn of_witness(map: &Map, id: Option<&str>, in_baseline: bool) -> Option<Self> {
+        let witness = map.witnesses.iter().find(|witness| Some(&*witness.id) == id)?;
+        Some(Self {
+            in_baseline,
+            file: Some(witness.file.clone()),
+            function: Some(witness.function.clone()),
+            commands: witness.commands.clone(),
+            views: witness.views.clone(),
+            ..Self::default()
+        })
+    }
+
     /// The commands, after one that enters their folder.
     pub fn script(&self) -> Vec<String> {
         let folder = passmap_support::shell::quote(&self.folder);

@@ -8,7 +8,7 @@ mod optimise;
 mod reference;
 mod repeat;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
@@ -76,6 +76,30 @@ impl Bench<'_> {
         self.cost(&EditedPipeline::as_written(pipeline), true)
     }
 
+    pub fn measure_edited(&self, pipeline: &EditedPipeline) -> Result<Cost, Problem> {
+        self.cost(pipeline, false)
+    }
+
+    pub fn measure_and_time_edited(&self, pipeline: &EditedPipeline) -> Result<Cost, Problem> {
+        self.cost(pipeline, true)
+    }
+
+    /// The instructions that each function executes itself, by its symbol. `None` if the build is no good, or the
+    /// counter cannot tell.
+    pub fn profile(&self, pipeline: &EditedPipeline) -> Option<BTreeMap<String, u64>> {
+        let (meter, (_, objects)) = (self.setup.meter, self.build(pipeline).ok()?);
+        self.sample(&objects).ok()?;
+        let run = || {
+            let (scratch, names) = lay_out(&objects).ok()?;
+            meter
+                .linker
+                .run(&mut meter.linker.command(&self.setup.linking, &names, PROGRAM), scratch.path())
+                .ok()?;
+            meter.counter.profile(&self.setup.launch(&scratch, Some(self.reference.cpu)))
+        };
+        meter.front.cache().get_or(self.key(&objects).and("profile"), || run().ok_or(())).ok()
+    }
+
     /// Checks and counts the program made of `modules`: bitcode or text for each of its own, in order.
     pub fn count(&self, modules: &[impl AsRef<[u8]>]) -> Result<Count, Problem> {
         let objects = modules.iter().map(|module| self.setup.meter.codegen.object(module.as_ref()));
@@ -84,9 +108,7 @@ impl Bench<'_> {
 
     pub(crate) fn cost(&self, pipeline: &EditedPipeline, timed: bool) -> Result<Cost, Problem> {
         let measure = || {
-            let builds =
-                self.setup.modules.iter().map(|module| optimise::build(self.setup.meter, module, pipeline));
-            let (passes, objects): (Vec<_>, Vec<_>) = builds.collect::<Result<_, Problem>>()?;
+            let (passes, objects) = self.build(pipeline)?;
             let Sample { count, run_seconds, peak_memory } = self.sample(&objects)?;
             Ok(Cost {
                 count,
@@ -104,6 +126,10 @@ impl Bench<'_> {
         };
         measure()
             .map_err(|problem: Problem| Problem { commands: self.setup.commands(Some(pipeline)), ..problem })
+    }
+
+    fn build(&self, pipeline: &EditedPipeline) -> Result<(Vec<optimise::Optimised>, Vec<Object>), Problem> {
+        self.setup.modules.iter().map(|module| optimise::build(self.setup.meter, module, pipeline)).collect()
     }
 
     fn sample(&self, objects: &[Object]) -> Result<Sample, Problem> {

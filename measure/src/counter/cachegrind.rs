@@ -1,5 +1,6 @@
 //! Counts with Valgrind's Cachegrind.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
@@ -10,7 +11,7 @@ use passmap_support::process::{self, Ending, Limits};
 
 use super::{Counted, Counter, CounterKind};
 use crate::Count;
-use crate::launcher::Launch;
+use crate::launcher::{Launch, Ran};
 
 const ARGUMENTS: [&str; 9] = [
     "--tool=cachegrind",
@@ -50,6 +51,13 @@ impl Cachegrind {
             Err(error) => Err(format!("cannot run {}: {error}", valgrind.display())),
         }
     }
+
+    fn run(&self, launch: &Launch, more: &[&str]) -> io::Result<Ran> {
+        let arguments = ARGUMENTS.iter().chain(more).map(Into::into);
+        let tool: Vec<OsString> = [self.valgrind.clone().into()].into_iter().chain(arguments).collect();
+        let (wall_limit, cpu_limit) = (launch.wall_limit * SLOWDOWN, launch.cpu_limit * SLOWDOWN);
+        Launch { wall_limit, cpu_limit, memory_limit: None, ..*launch }.through(&tool)
+    }
 }
 
 impl Counter for Cachegrind {
@@ -62,10 +70,7 @@ impl Counter for Cachegrind {
     }
 
     fn count(&self, launch: &Launch) -> io::Result<Counted> {
-        let tool: Vec<OsString> =
-            [self.valgrind.clone().into()].into_iter().chain(ARGUMENTS.map(Into::into)).collect();
-        let (wall_limit, cpu_limit) = (launch.wall_limit * SLOWDOWN, launch.cpu_limit * SLOWDOWN);
-        let ran = Launch { wall_limit, cpu_limit, memory_limit: None, ..*launch }.through(&tool)?;
+        let ran = self.run(launch, &[])?;
         let read = |name| fs::read(launch.scratch.path().join(format!("{name}.{}", ran.process_id)));
         let instructions = match ran.behaviour.ending {
             Ending::Exit(_) => {
@@ -87,6 +92,26 @@ impl Counter for Cachegrind {
         let count = instructions.map(|instructions| Count { instructions, spread: None, cycles: None });
         Ok(Counted { count, behaviour: ran.behaviour, cpu: ran.cpu })
     }
+
+    fn profile(&self, launch: &Launch) -> Option<BTreeMap<String, u64>> {
+        let ran = self.run(launch, &["--demangle=no"]).ok()?;
+        let file = fs::read(launch.scratch.path().join(format!("count.{}", ran.process_id))).ok()?;
+        Some(by_function(&String::from_utf8_lossy(&file)))
+    }
+}
+
+/// Each line of counts has a line number and the instructions, and belongs to the last `fn=`.
+fn by_function(file: &str) -> BTreeMap<String, u64> {
+    let (mut counts, mut function) = (BTreeMap::new(), "");
+    for line in file.lines() {
+        function = line.strip_prefix("fn=").unwrap_or(function);
+        if let Some((Ok(_), Ok(count))) =
+            line.split_once(' ').map(|(at, it)| (at.parse::<u64>(), it.parse::<u64>()))
+        {
+            *counts.entry(function.to_owned()).or_default() += count;
+        }
+    }
+    counts
 }
 
 fn total(file: &str) -> Option<u64> {

@@ -6,6 +6,7 @@ mod perf;
 #[cfg(target_os = "linux")]
 mod pmu;
 
+use std::collections::BTreeMap;
 use std::io;
 use std::time::Duration;
 
@@ -45,6 +46,11 @@ pub(crate) trait Counter: Send + Sync {
     fn identity(&self) -> Digest;
 
     fn count(&self, launch: &Launch) -> io::Result<Counted>;
+
+    /// The instructions that each symbol executed, if the counter can tell. The program must have its symbols.
+    fn profile(&self, _launch: &Launch) -> Option<BTreeMap<String, u64>> {
+        None
+    }
 }
 
 pub(crate) struct Counted {

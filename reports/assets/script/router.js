@@ -25,6 +25,7 @@ const SECTIONS = new Map([
   ["pass", "passes"],
   ["pair", "matrix"],
   ["program", "programs"],
+  ["step", "pipeline"],
 ]);
 
 /**
@@ -62,7 +63,7 @@ function decode(segment) {
 
 function show() {
   const [path, query] = location.hash.replace(/^#\/?/, "").split("?");
-  const segments = path.replace(/\/$/, "").split("/").map(decode);
+  const segments = (path || (main.dataset.home ?? "")).replace(/\/$/, "").split("/").map(decode);
   const options = new URLSearchParams(query);
   const view = DRAWN.get(segments[0])?.(segments.slice(1), options) ??
     writtenView(segments, options) ?? {

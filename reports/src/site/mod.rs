@@ -19,6 +19,7 @@ mod program_link;
 mod relation;
 mod scene;
 mod stage;
+mod steps;
 mod witness;
 
 use std::collections::BTreeSet;
@@ -49,8 +50,8 @@ pub fn report(map: &Map) -> Vec<File> {
     let index = Index::new(map);
     let mut figures = Figures::default();
     let body = html! {
-        main tabindex="-1" { noscript { p.notice { "This report needs JavaScript; it uses no network." } } }
-        (deferred("", "Overview", overview::page(&index, &mut figures)))
+        main tabindex="-1" data-home=(views(map)[0].0) { noscript { p.notice { "This report needs JavaScript; it uses no network." } } }
+        (deferred("overview", "Overview", overview::page(&index, &mut figures)))
         (deferred("passes", "Passes", pass::list(&index)))
         @for pass in &map.passes {
             (deferred(&format!("pass/{}", pass.id), &pass.name, pass::page(&index, pass, &mut figures)))
@@ -59,6 +60,7 @@ pub fn report(map: &Map) -> Vec<File> {
         @for pipeline in &map.pipelines {
             (deferred(&format!("pipeline/{}", pipeline.name), &pipeline.name, pipeline::page(&index, Some(pipeline))))
         }
+        @for pipeline in &map.steps.pipelines { (steps::step::views(&index, pipeline)) }
         (deferred("programs", "Programs", program::list(&index, &mut figures)))
         @for program in program_link::with_pages(map) {
             (deferred(&format!("program/{}", program.name), &program.name, program::page(&index, program)))
@@ -89,14 +91,15 @@ pub fn is_chart_name(name: &str) -> bool {
 const SIZE_AIM: usize = 23_000_000;
 const LEAST_FOR_WITNESSES: usize = 4_000_000;
 
-const STYLES: [&str; 4] = [
+const STYLES: [&str; 5] = [
     diagram::STYLE,
     include_str!("../../assets/report.css"),
     include_str!("../../assets/pipeline.css"),
+    include_str!("../../assets/steps.css"),
     include_str!("../../assets/explorer.css"),
 ];
 
-const SCRIPT: [&str; 10] = [
+const SCRIPT: [&str; 11] = [
     include_str!("../../assets/script/data.js"),
     include_str!("../../assets/script/search.js"),
     include_str!("../../assets/script/viewport.js"),
@@ -104,6 +107,7 @@ const SCRIPT: [&str; 10] = [
     include_str!("../../assets/script/matrix-svg.js"),
     include_str!("../../assets/script/matrix.js"),
     include_str!("../../assets/script/witness.js"),
+    include_str!("../../assets/script/arcs.js"),
     include_str!("../../assets/script/position.js"),
     include_str!("../../assets/script/pair.js"),
     include_str!("../../assets/script/router.js"),
@@ -131,9 +135,10 @@ impl Figures {
     }
 }
 
-fn bar(map: &Map) -> Markup {
-    let views = [
-        ("", "Overview"),
+/// The routes and the names of the bar. The report opens on the first.
+fn views(map: &Map) -> [(&'static str, &'static str); 7] {
+    let mut views = [
+        ("overview", "Overview"),
         ("map", "Map"),
         ("matrix", "Matrix"),
         ("passes", "Passes"),
@@ -141,9 +146,14 @@ fn bar(map: &Map) -> Markup {
         ("programs", "Programs"),
         ("audit", "Audit"),
     ];
+    views.sort_by_key(|&(route, _)| route != "pipeline" || map.steps.pipelines.is_empty());
+    views
+}
+
+fn bar(map: &Map) -> Markup {
     html! {
         nav aria-label="Views" {
-            @for (route, name) in views { a href={ "#/" (route) } { (name) } }
+            @for (route, name) in views(map) { a href={ "#/" (route) } { (name) } }
             @if !map.failures.is_empty() { a href="#/failures" { "Failures " span.badge { (map.failures.len()) } } }
         }
     }

@@ -1,12 +1,12 @@
-//! The first view: what was found, then how.
+//! What was found, and then how.
 
 use maud::{Markup, html};
 use passmap_map::findings::{Finding, NEGLIGIBLE, Part, Topic, findings};
-use passmap_map::model::{Map, Pass, Provenance};
+use passmap_map::model::{Map, Pass};
 
 use super::index::{Index, pair_route};
 use super::stage::Stage;
-use super::{Figures, audit, pass};
+use super::{Figures, audit, pass, steps};
 use crate::chart::{Chart, Speedup};
 use crate::html::{self, prose};
 use crate::legend;
@@ -19,6 +19,7 @@ pub fn page(index: &Index<'_>, figures: &mut Figures) -> Markup {
         h1 { "Pass map" }
         p.lead { (prose(&subject(map))) }
         (html::figures(&totals(map)))
+        @for pipeline in &map.steps.pipelines { (steps::leads(map, pipeline, None)) }
         @if map.provenance.stages.interact { (legend::edit()) }
         div.findings {
             @for topic in findings(map).chunk_by(|a, b| a.topic == b.topic) { (card(index, topic)) }
@@ -44,7 +45,7 @@ pub fn page(index: &Index<'_>, figures: &mut Figures) -> Markup {
             ul { @for note in &map.notes { li { (prose(note)) } } }
         }
         h2 { "The experiment" }
-        (html::facts(&experiment(&map.provenance)))
+        (html::facts(&experiment(map)))
     }
 }
 
@@ -55,7 +56,7 @@ fn subject(map: &Map) -> String {
             .to_owned();
     };
     let studied = count(map.passes.iter().filter(|pass| pass.pipeline.is_some()).count() as u64, "pass");
-    let origin = if provenance.passes.is_none() { " of `default<O3>`" } else { "" };
+    let origin = if provenance.passes.is_none() { format!(" of `{}`", origin(map)) } else { String::new() };
     let programs = count(map.programs.len() as u64, "program");
     let counted = match &provenance.counter {
         Some(counter) if provenance.stages.measure => format!(", with instructions counted by {counter}"),
@@ -134,7 +135,14 @@ fn worth_charts(map: &Map) -> Vec<Chart> {
     charts.into_iter().flatten().collect()
 }
 
-fn experiment(provenance: &Provenance) -> Vec<(&'static str, String)> {
+/// The pipelines whose passes are studied where no list names others.
+fn origin(map: &Map) -> String {
+    let names = Vec::from_iter(map.steps.pipelines.iter().map(|pipeline| &*pipeline.name));
+    if names.is_empty() { "default<O3>".to_owned() } else { names.join(", ") }
+}
+
+fn experiment(map: &Map) -> Vec<(&'static str, String)> {
+    let provenance = &map.provenance;
     let toolchain = provenance.toolchain.as_ref();
     let if_run = |default: &str| toolchain.map(|_| default.to_owned());
     let joined = |items: &[String]| (!items.is_empty()).then(|| items.join("\n"));
@@ -145,7 +153,7 @@ fn experiment(provenance: &Provenance) -> Vec<(&'static str, String)> {
         ("Build", toolchain.map(|toolchain| toolchain.build.clone())),
         ("Plugins", joined(&plugins)),
         ("Flags of opt", joined(&provenance.opt_flags)),
-        ("Passes", provenance.passes.clone().or_else(|| if_run("those of default<O3>"))),
+        ("Passes", provenance.passes.clone().or_else(|| if_run(&format!("those of {}", origin(map))))),
         ("Base pipeline", toolchain.map(|_| provenance.base.clone())),
         ("Inputs", joined(&provenance.inputs).or_else(|| if_run("the built-in corpus"))),
         ("optnone", provenance.strip_optnone.then(|| "stripped".to_owned())),

@@ -9,14 +9,16 @@ use passmap_map::model::{Map, Pipeline, Step};
 
 use super::index::Index;
 use super::stage::Stage;
-use crate::text::{count, grouped, link_segment};
+use super::steps;
+use crate::text::{count, grouped, label, link_segment};
 use crate::{html, legend};
 
 const LONGEST_RUN: usize = 6;
 
 /// The pipeline that a reader sees first.
 pub fn usual(map: &Map) -> Option<&Pipeline> {
-    map.pipelines.iter().find(|pipeline| pipeline.name == "O3").or(map.pipelines.first())
+    let name = map.steps.pipelines.first().map_or("O3", |studied| &studied.name);
+    map.pipelines.iter().find(|pipeline| pipeline.name == name).or(map.pipelines.first())
 }
 
 pub fn page(index: &Index<'_>, pipeline: Option<&Pipeline>) -> Markup {
@@ -24,33 +26,43 @@ pub fn page(index: &Index<'_>, pipeline: Option<&Pipeline>) -> Markup {
     let Some(pipeline) = pipeline else {
         return html! { h1 { "Pipeline" } p { "This map holds no pipeline." } (Stage::Observe.notice(map)) };
     };
+    html! {
+        h1 { "Pipeline " (label(&pipeline.name, 60)) }
+        nav.tabs aria-label="Pipelines" {
+            @for other in &map.pipelines {
+                a href={ "#/pipeline/" (link_segment(&other.name)) } aria-current=[(other.name == pipeline.name).then_some("true")] {
+                    (label(&other.name, 30))
+                }
+            }
+        }
+        @match map.steps.pipeline(&pipeline.name) {
+            Some(studied) => (steps::view(index, studied)),
+            None => (folded(index, pipeline)),
+        }
+        @if !pipeline.text.is_empty() {
+            details { summary { "As text for " code { "opt -passes=" } } (html::commands(&[&pipeline.text])) }
+        }
+    }
+}
+
+/// Of a pipeline whose steps were not studied.
+fn folded(index: &Index<'_>, pipeline: &Pipeline) -> Markup {
     let steps = &pipeline.steps;
     let units = units(steps);
     let most = units.iter().filter_map(|unit| edits(&steps[unit.steps.clone()])).max();
     let lines = Lines { index, steps, most };
     html! {
-        h1 { "Pipeline " (pipeline.name) }
-        nav.tabs aria-label="Pipelines" {
-            @for other in &map.pipelines {
-                a href={ "#/pipeline/" (link_segment(&other.name)) } aria-current=[(other.name == pipeline.name).then_some("true")] {
-                    (other.name)
-                }
-            }
-        }
         p.muted { (summary(steps)) }
         @if most.is_some() { (legend::edit()) }
-        @if most.is_none() && map.provenance.toolchain.is_some() {
+        @if index.map.provenance.toolchain.is_some() && pipeline.name.starts_with('O') {
             p.notice {
-                "What its steps change was not recorded. To see it, run "
-                code { "passmap trace 'default<" (pipeline.name) ">' INPUT" } "."
+                "Its steps were not studied. To see what each is worth, run "
+                code { "passmap map --pipeline " (pipeline.name) } "."
             }
         }
         div.pipeline.untraced[most.is_none()] {
             div.step.heading { span { "#" } span { "pass" } span { "functions" } span { "edits" } }
             (lines.nested(&units, 0))
-        }
-        @if !pipeline.text.is_empty() {
-            details { summary { "As text for " code { "opt -passes=" } } (html::commands(&[&pipeline.text])) }
         }
     }
 }
@@ -198,7 +210,7 @@ mod tests {
     use super::*;
 
     /// Each word is a pass, with a `/` before it for each adaptor.
-    fn folded(pipeline: &str) -> String {
+    fn in_units(pipeline: &str) -> String {
         let step = |word: &str| Step {
             pass: word.trim_start_matches('/').to_owned(),
             adaptors: vec!["loop".to_owned(); word.matches('/').count()],
@@ -211,17 +223,17 @@ mod tests {
 
     #[test]
     fn a_run_folds_in_either_order() {
-        assert_eq!(folded("a i s b s i c i s"), "a is b si c is");
+        assert_eq!(in_units("a i s b s i c i s"), "a is b si c is");
     }
 
     #[test]
     fn the_longer_of_two_runs_that_recur_alike_wins() {
-        assert_eq!(folded("a b c x a b c"), "abc x abc");
+        assert_eq!(in_units("a b c x a b c"), "abc x abc");
     }
 
     #[test]
     fn a_run_neither_crosses_an_adaptor_nor_overlaps_itself() {
-        assert_eq!(folded("a /b x a /b"), "a b x a b");
-        assert_eq!(folded("a b a"), "a b a");
+        assert_eq!(in_units("a /b x a /b"), "a b x a b");
+        assert_eq!(in_units("a b a"), "a b a");
     }
 }

@@ -34,7 +34,15 @@ impl<'a> Witnesses<'a> {
         let strengths: HashMap<&str, u64> = map
             .interactions
             .iter()
-            .filter_map(|edge| Some((edge.witness.as_deref()?, edge.functions)))
+            .map(|edge| (&edge.witness, edge.functions))
+            .chain(
+                map.steps
+                    .pipelines
+                    .iter()
+                    .flat_map(|it| &it.edges)
+                    .map(|edge| (&edge.witness, edge.functions)),
+            )
+            .filter_map(|(witness, functions)| Some((witness.as_deref()?, functions)))
             .collect();
         let mut ranked = Vec::from_iter(&map.witnesses);
         ranked.sort_by_key(|witness| Reverse(strengths.get(&*witness.id)));

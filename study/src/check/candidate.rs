@@ -80,6 +80,9 @@ impl Rerun {
         progress: &dyn Progress,
     ) -> Result<Experiment, Error> {
         let finder = Finder { location: Location::of(&baseline.folder), progress };
+        let studied = baseline.map.steps.pipelines.iter();
+        let pipelines = studied.map(|it| it.given.clone()).collect();
+        let ignores_variants = !baseline.map.studies_variants;
         let (trace, baseline) = (!baseline.map.traces.modules.is_empty(), &baseline.map.provenance);
         let Some(record) = baseline.toolchain.as_ref().filter(|_| baseline.stages.interact) else {
             refuse!(
@@ -104,6 +107,8 @@ impl Rerun {
         let passes = baseline.passes.as_deref().map(|list| surviving(list, &toolchain.opt()?, settings));
         Ok(Experiment {
             trace,
+            pipelines,
+            ignores_variants,
             inputs: Inputs::new(inputs, baseline.strip_optnone),
             sources: finder.given_or_saved(&self.sources, &baseline.sources),
             passes: passes.transpose()?,

@@ -19,6 +19,7 @@ use crate::{Status, progress};
   passmap compare O2 O3
   passmap compare licm licm,simple-loop-unswitch src/
   passmap compare O3 O3 --candidate-opt-flag=-aa-pipeline= --html no-aa.html
+  passmap compare O3 O3 --candidate-edit skip:instcombine#3
   passmap compare O3 O3 --llvm 19 --candidate-llvm ~/llvm/build
 
 Exit status: 0 if every output is equivalent, 1 if any differs or a build fails, 2 on an error.")]

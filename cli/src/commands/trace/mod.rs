@@ -19,6 +19,7 @@ use crate::{Status, output};
   passmap trace O3 sort.c
   passmap trace O3 sort.c --function partition --diff
   passmap trace O2 sort.c --candidate O3
+  passmap trace O3 sort.c --candidate-edit skip:36
   passmap trace O3 sort.c --llvm 19 --candidate-llvm ~/llvm/build --witnesses diverged/
   passmap trace O3 sort.c --function partition --minimize
 
@@ -41,7 +42,7 @@ pub struct Args {
     #[arg(long)]
     exact: bool,
     /// Print the shortest pipeline found that gives equivalent output, or that fails in the same way
-    #[arg(long, conflicts_with_all = ["candidate", "candidate_llvm", "candidate_plugin", "candidate_opt_flag", "witnesses", "steps", "diff"])]
+    #[arg(long, conflicts_with_all = ["candidate", "candidate_llvm", "candidate_plugin", "candidate_opt_flag", "candidate_edit", "witnesses", "steps", "diff"])]
     minimize: bool,
     /// Find where this pipeline diverges from PIPELINE
     #[arg(long, value_name = "PIPELINE", allow_hyphen_values = true)]
@@ -72,7 +73,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     let has_candidate = args.candidate.is_some() || !args.candidate_toolchain.change().is_empty();
     if args.witnesses.is_some() && !has_candidate {
         bail!(
-            "--witnesses needs a candidate: give --candidate, --candidate-llvm, --candidate-opt-flag or --candidate-plugin"
+            "--witnesses needs a candidate: give --candidate, --candidate-edit, --candidate-llvm, --candidate-opt-flag or --candidate-plugin"
         );
     }
     if args.minimize && args.format == Format::Html {

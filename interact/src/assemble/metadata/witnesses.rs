@@ -1,7 +1,7 @@
 //! Gives the audit's findings about code their witnesses.
 
 use passmap_llvm::observe::Mismatch;
-use passmap_map::model::{AuditFinding, AuditKind, AuditWitness, Map, Pass, View, ViewRow, Witness};
+use passmap_map::model::{AuditFinding, AuditKind, AuditWitness, Map, Pass, Witness};
 use passmap_support::words::count;
 
 use crate::audit;
@@ -74,7 +74,6 @@ fn add_stale(map: &mut Map, witnesses: &[audit::MismatchWitness]) {
 }
 
 fn witness(id: String, found: &audit::MismatchWitness) -> Witness {
-    let view = found.view.clone();
     Witness {
         id,
         file: found.file(),
@@ -82,12 +81,6 @@ fn witness(id: String, found: &audit::MismatchWitness) -> Witness {
         function: found.function.clone(),
         size: found.size,
         commands: found.commands.clone(),
-        views: vec![View {
-            title: view.title,
-            distance: view.distance,
-            edit_kinds: view.kinds,
-            rows: view.rows.into_iter().map(|(mark, left, right)| ViewRow(mark, left, right)).collect(),
-            omitted: view.omitted,
-        }],
+        views: vec![found.view.clone().saved()],
     }
 }

@@ -6,7 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use passmap_llvm::observe;
-use passmap_map::model::Provenance;
+use passmap_map::model::{self, Provenance};
+use passmap_map::steps::StepStudy;
 use passmap_measure as measure;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
@@ -14,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::mirror::{Mirror, saved_as_they_are, saved_enums, saved_structs};
 use crate::assemble::audited::AuditedEvidence;
 use crate::assemble::evidence;
-use crate::{audit, pairs, trace};
+use crate::{audit, pairs, steps, trace};
 
 pub const SHARD_VERSION: u32 = 1;
 
@@ -26,6 +27,10 @@ pub struct ShardFile {
     audit_witnesses: Vec<AuditWitness>,
     #[serde(default)]
     fallbacks: BTreeSet<String>,
+    #[serde(default)]
+    edge_programs: Option<Vec<(Edge, u64)>>,
+    #[serde(default)]
+    steps: Option<Steps>,
 }
 
 /// What every version has.
@@ -43,6 +48,8 @@ impl ShardFile {
             evidence: Mirror::save(&all.evidence),
             audit_witnesses: Mirror::save(&all.witnesses),
             fallbacks: all.fallbacks.clone(),
+            edge_programs: Mirror::save(&all.edge_programs),
+            steps: Some(Mirror::save(&all.steps)),
         }
     }
 
@@ -51,6 +58,8 @@ impl ShardFile {
             evidence: self.evidence.load(),
             witnesses: self.audit_witnesses.load(),
             fallbacks: self.fallbacks,
+            edge_programs: self.edge_programs.load(),
+            steps: self.steps.map(Steps::load).unwrap_or_default(),
         }
     }
 }
@@ -58,8 +67,8 @@ impl ShardFile {
 type Counts = BTreeMap<String, u64>;
 type Build = Result<Cost, Problem>;
 
-// It is part of `map.json`, and so a saved type already.
-saved_as_they_are!(Provenance);
+// They are parts of `map.json`, and so saved types already.
+saved_as_they_are!(Provenance, StepStudy, model::Failure, (u64, model::Witness));
 
 saved_structs! {
     Evidence for evidence::Evidence {
@@ -74,6 +83,13 @@ saved_structs! {
         name: String,
         observation: ModuleObservation,
         outline: Option<Result<Outline, String>>,
+    }
+    Steps for steps::Study {
+        results: StepStudy,
+        witnesses: BTreeMap<String, (u64, model::Witness)>,
+        files: BTreeMap<String, String>,
+        failures: Vec<model::Failure>,
+        notes: BTreeSet<String>,
     }
     Pass for passmap_llvm::Pass { name: String, text: String, level: Level, pipeline: String }
 }

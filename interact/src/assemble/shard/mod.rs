@@ -15,8 +15,7 @@ use self::format::{Header, SHARD_VERSION, ShardFile};
 use super::audited::AuditedEvidence;
 use super::evidence::Evidence;
 use crate::Shard;
-use crate::audit::MismatchWitness;
-use crate::pairs::Study;
+use crate::pairs::{EdgePrograms, Study, is_witness_path};
 
 const SIZE_LIMIT: u64 = 8 << 30;
 
@@ -45,7 +44,7 @@ impl AuditedEvidence {
         let mut saved = self.clone();
         saved.evidence.provenance.counter = saved.evidence.counter(CounterKind::method);
         let location = Location::of(&path.with_file_name(""));
-        saved.evidence.rewrite_paths(&mut saved.witnesses, Rewrite::ToRelative(&location));
+        saved.rewrite_paths(Rewrite::ToRelative(&location));
         let json = serde_json::to_vec(&ShardFile::of(&saved));
         let damaged = |error: serde_json::Error| ShardError::Damaged {
             path: path.to_owned(),
@@ -56,7 +55,7 @@ impl AuditedEvidence {
 
     /// Joins all the shards of one experiment. Each path is a shard's folder or its saved evidence.
     pub fn merge(paths: &[PathBuf]) -> Result<Self, ShardError> {
-        let mut whole = Self::default();
+        let mut whole = Self { edge_programs: Some(EdgePrograms::new()), ..Self::default() };
         let mut places: BTreeMap<u32, Vec<&Path>> = BTreeMap::new();
         let mut count = 0;
         for path in paths {
@@ -73,6 +72,11 @@ impl AuditedEvidence {
                     what: what.join(", "),
                 });
             }
+            whole.edge_programs = whole.edge_programs.zip(part.edge_programs).map(|(mut sums, counts)| {
+                counts.into_iter().for_each(|(edge, programs)| *sums.entry(edge).or_default() += programs);
+                sums
+            });
+            whole.steps.add(part.steps);
             places.entry(shard.index()).or_default().push(path);
             whole.evidence.add(part.evidence, shard);
             whole.witnesses.extend(part.witnesses);
@@ -105,15 +109,28 @@ impl AuditedEvidence {
         let damaged = |reason: String| ShardError::Damaged { path: path.clone(), reason };
         let file: ShardFile = serde_json::from_str(&text).map_err(|error| damaged(error.to_string()))?;
         let mut loaded = file.into_evidence();
-        let Self { evidence, witnesses, .. } = &mut loaded;
+        let Self { evidence, steps, .. } = &mut loaded;
+        if !steps.files.keys().all(|file| is_witness_path(file)) {
+            return Err(damaged("it names a file outside `witnesses`".to_owned()));
+        }
         if !evidence.study.is_consistent() {
             return Err(damaged("it refers to passes that it does not list".to_owned()));
         }
         // A shard that names no method was counted with Cachegrind's own defaults.
         evidence.provenance.counter = evidence.counter(CounterKind::name);
-        evidence.rewrite_paths(witnesses, Rewrite::ToAbsolute(&Location::of(&path.with_file_name(""))));
         let shard = evidence.provenance.shard.as_ref().and_then(|shard| shard.parse().ok());
+        loaded.rewrite_paths(Rewrite::ToAbsolute(&Location::of(&path.with_file_name(""))));
         Ok((shard.ok_or_else(not_a_shard)?, loaded))
+    }
+
+    fn rewrite_paths(&mut self, rewrite: Rewrite) {
+        self.evidence.rewrite_paths(rewrite);
+        self.witnesses.iter_mut().for_each(|witness| rewrite.commands(&mut witness.commands));
+        self.steps.witnesses.values_mut().for_each(|(_, witness)| rewrite.commands(&mut witness.commands));
+        for failure in &mut self.steps.failures {
+            rewrite.message(&mut failure.message);
+            rewrite.commands(&mut failure.commands);
+        }
     }
 }
 
@@ -144,14 +161,13 @@ impl Evidence {
         self.provenance.counter.clone().or_else(unnamed)
     }
 
-    fn rewrite_paths(&mut self, audit_witnesses: &mut [MismatchWitness], rewrite: Rewrite) {
+    fn rewrite_paths(&mut self, rewrite: Rewrite) {
         let failure = |message: &mut String, commands: Option<&mut Vec<String>>| {
             rewrite.message(message);
             commands.into_iter().for_each(|commands| rewrite.commands(commands));
         };
         rewrite.provenance(&mut self.provenance);
         self.study.witnesses.values_mut().for_each(|witness| rewrite.commands(&mut witness.commands));
-        audit_witnesses.iter_mut().for_each(|witness| rewrite.commands(&mut witness.commands));
         for mut failed in std::mem::take(&mut self.study.failures) {
             failure(&mut failed.message, Some(&mut failed.commands));
             self.study.failures.insert(failed);

@@ -17,9 +17,6 @@ use cursor::Cursor;
 pub(super) use cursor::Route;
 pub(super) use recorder::from_module_header;
 
-/// Printing the IR around every pass takes this many times the limit for a plain run.
-const TIME_FACTOR: u32 = 10;
-
 /// Linux refuses a longer argument.
 const MAX_FILTER: usize = 100_000;
 
@@ -91,7 +88,8 @@ fn run(opt: &Opt, pipeline: &str, module: &[u8], watch: &Watch, log: File) -> io
         }
     }
     let limits = opt.settings().limits;
-    let limits = Limits { time: limits.time.saturating_mul(TIME_FACTOR), ..limits };
+    let limits =
+        Limits { time: limits.time.saturating_mul(passmap_llvm::events::Watch::TIME_FACTOR), ..limits };
     process::run_logged(&mut command, module, limits, log)
 }
 

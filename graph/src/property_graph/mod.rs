@@ -1,8 +1,9 @@
 //! A map as nodes and edges: the one form that both back ends and all exports start from.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use passmap_map::model::{Interaction, Map, Pass, Provenance, Witness, saved_name};
+use passmap_map::StudiedStep;
+use passmap_map::model::{Interaction, Map, Pass, Provenance, Witness, saved_name, without_parameters};
 use serde::{Deserialize, Serialize};
 
 use crate::value::{Node, Properties, Value};
@@ -36,6 +37,8 @@ macro_rules! properties {
     };
 }
 
+mod steps;
+
 impl PropertyGraph {
     pub fn of(map: &Map) -> Self {
         let mut graph = Self::default();
@@ -43,12 +46,14 @@ impl PropertyGraph {
         graph.add_passes(map);
         graph.add_dependencies(map);
         let witnesses: HashMap<_, _> = map.witnesses.iter().map(|witness| (&witness.id, witness)).collect();
-        for interaction in &map.interactions {
+        for (index, interaction) in map.interactions.iter().enumerate() {
             let witness = interaction.witness.as_ref().and_then(|id| witnesses.get(id).copied());
-            graph.add_interaction(interaction, witness);
+            graph.add_interaction(interaction, map.programs_of_interaction(index), witness);
         }
         graph.add_programs(map);
         graph.add_pipelines(map);
+        graph.add_steps(map, &witnesses);
+        graph.add_functions(map);
         graph.add_findings(map);
         graph.add_failures(map);
         graph
@@ -83,9 +88,22 @@ impl PropertyGraph {
     }
 
     fn add_passes(&mut self, map: &Map) {
+        let steps = map.steps.pipelines.first().map(|first| map.steps_of(first)).unwrap_or_default();
+        let text_ablations = text_ablations(map);
         for pass in &map.passes {
+            let sum = |figure: fn(&StudiedStep) -> Option<f64>| {
+                steps
+                    .iter()
+                    .filter(|step| step.listed.pass == pass.id)
+                    .filter_map(figure)
+                    .reduce(|a, b| a + b)
+            };
+            let ratios = text_ablations.range((&*pass.id, "")..).take_while(|((id, _), _)| *id == pass.id);
+            let (logarithms, count) =
+                ratios.fold((0.0, 0.0), |(sum, count), (_, it)| (sum + it.ln(), count + 1.0));
             let properties = properties! {
                 "name": &pass.name,
+                "bare_name": without_parameters(&pass.name),
                 "class": pass.class.as_ref(),
                 "level": &pass.level,
                 "file": pass.file.as_ref(),
@@ -96,6 +114,9 @@ impl PropertyGraph {
                 "idempotent": pass.idempotent,
                 "speedup": pass.speedup,
                 "ablation": pass.ablation,
+                "text_ablation": (count > 0.0).then(|| f64::exp(logarithms / count)),
+                "seconds": sum(|step| step.worth.followed.map(|it| it.seconds)),
+                "time_share": sum(|step| step.time_share),
             };
             self.add_node(&pass.id, &["Pass", &level_label(pass)], properties);
         }
@@ -116,30 +137,36 @@ impl PropertyGraph {
         }
     }
 
-    fn add_interaction(&mut self, edge: &Interaction, witness: Option<&Witness>) {
+    fn add_interaction(&mut self, edge: &Interaction, programs: Option<u64>, witness: Option<&Witness>) {
         let mut properties = properties! {
             "functions": edge.functions,
             "of": edge.of,
             "better_first": edge.better_first.as_ref(),
-            "witness": witness.map(|witness| &witness.file),
-            "witness_function": witness.map(|witness| &witness.function),
+            "programs": programs,
         };
+        properties.extend(witness_properties(witness));
         properties.extend(edge.relation.amount_name().map(|name| (name.to_owned(), edge.amount.into())));
         self.add_link(edge.relation.name(), &edge.from, &edge.to, properties);
     }
 
     fn add_programs(&mut self, map: &Map) {
         for program in &map.programs {
-            let properties = properties! {
+            let mut properties = properties! {
                 "name": &program.name,
                 "functions": program.functions,
                 "size": program.size,
                 "base_instructions": program.base.as_ref().map(|cost| cost.instructions),
                 "o3_instructions": program.o3.as_ref().map(|cost| cost.instructions),
+                "base_text_size": program.base.as_ref().map(|cost| cost.text_size),
+                "o3_text_size": program.o3.as_ref().map(|cost| cost.text_size),
                 "not_measured": program.not_measured.as_ref(),
             };
+            properties.extend(
+                map.steps.features.get(&program.name).into_iter().flat_map(steps::feature_properties),
+            );
             self.add_node(&program_id(&program.name), &["Program"], properties);
         }
+        let text_ablations = text_ablations(map);
         for effect in &map.effects {
             let properties = properties! {
                 "distance": effect.distance,
@@ -149,6 +176,9 @@ impl PropertyGraph {
                 "ablation": effect.ablation,
                 "spread": effect.spread,
                 "payback": effect.payback,
+                "text_size": effect.alone.as_ref().map(|cost| cost.text_size),
+                "compile_seconds": effect.alone.as_ref().and_then(|cost| cost.compile_seconds),
+                "text_ablation": text_ablations.get(&(&*effect.pass, &*effect.program)).copied(),
             };
             self.add_link("affects", &effect.pass, &program_id(&effect.program), properties);
         }
@@ -242,6 +272,25 @@ impl PropertyGraph {
 /// The label of [`crate::schema::NODES`] that a node of a map has.
 pub(crate) fn main_label(node: &Node) -> &str {
     if node.labels.iter().any(|label| label == "Pass") { "Pass" } else { node.label() }
+}
+
+fn witness_properties(witness: Option<&Witness>) -> Properties {
+    properties! {
+        "witness": witness.map(|witness| &witness.file),
+        "witness_function": witness.map(|witness| &witness.function),
+    }
+}
+
+/// By pass and program: the bytes of machine code of -O3 without the pass, over those of -O3.
+fn text_ablations(map: &Map) -> BTreeMap<(&str, &str), f64> {
+    let sizes: HashMap<_, _> =
+        map.programs.iter().filter_map(|it| Some((&it.name, it.o3.as_ref()?.text_size))).collect();
+    let ratios = map.effects.iter().filter_map(|effect| {
+        let ratio = effect.ablated.as_ref()?.text_size.max(1) as f64
+            / sizes.get(&effect.program).copied()?.max(1) as f64;
+        Some(((&*effect.pass, &*effect.program), ratio))
+    });
+    ratios.collect()
 }
 
 fn program_id(name: &str) -> String {

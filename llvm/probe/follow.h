@@ -1,0 +1,285 @@
+// Runs a pipeline under passmap's orders: it pauses where it is told to, skips steps, and notes each form
+// that each function takes. A fork made during a pause goes on from the middle of the pipeline.
+#pragma once
+
+#include "cost.h"
+#include "forks.h"
+#include "print.h"
+#include "steps.h"
+
+#include "llvm/IR/Verifier.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+#include <ctime>
+
+namespace passmap {
+
+inline void verify(bool IsBroken) {
+  if (IsBroken)
+    report_fatal_error("Broken module found, compilation aborted!", false);
+}
+
+/// Functions go by their names, so one without a name is not followed.
+class Follower {
+public:
+  Follower(Wire &Link, Forks &Stack, PassBuilder &Builder, Module &M, FunctionAnalysisManager &Analyses)
+      : Link(Link), Stack(Stack), Builder(Builder), M(M), Analyses(Analyses) {}
+
+  Around hookFor(Place At) {
+    Sites.resize(std::max<size_t>(Sites.size(), At.Position + 1));
+    Sites[At.Position].IsRequired |= At.IsListed && At.IsRequired;
+    return
+        [=](StringRef, const Unit &On, function_ref<PreservedAnalyses()> Run) { return step(At, On, Run); };
+  }
+
+  [[noreturn]] void serve(function_ref<void()> RunPipeline) {
+    // As `-opt-bisect-limit` counts.
+    Builder.getPassInstrumentationCallbacks()->registerShouldRunOptionalPassCallback(
+        [&](StringRef Class, Any) {
+          Runs += Class != "DevirtSCCRepeatedPass" && Class != "ModuleInlinerWrapperPass";
+          return true;
+        });
+    for (Function &F : M)
+      if (isFollowed(F))
+        Courses[F.getName()].Form = Hash(F, &Known).Sum;
+    Link.send(Outgoing(Reply::Done));
+    pause();
+    RunPipeline();
+    sendCourses();
+    for (;;)
+      pause();
+  }
+
+private:
+  struct Site {
+    bool IsRequired = false;
+    /// How often it came up, and how often before it first changed a function.
+    uint64_t Turns = 0, IdleTurns = 0, Nanoseconds = 0;
+    /// What passmap has ordered, each for the turns up to a number, or from it on.
+    uint64_t SkipsUntil = 0, PausesBeforeFrom = UINT64_MAX, PausesAfterFrom = UINT64_MAX;
+  };
+
+  struct Mark {
+    Place At;
+    uint64_t Run, Form;
+  };
+
+  struct Course {
+    uint64_t Form = 0;
+    /// The cheaper hash, which tells when to take the other.
+    uint64_t Sum = 0;
+    std::vector<Mark> Marks;
+  };
+
+  struct Weight {
+    StringRef Name;
+    uint64_t Size;
+    double Cost;
+  };
+
+  static bool isFollowed(const Function &F) { return F.hasName() && !F.isDeclaration(); }
+
+  static uint64_t now() {
+    timespec Time{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &Time);
+    return Time.tv_sec * 1'000'000'000ULL + Time.tv_nsec;
+  }
+
+  PreservedAnalyses step(Place At, const Unit &On, function_ref<PreservedAnalyses()> Run) {
+    Site Unlisted;
+    Site &Here = At.IsListed ? Sites[At.Position] : Unlisted;
+    uint64_t Turn = Here.Turns++;
+    if (Turn >= Here.PausesBeforeFrom)
+      pauseAt(At, false, reachOf(On, {}));
+    if (Turn < Here.SkipsUntil)
+      return PreservedAnalyses::all();
+    // A pass on an SCC may put a new function in the place of an old one.
+    SmallVector<std::string, 1> Names;
+    for (Function *F : On.Kind == Level::Cgscc ? ArrayRef<Function *>(On.Functions) : ArrayRef<Function *>())
+      Names.push_back(F->getName().str());
+    uint64_t Start = IsTimed ? now() : 0;
+    PreservedAnalyses Kept = Run();
+    Here.Nanoseconds += IsTimed ? now() - Start : 0;
+    SmallVector<Function *, 1> Changed = reachOf(On, Names);
+    erase_if(Changed, [&](Function *F) { return !note(*F, At); });
+    Here.IdleTurns += Changed.empty() && Here.IdleTurns == Turn;
+    if (Turn >= Here.PausesAfterFrom)
+      pauseAt(At, true, Changed);
+    return Kept;
+  }
+
+  /// The wanted functions that a pass may have changed.
+  SmallVector<Function *, 1> reachOf(const Unit &On, ArrayRef<std::string> Names) {
+    SmallVector<Function *, 1> Reached(On.Functions);
+    if (On.Kind == Level::Module)
+      append_range(Reached, make_pointer_range(M));
+    for (size_t Index = 0; Index < Names.size(); ++Index) {
+      Function *Heir = Reached[Index] = M.getFunction(Names[Index]);
+      if (Heir && Heir != On.Functions[Index])
+        for (User *U : Heir->users())
+          if (auto *Call = dyn_cast<Instruction>(U))
+            Reached.push_back(Call->getFunction());
+    }
+    erase_if(Reached, [&](Function *F) {
+      return !F || !isFollowed(*F) || (Wanted && !Wanted->contains(F->getName()));
+    });
+    return Reached;
+  }
+
+  /// Says whether it has a new form. Some of LLVM's passes change a function and claim not to.
+  bool note(Function &F, Place At) {
+    Course &Own = Courses[F.getName()];
+    if (uint64_t Sum = Hash(F).Sum; std::exchange(Own.Sum, Sum) == Sum)
+      return false;
+    uint64_t Form = Hash(F, &Known).Sum;
+    if (std::exchange(Own.Form, Form) == Form)
+      return false;
+    Own.Marks.push_back({At, Runs, Form});
+    return true;
+  }
+
+  void pauseAt(Place At, bool IsAfter, ArrayRef<Function *> Functions) {
+    if (Functions.empty() && (Wanted || IsAfter))
+      return;
+    auto Names = to_vector(map_range(Functions, [](Function *F) { return F->getName(); }));
+    Link.send(Outgoing(Reply::Paused).number(At.Position).number(IsAfter).number(Runs).texts(Names));
+    pause();
+  }
+
+  /// Serves requests until one to go on.
+  void pause() {
+    for (;;) {
+      alarm(0);
+      Incoming Message = Link.receive();
+      if (Message.Kind == Request::Exit)
+        Stack.pop();
+      if (Message.Kind == Request::Fork) {
+        Stack.push();
+        continue;
+      }
+      alarm(Message.Seconds);
+      switch (Message.Kind) {
+      case Request::Resume:
+        return Message.number() ? readOrders(Message) : void();
+      case Request::Weigh:
+        weigh(named(Message));
+        break;
+      case Request::Excerpt: {
+        std::vector<Function *> Functions = named(Message);
+        SmallVector<GlobalValue *> Symbols(Functions.begin(), Functions.end());
+        Link.send(Outgoing(Reply::Done), Excerpt(M, Symbols).text(nullptr));
+        break;
+      }
+      case Request::Try:
+        tryPasses(Message);
+        break;
+      default:
+        report_fatal_error("the probe got a request out of turn");
+      }
+    }
+  }
+
+  void readOrders(Incoming &Message) {
+    for (uint64_t Place = 0, Count = Message.number(); Place < Count; ++Place) {
+      Site Unknown, &Each = Place < Sites.size() ? Sites[Place] : Unknown;
+      for (uint64_t *Order : {&Each.SkipsUntil, &Each.PausesBeforeFrom, &Each.PausesAfterFrom})
+        *Order = Message.number();
+    }
+    Wanted = Message.selection();
+    IsTimed = Message.number();
+  }
+
+  /// Those that are defined.
+  std::vector<Function *> named(Incoming &Message) {
+    std::vector<Function *> Found;
+    for (const std::string &Name : Message.texts())
+      if (Function *F = M.getFunction(Name); F && isFollowed(*F))
+        Found.push_back(F);
+    return Found;
+  }
+
+  void sendCourses() {
+    Outgoing Followed(Reply::Followed);
+    Followed.number(Sites.size());
+    for (const Site &Each : Sites)
+      Followed.number(Each.IsRequired).number(Each.Turns).number(Each.IdleTurns).number(Each.Nanoseconds);
+    for (Function &F : M)
+      if (isFollowed(F))
+        Courses[F.getName()];
+    Followed.number(Courses.size());
+    for (const auto &Entry : Courses) {
+      const Course &Own = Entry.getValue();
+      Followed.text(Entry.getKey()).number(Own.Marks.size());
+      for (const Mark &Each : Own.Marks)
+        Followed.number(Each.At.Position).number(Each.At.IsListed).number(Each.Run).number(Each.Form);
+      const Function *F = M.getFunction(Entry.getKey());
+      F &&isFollowed(*F) ? Followed.number(true).number(Hash(*F, &Known).Sum) : Followed.number(false);
+    }
+    Link.send(Followed);
+  }
+
+  void weigh(ArrayRef<Function *> Functions) {
+    for (Function *F : Functions)
+      verify(verifyFunction(*F, &errs()));
+    Charges All = chargesOf(M, Functions, Analyses);
+    std::vector<Weight> Found;
+    for (Function *F : Functions)
+      Found.push_back({F->getName(), sizeOf(*F), All[F].Cost});
+    send(Found);
+  }
+
+  /// Weighs a function, and then a copy of it after each of some function pipelines, all without their
+  /// callees. A copy goes by its pipeline, and is left out if that changed nothing.
+  void tryPasses(Incoming &Message) {
+    Function *F = M.getFunction(Message.text());
+    std::vector<std::string> Pipelines = Message.texts();
+    std::vector<Weight> Found;
+    auto Weigh = [&](StringRef Name, Function &It) {
+      Found.push_back({Name, sizeOf(It), Estimate(It, Analyses, {}).Total.Cost});
+    };
+    // A copy's blocks would not be those whose addresses the globals hold.
+    if (!F || !isFollowed(*F) || any_of(*F, [](BasicBlock &Block) { return Block.hasAddressTaken(); }))
+      return send(Found);
+    Weigh(F->getName(), *F);
+    for (auto Next = Pipelines.begin(); Next != Pipelines.end();) {
+      ValueToValueMapTy Copied;
+      Function *Copy = CloneFunction(F, Copied);
+      for (uint64_t Sum = Hash(*Copy).Sum; Next != Pipelines.end();) {
+        auto [Entry, IsNew] = Trials.try_emplace(*Next++);
+        if (IsNew)
+          parseOrExit(Builder, Entry->second, Entry->getKey());
+        Entry->second.run(*Copy, Analyses);
+        if (Hash(*Copy).Sum != Sum) {
+          Weigh(Entry->getKey(), *Copy);
+          break;
+        }
+      }
+      Analyses.clear(*Copy, Copy->getName());
+      Copy->eraseFromParent();
+    }
+    send(Found);
+  }
+
+  void send(ArrayRef<Weight> All) {
+    Outgoing Weights(Reply::Weights);
+    Weights.number(All.size());
+    for (const Weight &Each : All)
+      Weights.text(Each.Name).number(Each.Size).real(Each.Cost);
+    Link.send(Weights);
+  }
+
+  Wire &Link;
+  Forks &Stack;
+  PassBuilder &Builder;
+  Module &M;
+  FunctionAnalysisManager &Analyses;
+  std::vector<Site> Sites;
+  StringMap<Course> Courses;
+  Spellings Known;
+  StringMap<FunctionPassManager> Trials;
+  Selection Wanted;
+  uint64_t Runs = 0;
+  bool IsTimed = false;
+};
+
+} // namespace passmap
