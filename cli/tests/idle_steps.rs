@@ -38,7 +38,9 @@ fn a_step_is_idle_exactly_if_opt_prints_no_change() {
         .arg(fixture("trace/globals.c"));
     Run::of(clang.arg("-o").arg(scratch.path("in.ll"))).exits(0);
     let passes = "inferattrs,globaldce,tailcallelim,lower-atomic";
-    scratch.passmap(&["map", "in.ll", "--llvm", "19", "--no-measure", "--passes", passes]).exits(0);
+    scratch
+        .passmap(&["map", "in.ll", "--llvm", "19", "--no-measure", "--pipeline", "none", "--passes", passes])
+        .exits(0);
     let map = MapFolder::load(&scratch.path("passmap-out")).unwrap();
 
     let mut by_pass = BTreeMap::<&str, Vec<&Step>>::new();

@@ -73,12 +73,20 @@ fn saved_queries_give_the_known_answers() {
     assert_eq!(rows(&["enabling-triangles"]), "gvn,licm,simple-loop-unswitch,43");
     assert_eq!(rows(&["never-fire"]), "dce,function,0 | simple-loop-unswitch,loop,1");
     assert_eq!(rows(&["slowed-programs", "-ppass=licm"]), "sum,0.5,");
-    assert_eq!(rows(&["run-after-blocker"]), "licm,2,gvn,1,4,witnesses/w.ll");
-    assert_eq!(
-        rows(&["last-run-before-enabler"]),
-        "simple-loop-unswitch,3,licm,4,20,witnesses/w.ll | gvn,1,simple-loop-unswitch,3,11,witnesses/w.ll \
-         | gvn,1,licm,4,3,witnesses/w.ll"
-    );
+    assert_eq!(rows(&["run-after-blocker"]), "licm,2,gvn,1,5,witnesses/w.ll,1");
+    assert_eq!(rows(&["last-run-before-enabler"]), "gvn,1,licm,4,8,witnesses/w.ll,1");
+    assert_eq!(rows(&["steps-that-could-go", "-ppass=licm"]), r#"4,licm#2,6,0.2,"[""licm at 2""]""#);
+    assert_eq!(rows(&["idle-alone-but-needed"]), "simple-loop-unswitch,3,1,1,1.1,licm at 2");
+    assert_eq!(rows(&["harmed-by-step", "-pstep=licm#1"]).split(" | ").next(), Some("loops,1,3.0,1.0,2.0"));
+    assert_eq!(rows(&["steps-against"]).split(" | ").nth(1), Some("licm#1,,,,2,2,1.1"));
+    assert_eq!(rows(&["enablers", "-ppass=licm<x>"]), "");
+    scratch.passmap(&["query", "step-dependencies", "-pstep=licm#3"]).refuses(&["no step `licm#3`"]);
+}
+
+#[test]
+fn a_query_about_steps_says_when_the_map_has_none() {
+    let run = scratch_with(&maps::dense(2)).passmap(&["query", "match (s:Step) return s"]).exits(0);
+    assert!(run.stderr.contains("the steps of `O3` are not in this map"), "{}", run.stderr);
 }
 
 #[test]

@@ -66,7 +66,7 @@ private:
 
   struct Course {
     uint64_t Form = 0;
-    /// The cheaper hash, which tells when to take the other.
+    /// The cheaper hash, which tells whether a pass that claims no change made one.
     uint64_t Sum = 0;
     std::vector<Mark> Marks;
   };
@@ -101,7 +101,7 @@ private:
     PreservedAnalyses Kept = Run();
     Here.Nanoseconds += IsTimed ? now() - Start : 0;
     SmallVector<Function *, 1> Changed = reachOf(On, Names);
-    erase_if(Changed, [&](Function *F) { return !note(*F, At); });
+    erase_if(Changed, [&](Function *F) { return !note(*F, At, !Kept.areAllPreserved()); });
     Here.IdleTurns += Changed.empty() && Here.IdleTurns == Turn;
     if (Turn >= Here.PausesAfterFrom)
       pauseAt(At, true, Changed);
@@ -127,9 +127,9 @@ private:
   }
 
   /// Says whether it has a new form. Some of LLVM's passes change a function and claim not to.
-  bool note(Function &F, Place At) {
+  bool note(Function &F, Place At, bool IsClaimed) {
     Course &Own = Courses[F.getName()];
-    if (uint64_t Sum = Hash(F).Sum; std::exchange(Own.Sum, Sum) == Sum)
+    if (uint64_t Sum = glanceAt(F); std::exchange(Own.Sum, Sum) == Sum && !IsClaimed)
       return false;
     uint64_t Form = Hash(F, &Known).Sum;
     if (std::exchange(Own.Form, Form) == Form)

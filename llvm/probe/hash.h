@@ -65,8 +65,12 @@ private:
     Sum = (Sum ^ Word) * 0x9e3779b97f4a7c15;
     Sum ^= Sum >> 29;
   }
-  void add(const void *Address) { add(Known ? numberOf(Address) : reinterpret_cast<uintptr_t>(Address)); }
+  LLVM_ATTRIBUTE_ALWAYS_INLINE void add(const void *Address) {
+    add(Known ? numberOf(Address) : reinterpret_cast<uintptr_t>(Address));
+  }
   void add(Type *T) {
+    if (Known && (T->isIntegerTy() || T->isVoidTy() || (T->isPointerTy() && T->getNumContainedTypes() == 0)))
+      return numbers(T->getTypeID() | uint64_t{T->getSubclassData()} << 8);
     spelt(T, [&](raw_ostream &OS) { T->print(OS); });
   }
   void add(AttributeList List) {
@@ -295,6 +299,24 @@ private:
   SmallVector<const MDTuple *, 32> Nodes;
   SmallVector<std::pair<unsigned, MDNode *>, 4> Attached;
 };
+
+/// A hash of a function's instructions, flags, operands and attributes by their addresses. It misses metadata
+/// and what constants hold, and so is several times faster than `Hash`.
+inline uint64_t glanceAt(const Function &F) {
+  auto Word = [](const void *Address) { return reinterpret_cast<uintptr_t>(Address); };
+  uint64_t Sum = Word(F.getAttributes().getRawPointer()) + F.getLinkage();
+  for (const BasicBlock &Block : F)
+    for (const Instruction &I : Block) {
+      uint64_t Own = Word(&I) + (uint64_t{I.getSubclassDataFromValue()} << 40 |
+                                 uint64_t{I.getRawSubclassOptionalData()} << 56);
+      for (const Value *Operand : I.operands())
+        Own = Own * 31 + Word(Operand);
+      if (const auto *Call = dyn_cast<CallBase>(&I))
+        Own += Word(Call->getAttributes().getRawPointer());
+      Sum = (Sum ^ Sum >> 29 ^ Own) * 0x9e3779b97f4a7c15;
+    }
+  return Sum;
+}
 
 /// A hash of the local names, which cost as much to look up as the rest of their instructions.
 inline uint64_t namesIn(const GlobalValue &G) {

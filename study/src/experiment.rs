@@ -152,8 +152,9 @@ impl Plan {
         progress.stage("auditing preserved analyses", 1);
         let mut audited = self.find_audit_witnesses(evidence, &front);
         audited.edge_programs = Some(edge_programs);
-        let steps = steps::Experiment::new(&front, &self.base, &self.subjects);
-        if !self.subjects.is_empty() {
+        let subjects = self.subjects_in_focus();
+        let steps = steps::Experiment::new(&front, &self.base, &subjects);
+        if !subjects.is_empty() {
             audited.steps = steps.run(&self.programs, progress);
         }
         if let Some(meter) = meter {
@@ -208,7 +209,10 @@ impl Plan {
             let base = base_of(opt, cache, &untouched, &self.base).ok()?;
             Some(ModuleEvidence {
                 name: module.name.clone(),
-                observation: audit::observe(opt, &passes, &untouched, &base, cache),
+                observation: match passes.is_empty() {
+                    true => Default::default(),
+                    false => audit::observe(opt, &passes, &untouched, &base, cache),
+                },
                 outline: self.experiment.trace.then(|| trace::outline(opt, &untouched, cache)),
             })
         };
@@ -248,6 +252,15 @@ impl Plan {
     fn in_focus(&self) -> Vec<Pass> {
         let focus = &self.experiment.focus;
         self.passes.iter().filter(|pass| focus.is_empty() || focus.contains(&pass.name)).cloned().collect()
+    }
+
+    fn subjects_in_focus(&self) -> Vec<Subject> {
+        let passes = self.in_focus();
+        let runs_one = |subject: &&Subject| {
+            let leaves = subject.steps().spelt_out().leaves();
+            leaves.iter().any(|leaf| passes.iter().any(|pass| pass.bare_name() == leaf.pass.name))
+        };
+        self.subjects.iter().filter(|it| self.experiment.focus.is_empty() || runs_one(it)).cloned().collect()
     }
 
     fn provenance(&self) -> Provenance {

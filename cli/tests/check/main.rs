@@ -18,7 +18,9 @@ fn with_baseline(arguments: &[&str]) -> Scratch {
 
 fn map(scratch: &Scratch, folder: &str, arguments: &[&str]) {
     std::fs::copy(fixture("check/work.c"), scratch.path("work.c")).unwrap();
-    scratch.passmap(&[&["map", "work.c", "--llvm=19", "-o", folder], arguments].concat()).exits(0);
+    scratch
+        .passmap(&[&["map", "work.c", "--llvm=19", "--pipeline=none", "-o", folder], arguments].concat())
+        .exits(0);
 }
 
 #[track_caller]
@@ -148,6 +150,37 @@ fn expectations_limits_formats_and_accepting() {
     check(&scratch, &[weak, "--accept"], 0);
     assert_no_finding(&check(&scratch, &[], 0));
     assert_eq!(check(&scratch, &["--opt-flag="], 0)["improvements"][0]["category"], "interaction");
+}
+
+#[test]
+fn a_step_that_loses_its_use_and_a_lost_feeds_edge_are_reported() {
+    let scratch = Scratch::new();
+    std::fs::copy(fixture("check/invariant-condition.ll"), scratch.path("loop.ll")).unwrap();
+    let pipeline = "--pipeline=mine=licm,simple-loop-unswitch<nontrivial>";
+    scratch
+        .passmap(&["map", "loop.ll", "--llvm=19", pipeline, "--passes=none", "--no-measure", "-o", "base"])
+        .exits(0);
+    assert_no_finding(&check(&scratch, &[], 0));
+
+    let weak = "--opt-flag=-unswitch-threshold=0";
+    let summaries =
+        |list: &Value| Vec::from_iter(list.as_array().unwrap().iter().map(|it| it["summary"].clone()));
+    let lost = [
+        "`simple-loop-unswitch` at 1 of `mine` has lost its use: 1 function needed it, and now none does",
+        "`licm` at 0 of `mine` no longer feeds `simple-loop-unswitch` at 1",
+    ];
+    assert!(lost.iter().all(|it| summaries(&check(&scratch, &[weak], 0)["changes"]).contains(&json!(it))));
+    scratch.write("passmap.yaml", "check:\n  limits: { steps: 0 }\n");
+    let report = check(&scratch, &[weak], 1);
+    assert_eq!(summaries(&report["regressions"]), lost);
+    assert!(repeat(&scratch, &report["regressions"][1]).stdout.contains("br i1"));
+
+    check(&scratch, &[weak, "--accept"], 0);
+    assert!(
+        summaries(&check(&scratch, &["--opt-flag="], 0)["improvements"])[0]
+            .to_string()
+            .contains("has gained a use")
+    );
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod probe;
 mod refusals;
 mod settings;
 mod shards;
+mod steps;
 mod true_edges;
 
 use std::collections::BTreeSet;
@@ -21,15 +22,22 @@ fn case(name: &str) -> String {
     fixture("map/cases").join(name).display().to_string()
 }
 
-/// Makes a map without measuring, with LLVM 19 unless the arguments name another.
+/// Makes a map without measuring. Unless the arguments name others, it has LLVM 19 and studies no pipeline.
 fn make(scratch: &Scratch, folder: &str, arguments: &[&str]) -> Value {
     let llvm: &[&str] = if arguments.contains(&"--llvm") { &[] } else { &["--llvm", "19"] };
-    scratch.passmap(&[&["map", "--no-measure", "-o", folder], llvm, arguments].concat()).exits(0);
+    let pipeline: &[&str] = if arguments.contains(&"--pipeline") { &[] } else { &["--pipeline", "none"] };
+    scratch.passmap(&[&["map", "--no-measure", "-o", folder], llvm, pipeline, arguments].concat()).exits(0);
     saved(scratch, folder)
 }
 
+/// Without the times of steps, which vary.
 fn saved(scratch: &Scratch, folder: &str) -> Value {
-    serde_json::from_str(&scratch.read(&format!("{folder}/map.json"))).unwrap()
+    let mut map: Value = serde_json::from_str(&scratch.read(&format!("{folder}/map.json"))).unwrap();
+    let pipelines = map["steps"]["pipelines"].as_array_mut().unwrap();
+    for step in pipelines.iter_mut().flat_map(|pipeline| pipeline["steps"].as_array_mut().unwrap()) {
+        step["followed"].as_object_mut().and_then(|followed| followed.remove("seconds"));
+    }
+    map
 }
 
 fn items<'a>(map: &'a Value, key: &str) -> &'a [Value] {

@@ -34,7 +34,9 @@ fn script(scratch: &Scratch, name: &str, body: &str) -> String {
 }
 
 fn measured(scratch: &Scratch, arguments: &[&str]) -> Value {
-    scratch.passmap(&[&["map", "--llvm", "19", "-o", "out"], arguments].concat()).exits(0);
+    scratch
+        .passmap(&[&["map", "--llvm", "19", "--pipeline", "none", "-o", "out"], arguments].concat())
+        .exits(0);
     saved(scratch, "out")
 }
 

@@ -13,7 +13,8 @@ fn four_shards_merge_into_the_single_runs_map() {
         make(
             &scratch,
             folder,
-            &[&[case("").as_str(), "--passes", PASSES, "--source", &source], extra].concat(),
+            &[&[case("").as_str(), "--passes", PASSES, "--source", &source, "--pipeline", "O1"], extra]
+                .concat(),
         )
     };
     let expected = with("single", &[]);
@@ -24,7 +25,7 @@ fn four_shards_merge_into_the_single_runs_map() {
     scratch.passmap(&["merge", "3", "1", "4", "2", "-o", "merged"]).exits(0);
     assert_same(&saved(&scratch, "merged"), &expected);
     let files = |folder| MapFolder::files(&scratch.path(folder)).unwrap();
-    assert!(!files("single").is_empty());
+    assert!(files("single").keys().any(|file| file.ends_with(".args")));
     assert_eq!(files("merged"), files("single"));
 
     with("other", &["--shard", "4/4", "--base", "none"]);

@@ -27,11 +27,23 @@ pub fn small() -> Value {
     let edge = |relation: &str, from: &str, to: &str, functions: u64| json!({ "relation": relation, "from": from, "to": to, "amount": 2 * functions, "functions": functions, "of": 40, "witness": (relation != "independent_of").then_some("w") });
     let steps: Vec<_> =
         [dce, gvn, licm, unswitch, licm].map(|id| json!({ "pass": id, "text": id.split(':').nth(1) })).into();
+    let step = |changed: u64, needed: u64| {
+        let programs = if needed > 0 {
+            json!({ "sum": { "needed": needed, "ablation": 1.21, "text_ablation": 0.5 } })
+        } else {
+            json!({})
+        };
+        let followed = json!({ "disturbed": 40, "helps": needed.min(1), "seconds": 0.25 });
+        json!({ "functions_changed": changed, "needed": needed, "followed": followed, "programs": programs, "measured": 2 })
+    };
+    let link = |relation: &str, from: u64, to: u64| json!({ "link": { "relation": relation, "from": from, "to": to }, "functions": 4 + from, "lasting": 1, "programs": 1, "witness": "w" });
+    let function = |name: &str, loops: u64, by: &str| json!({ "program": "sum", "module": "a.c", "name": name, "features": { "size": 9, "loops": loops }, "cost": 2.5, "optimized": { "features": {}, "cost": 1.5, "instructions": 7 }, by: { "O3": [2] } });
     let finding = |kind: &str| json!({ "kind": kind, "pass": gvn, "analysis": domtree, "recomputations": 3, "detail": AWKWARD });
     json!({
         "format_version": 1, "provenance": {},
         "passes": [
-            pass(licm, json!({ "functions_changed": 9, "idempotent": false, "speedup": 1.25, "ablation": 1.5 })),
+            pass(licm, json!({ "pipeline": "licm", "functions_changed": 9, "idempotent": false, "speedup": 1.25, "ablation": 1.5 })),
+            pass("loop:licm<x>", json!({ "pipeline": "licm<x>", "functions_changed": 10 })),
             pass(unswitch, json!({ "functions_changed": 0 })),
             pass(gvn, json!({ "functions_changed": 30, "speedup": 0.9, "ablation": 0.995, "description": "" })),
             pass(dce, json!({ "functions_changed": 0 })),
@@ -62,14 +74,27 @@ pub fn small() -> Value {
             edge("order_matters", gvn, licm, 8),
             edge("independent_of", dce, licm, 9),
         ],
+        "interaction_programs": ([2; 10]),
         "witnesses": [{ "id": "w", "file": "witnesses/w.ll", "function": "f" }],
-        "programs": [{ "name": "sum", "o3": { "instructions": 5_000_000_000_u64 } }, { "name": AWKWARD }],
+        "programs": [{ "name": "sum", "functions": 2, "o3": { "instructions": 5_000_000_000_u64 } }, { "name": AWKWARD }],
         "effects": [
             { "pass": licm, "program": "sum", "distance": 4, "size_change": -1, "speedup": 0.5 },
             { "pass": gvn, "program": "sum", "distance": 9, "size_change": -16, "ablation": 0.995 },
             { "pass": gvn, "program": AWKWARD, "size_change": -17, "speedup": 1e-7 },
         ],
-        "pipelines": [{ "name": "O3", "steps": steps }],
+        "pipelines": [{ "name": "O3", "steps": steps }, { "name": "O2", "steps": steps[..2] }],
+        "steps": {
+            "pipelines": [
+                {
+                    "name": "O3",
+                    "steps": [step(0, 0), step(7, 3), step(5, 2), step(1, 1), step(6, 0)],
+                    "edges": [link("feeds", 2, 3), link("starves", 1, 2), link("covers", 2, 4), link("leaves_work_for", 4, 1)],
+                },
+                { "name": "O2", "steps": [step(0, 0), step(7, 2)] },
+            ],
+            "functions": [function("f", 3, "harmed_by"), function(AWKWARD, 1, "helped_by")],
+            "features": { "sum": { "loops": 4 } },
+        },
         "audit": (["false_preserve", "seen_not_declared", "declared_not_seen", "could_preserve"].map(finding)),
         "failures": [{ "kind": "crash", "program": "sum", "pass": gvn, "message": AWKWARD, "commands": ["a", "b"] }],
     })
@@ -101,6 +126,7 @@ pub fn saved_queries(program: &str) -> Vec<Vec<String>> {
                 "other" => "gvn",
                 "analysis" => "domtree",
                 "program" => program,
+                "step" => "licm",
                 other => panic!("no value for the parameter {other}"),
             };
             format!("--param={}={value}", parameter.name)

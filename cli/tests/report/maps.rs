@@ -52,6 +52,14 @@ pub fn everywhere(x: &str) -> Value {
         "programs": [{"name": x, "base": cost, "o3": cost, "not_measured": x}],
         "effects": [{"pass": x, "program": x, "distance": 1, "functions": {x: 1}, "speedup": 0.5, "ablation": 1.5}],
         "pipelines": [{"name": x, "text": x, "steps": [{"pass": x, "text": x, "adaptors": [x], "distance": 1}]}],
+        "steps": {
+            "pipelines": [{
+                "name": x, "given": x,
+                "steps": [{"needed": 1, "measured": 1, "followed": {"harms": 1, "seconds": 1.0}, "programs": {x: {"needed": 1, "ablation": 0.5}}}],
+                "edges": [{"link": {"relation": "starves", "from": 0, "to": 0}, "functions": 1, "lasting": 1, "programs": 1, "witness": x}],
+            }],
+            "functions": [{"program": x, "module": x, "name": x, "harmed_by": {x: [0]}}],
+        },
         "failures": [{"kind": "crash", "program": x, "pass": x, "after": x, "message": x, "commands": [x]}],
         "audit": [{"kind": "false_preserve", "pass": x, "analysis": analysis, "detail": x}],
         "audit_witnesses": [{"kind": "false_preserve", "pass": x, "analysis": analysis, "explanation": x, "witness": {

@@ -31,6 +31,23 @@ fn a_reader_explores_a_real_map(engine: Engine) {
     let browser = Browser::start(engine);
 
     browser.open(&page, "");
+    browser.expect("h1", "Pipeline O3");
+    browser.expect("[data-step='40']", "licm<no-allowspeculation>");
+    let middle = |of: &str| {
+        let found = browser.eval(&format!("document.querySelector(\"{of}\").getBoundingClientRect()"));
+        found["y"].as_f64().unwrap() + found["height"].as_f64().unwrap() / 2.0
+    };
+    let end = browser.eval("document.querySelector('.arcs .feeds').dataset.ends.split(' ')[1]");
+    let row = format!("[data-step='{}']", end.as_str().unwrap());
+    assert!((middle(".arcs .feeds .head") - middle(&row)).abs() < 1.0, "an arc ends beside its step");
+    browser.click(".arcs .feeds .head");
+    browser.expect("h1", " feeds ");
+    browser.expect(".commands pre", "-opt-bisect-limit=");
+    browser.expect("h2", HOSTILE);
+    browser.click("h1 a");
+    browser.expect(".commands pre", "--candidate-edit skip:");
+
+    browser.click(".bar a[href='#/overview']");
     browser.expect(".findings li", "licm enables simple-loop-unswitch");
     browser.expect(".lead", "LLVM 19");
     browser.expect(".notice", "--no-measure");
@@ -57,7 +74,7 @@ fn a_reader_explores_a_real_map(engine: Engine) {
     assert_eq!(browser.texts(".diff td"), witness);
     browser.open(&page, "#/pair/licm/simple-loop-unswitch/enables");
     assert_eq!(browser.texts(".diff td"), witness);
-    browser.open(&page, "#/pipeline/O3");
+    browser.open(&page, "#/pipeline/O2");
     browser.expect(".run .unit", "instcombine + simplifycfg");
     browser.open(&page, "#/pass/no-such-pass%");
     browser.expect("h1", "Not found");
@@ -148,7 +165,7 @@ fn names_stay_text_in_every_view_at_any_width(engine: Engine) {
     let browser = Browser::start(engine);
     browser.open(&page, "");
     let x = browser.eval(&format!("encodeURIComponent({})", Value::from(HOSTILE)));
-    let views = "passes pass/X pass/X-analysis pipeline pipeline/X programs program/X audit audit/X failures map/enables \
+    let views = "overview step/X/0 step/X/0/starves/0 passes pass/X pass/X-analysis pipeline pipeline/X programs program/X audit audit/X failures map/enables \
                  map/requires?pass=X matrix/enables matrix/requires?pass=X pair/X/formula pair/X/formula/order_matters ";
     for width in [1400, 360] {
         browser.resize(width, 800);

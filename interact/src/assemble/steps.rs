@@ -89,3 +89,27 @@ fn add_notes(map: &mut Map) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_large_map_keeps_the_hottest_functions_and_a_fair_sample() {
+        let mut study = Study::default();
+        for number in 0..4 * MOST_FUNCTIONS {
+            let mut function = Function::default();
+            (function.program, function.name) = ((number % 2).to_string(), number.to_string());
+            function.optimized.get_or_insert_default().instructions = Some(u64::from(number == 777));
+            study.results.functions.push(function);
+        }
+        let mut map = Map::default();
+        add(&mut map, &study);
+        let kept = &map.steps.functions;
+        assert!(kept.len() == MOST_FUNCTIONS && kept.iter().any(|function| function.name == "777"));
+        assert!(
+            kept.iter().filter(|function| function.program == "0").count().abs_diff(MOST_FUNCTIONS / 2) < 200
+        );
+        assert!(map.notes[0].starts_with("Of the 20,000 functions"), "{}", map.notes[0]);
+    }
+}

@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use passmap_llvm::follow::{Course, Orders, Run};
+use passmap_llvm::follow::{Course, Orders, Outcome, Run};
 use passmap_llvm::{Fault, Level, Opt, Position};
 use passmap_map::steps::{StepLink, StepRelation};
 
@@ -18,8 +18,11 @@ pub struct Trials {
     all_steps: Vec<Position>,
 }
 
+/// By function.
+pub type Leads<'a> = BTreeMap<String, Vec<Lead<'a>>>;
+
 /// One pass that would make one function better at the end.
-struct Lead<'a> {
+pub struct Lead<'a> {
     pass: &'a str,
     last_run: Position,
     /// The number of the last change to the function before that run was over.
@@ -53,13 +56,22 @@ impl Trials {
         Self { passes, all_steps: self.all_steps.clone() }
     }
 
-    /// In the `wanted` functions, or in all. `run` has not begun, and stays so.
-    pub fn leftovers(
-        &self,
-        run: &mut Run,
-        wanted: Option<&[String]>,
-    ) -> Result<Vec<(String, StepLink)>, Fault> {
-        let mut leads = run.fork(|run| self.leads(run, wanted))?;
+    /// `run` has come to its end with this `outcome`. Only functions that have marks are tried.
+    pub fn leads(&self, run: &mut Run, outcome: &Outcome) -> Result<Leads<'_>, Fault> {
+        let (mut leads, passes) = (Leads::new(), Vec::from_iter(self.passes.keys().map(String::as_str)));
+        for (function, course) in
+            outcome.courses.iter().filter(|(_, it)| it.end.is_some() && !it.marks.is_empty())
+        {
+            let helpers = run.improvers(function, &passes)?;
+            let helpers = helpers.iter().filter_map(|pass| self.passes.get_key_value(pass));
+            let own = Vec::from_iter(helpers.map(|(pass, &last_run)| Lead::new(pass, last_run, course)));
+            leads.extend((!own.is_empty()).then(|| (function.clone(), own)));
+        }
+        Ok(leads)
+    }
+
+    /// `run` has not begun, and stays so.
+    pub fn blame(&self, run: &mut Run, mut leads: Leads) -> Result<Vec<(String, StepLink)>, Fault> {
         if leads.is_empty() {
             return Ok(Vec::new());
         }
@@ -94,26 +106,6 @@ impl Trials {
         let links =
             leads.iter().flat_map(|(name, leads)| leads.iter().filter_map(link).map(|it| (name.clone(), it)));
         Ok(links.collect())
-    }
-
-    fn leads(
-        &self,
-        run: &mut Run,
-        wanted: Option<&[String]>,
-    ) -> Result<BTreeMap<String, Vec<Lead<'_>>>, Fault> {
-        let (mut leads, passes) = (BTreeMap::new(), Vec::from_iter(self.passes.keys().map(String::as_str)));
-        let mut orders = Orders::default();
-        orders.functions = wanted.map(<[_]>::to_vec);
-        for (function, course) in run.finish(&orders)?.courses {
-            if course.end.is_none() || wanted.is_some_and(|wanted| !wanted.contains(&function)) {
-                continue;
-            }
-            let helpers = run.improvers(&function, &passes)?;
-            let helpers = helpers.iter().filter_map(|pass| self.passes.get_key_value(pass));
-            let own = Vec::from_iter(helpers.map(|(pass, &last_run)| Lead::new(pass, last_run, &course)));
-            leads.extend((!own.is_empty()).then_some((function, own)));
-        }
-        Ok(leads)
     }
 }
 

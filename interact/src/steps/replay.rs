@@ -95,7 +95,14 @@ impl<'a> Replay<'a> {
     fn leftovers<'c>(&self, session: &mut Session, claims: &[Claim<'c>]) -> Option<(Vec<Claim<'c>>, String)> {
         let (text, functions) = (self.subject.real().as_text(), functions_of(claims)?);
         let trials = self.trials.narrowed(&Vec::from_iter(claims.iter().map(|(link, _)| link.to)));
-        let found = session.follow(&text, |run| trials.leftovers(run, Some(&functions))).ok()??;
+        let mut orders = Orders::default();
+        orders.functions = Some(functions);
+        let find = |run: &mut Run| {
+            let leads =
+                run.fork(|run| run.finish(&orders).and_then(|outcome| trials.leads(run, &outcome)))?;
+            trials.blame(run, leads)
+        };
+        let found = session.follow(&text, find).ok()??;
         let holds = |&(link, function): &Claim| found.contains(&(function.to_owned(), link));
         Some((claims.iter().copied().filter(holds).collect(), session.text(text.text()).ok()?))
     }

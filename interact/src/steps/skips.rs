@@ -41,14 +41,16 @@ pub fn study(
     let trials = leftovers::Trials::of(opt, subject);
     let of_share = |share: usize| {
         opt.session(module).follow(subject.real(), |run| {
-            let real = run.fork(Real::of)?;
+            let (real, leads) = run.fork(|run| {
+                let real = Real::of(run)?;
+                let leads = (share == 0).then(|| run.fork(|run| trials.leads(run, &real.outcome)));
+                Ok((real, leads))
+            })?;
             let mut findings = Findings::default();
             let forks = real.forks(run, active)?.into_iter().skip(share).step_by(shares).collect();
-            if share == 0 {
+            if let Some(leads) = leads {
                 real.describe(&mut findings);
-            }
-            if share == shares - 1 {
-                match unless_interrupted(trials.leftovers(run, None))? {
+                match unless_interrupted(leads.and_then(|leads| trials.blame(run, leads)))? {
                     Ok(found) => findings.leftovers = found,
                     Err(fault) => findings.trouble = Some(fault.message),
                 }
@@ -60,9 +62,7 @@ pub fn study(
     let parts = (0..shares).into_par_iter().map(of_share).collect::<Result<Option<Vec<_>>, _>>()?;
     Ok(parts.into_iter().flatten().reduce(|mut all, part| {
         all.skips.extend(part.skips);
-        all.leftovers.extend(part.leftovers);
         all.unsteady.extend(part.unsteady);
-        all.trouble = part.trouble;
         all
     }))
 }

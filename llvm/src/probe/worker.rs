@@ -18,7 +18,7 @@ use crate::{Fault, OptSettings, Toolchain};
 const MALLOC_TUNING: &str = "glibc.malloc.trim_threshold=0x10000000:glibc.malloc.mmap_threshold=0x2000000:\
                              glibc.malloc.top_pad=0x400000:glibc.malloc.tcache_count=512";
 
-/// A worker that has forked this often will do so often enough more to repay copying LLVM's code.
+/// A worker that has made this many brief forks will do so often enough more to repay copying LLVM's code.
 const BUSY_AFTER: u64 = 300;
 
 /// The `opt` that the probe is to run in.
@@ -71,7 +71,7 @@ impl Worker {
         if self.forks_until_busy.take_if(|left| *left == 0).is_some() {
             self.queue(&Request::UseHugePages, &[], self.time_limit)?;
         }
-        self.count_fork();
+        self.depth += 1;
         self.queue(&Request::Load, module, self.time_limit)?;
         self.flush()?;
         self.receive().map(drop)
@@ -83,8 +83,14 @@ impl Worker {
     }
 
     pub fn fork(&mut self) -> Result<(), Fault> {
-        self.count_fork();
+        self.depth += 1;
         self.queue(&Request::Fork, &[], self.time_limit)
+    }
+
+    /// For a pass or two, beside which the fork's own cost counts.
+    pub fn fork_briefly(&mut self) -> Result<(), Fault> {
+        self.forks_until_busy = self.forks_until_busy.map(|left| left.saturating_sub(1));
+        self.fork()
     }
 
     /// Ends forks until `depth` are left.
@@ -152,11 +158,6 @@ impl Worker {
             forks_until_busy: Some(BUSY_AFTER),
             is_lost: false,
         })
-    }
-
-    fn count_fork(&mut self) {
-        self.depth += 1;
-        self.forks_until_busy = self.forks_until_busy.map(|left| left.saturating_sub(1));
     }
 
     fn queue(&mut self, request: &Request, bytes: &[u8], limit: Duration) -> Result<(), Fault> {

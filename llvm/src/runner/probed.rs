@@ -227,7 +227,7 @@ impl Probed {
             if continues {
                 self.frames.pop();
             } else if !std::mem::take(&mut has_spare) {
-                worker.fork()?;
+                worker.fork_briefly()?;
             }
             let mut frame;
             (frame, report) = self.run(worker, stage, tracks, index == reusable)?;

@@ -105,9 +105,13 @@ impl<'a> Ledger<'a> {
         }
     }
 
+    pub fn covers_all(&self) -> bool {
+        self.check.only.is_empty()
+    }
+
     /// Whether the report covers the pass with this name.
     pub fn covers(&self, name: &str) -> bool {
-        self.check.only.is_empty() || self.check.only.contains(name)
+        self.covers_all() || self.check.only.contains(name)
     }
 
     /// The covered passes that both maps ran, each as the baseline's and the candidate's.

@@ -111,6 +111,9 @@ impl<'a> Comparison<'a> {
         map.interaction_programs.clear();
         overlay(&mut map.effects, &old.effects, |effect| chosen.contains(&effect.pass));
         overlay(&mut map.audit, &old.audit, |finding| chosen.contains(&finding.pass));
+        if map.steps.pipelines.is_empty() {
+            map.steps.clone_from(&old.steps);
+        }
         map.witnesses.extend(old.witnesses.iter().cloned());
         map
     }

@@ -25,6 +25,7 @@ pub struct Limits {
     size: Option<Limit<true>>,
     edits: Option<Limit<true>>,
     interactions: Option<Limit<false>>,
+    steps: Option<Limit<false>>,
     metadata: Option<Limit<false>>,
     failures: Option<Limit<false>>,
 }
@@ -36,6 +37,7 @@ pub(super) enum Measure {
     Size,
     Edits,
     Interactions,
+    Steps,
     Metadata,
     Failures,
 }
@@ -60,6 +62,8 @@ impl Measure {
             Self::Instructions => 0.005,
             Self::Size | Self::Edits => 0.05,
             Self::Interactions | Self::Metadata | Self::Failures => 0.0,
+            // A step also loses its use when an earlier pass has learnt to do its work.
+            Self::Steps => f64::INFINITY,
         }
     }
 }
@@ -71,6 +75,7 @@ impl Limits {
             Measure::Size => self.size.map(|limit| limit.0),
             Measure::Edits => self.edits.map(|limit| limit.0),
             Measure::Interactions => self.interactions.map(|limit| limit.0),
+            Measure::Steps => self.steps.map(|limit| limit.0),
             Measure::Metadata => self.metadata.map(|limit| limit.0),
             Measure::Failures => self.failures.map(|limit| limit.0),
         }

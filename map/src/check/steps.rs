@@ -13,16 +13,21 @@ use super::{Category, Evidence};
 use crate::StudiedStep;
 use crate::steps::{Position, StepEdge, StepLink, StepRelation, StudiedPipeline};
 
-/// A weaker edge comes and goes with any small change, as only the first step to lose its work has one.
-const LEAST_LASTING: u64 = 3;
-
 /// By the baseline's position: the step in the baseline, and in the candidate.
 type Pairs<'a> = BTreeMap<Position, (StudiedStep<'a>, StudiedStep<'a>)>;
 
 pub fn compare(ledger: &mut Ledger) {
     let (old_map, new_map) = (ledger.old.map, ledger.new.map);
+    let covers_all = ledger.covers_all();
+    // A check of some passes leaves out the pipelines that do not run them.
     for (side, one, other) in [("baseline", old_map, new_map), ("candidate", new_map, old_map)] {
-        for alone in one.steps.pipelines.iter().filter(|it| other.steps.pipeline(&it.name).is_none()) {
+        for alone in one
+            .steps
+            .pipelines
+            .iter()
+            .filter(|it| other.steps.pipeline(&it.name).is_none())
+            .filter(|_| covers_all)
+        {
             ledger.note(format!(
                 "Only the {side} has studied the steps of `{}`, so they were not compared.",
                 alone.name
@@ -59,13 +64,7 @@ fn compare_use(ledger: &mut Ledger, pipeline: &str, before: &StudiedStep, after:
         return;
     }
     let (used, is_lost) = if new.needed == 0 { (old, true) } else { (new, false) };
-    // A step that only made functions worse is no loss.
-    let benefit =
-        used.followed.map_or(used.needed as f64, |it| (it.helps + it.trades) as f64 - it.harms as f64);
-    let verdict = match benefit > 0.0 {
-        true => judge(ledger, after, if is_lost { benefit } else { -benefit }),
-        false => Verdict::Change,
-    };
+    let verdict = judge(ledger, after, old.needed as f64 - new.needed as f64);
     let summary = format!(
         "`{}` at {} of `{pipeline}` has {} use: {} needed it, and now {}",
         after.name(),
@@ -102,10 +101,7 @@ fn compare_feeds(ledger: &mut Ledger, old: &StudiedPipeline, new: &StudiedPipeli
         if new.edges.iter().all(|it| it.link != link)
             && (ledger.covers(from.name()) || ledger.covers(to.name()))
         {
-            let verdict = match edge.lasting >= LEAST_LASTING {
-                true => judge(ledger, from, edge.lasting as f64),
-                false => Verdict::Change,
-            };
+            let verdict = judge(ledger, from, edge.functions as f64);
             lost.entry((from.position, verdict)).or_default().push((edge, from, to));
         }
     }
@@ -142,5 +138,5 @@ fn compare_feeds(ledger: &mut Ledger, old: &StudiedPipeline, new: &StudiedPipeli
 }
 
 fn judge(ledger: &Ledger, step: &StudiedStep, loss: f64) -> Verdict {
-    Verdict::of(loss, ledger.limit(Measure::Interactions, Some(step.name()), None), Measure::Interactions)
+    Verdict::of(loss, ledger.limit(Measure::Steps, Some(step.name()), None), Measure::Steps)
 }
