@@ -31,7 +31,7 @@ impl Level {
 /// A transformation that is ready to run alone.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Pass {
-    /// Without parameters, unless one list holds the pass twice: then the later ones keep theirs.
+    /// Without parameters, unless one list holds the pass twice: then the later ones keep those that tell them apart.
     pub name: String,
     /// With its parameters.
     pub text: String,

@@ -50,18 +50,23 @@ impl Opt {
         let mut passes = Vec::new();
         for leaf in Pipeline::parse(text)?.leaves() {
             let element = with_shorthand(leaf.pass);
-            let listed = match is_alias(&element) {
+            let is_standard = is_alias(&element);
+            let listed = match is_standard {
                 true => self.distinct_passes(&self.expand(&element.head())?, key),
                 false => vec![self.pass(&element, leaf.adaptors.last().copied())?],
             };
             for mut pass in listed {
                 if passes.iter().all(|earlier: &Pass| earlier.pipeline != pass.pipeline) {
-                    if passes.iter().any(|earlier| earlier.name == pass.name && earlier.level == pass.level) {
-                        pass.name = if pass.text == pass.name {
+                    if let Some(first) =
+                        passes.iter().find(|it| it.name == pass.name && it.level == pass.level)
+                    {
+                        let is_free = |name: &String| is_standard && passes.iter().all(|it| it.name != *name);
+                        let whole = if pass.text == pass.name {
                             format!("{}<>", pass.name)
                         } else {
                             pass.text.clone()
                         };
+                        pass.name = short_name(&pass, first).filter(is_free).unwrap_or(whole);
                     }
                     passes.push(pass);
                 }
@@ -206,6 +211,17 @@ impl Opt {
             None => String::new(),
         }
     }
+}
+
+/// A variant's name with only the parameters that the `first` lacks, as `simplifycfg` has a dozen.
+fn short_name(variant: &Pass, first: &Pass) -> Option<String> {
+    let parameters =
+        |pass: &Pass| Some(Pipeline::parse(&pass.text).ok()?.0.pop()?.parameters.unwrap_or_default());
+    let (own, others) = (parameters(variant)?, parameters(first)?);
+    let new = Vec::from_iter(
+        own.split(';').filter(|it| !it.is_empty() && others.split(';').all(|other| other != *it)),
+    );
+    (!new.is_empty()).then(|| format!("{}<{}>", variant.name, new.join(";")))
 }
 
 fn with_shorthand(element: &Element) -> Element {

@@ -7,11 +7,13 @@ use passmap_support::shell::quote;
 use passmap_support::words::{count, printable};
 
 use crate::StudiedStep;
-use crate::model::Map;
-use crate::steps::{Position, StepEdge, StepLink, StepRelation, StudiedPipeline};
+use crate::model::{Map, Provenance};
+use crate::steps::{Followed, Position, StepEdge, StepLink, StepRelation, StudiedPipeline};
 
 /// Of each kind.
 const MOST: usize = 2;
+
+const MOST_INPUTS: usize = 4;
 
 /// A program has to gain this share of its instructions to be worth a word.
 const LEAST_GAIN: f64 = 0.01;
@@ -34,13 +36,23 @@ impl Map {
         [writer.slowdowns(), writer.leftovers(), writer.starvers(), writer.spare()].concat()
     }
 
-    /// The `compare` command that tries one edit of a pipeline.
+    /// The `compare` command that tries one edit of a pipeline, from the map's folder.
     pub fn command_to_try(&self, pipeline: &StudiedPipeline, edit: &str) -> String {
-        let text = quote(pipeline.text());
-        // Only before a standard pipeline does `compare` run no base.
-        let base = if pipeline.text().len() == "O3".len() { "" } else { " --base none" };
-        let input = if self.provenance.inputs.is_empty() { "" } else { " INPUT" };
-        format!("passmap compare {text} {text}{input}{base} --candidate-edit {}", quote(edit))
+        let Provenance { toolchain, plugins, opt_flags, inputs, strip_optnone, .. } = &self.provenance;
+        let mut words =
+            Vec::from(["passmap", "compare", pipeline.text(), pipeline.text()].map(str::to_owned));
+        words.extend(if inputs.len() <= MOST_INPUTS { inputs.clone() } else { vec!["INPUT...".to_owned()] });
+        // A name such as `opt-19` stands for an installed version.
+        words.extend(
+            toolchain.iter().map(|it| format!("--llvm={}", it.opt.strip_prefix("opt-").unwrap_or(&it.opt))),
+        );
+        words.extend(plugins.iter().map(|plugin| format!("--plugin={}", plugin.path)));
+        words.extend(opt_flags.iter().map(|flag| format!("--opt-flag={flag}")));
+        words.extend(strip_optnone.then(|| "--strip-optnone".to_owned()));
+        // Only before a level does `compare` run no base by itself.
+        words.extend((pipeline.text().len() > "O3".len()).then(|| "--base=none".to_owned()));
+        words.push(format!("--candidate-edit={edit}"));
+        Vec::from_iter(words.iter().map(|word| quote(word))).join(" ")
     }
 }
 
@@ -62,11 +74,9 @@ impl Writer<'_> {
         });
         let lead = |&(ratio, step, program): &(f64, &StudiedStep, &String)| {
             let mean = match step.worth.ablation().filter(|_| step.worth.measured > 1) {
-                Some(mean) => format!(
-                    "; the mean of {} executes {}",
-                    count(step.worth.measured, "program"),
-                    change(mean)
-                ),
+                Some(mean) => {
+                    format!("; over all {} it is {}", count(step.worth.measured, "program"), change(mean))
+                }
                 None => String::new(),
             };
             let text = format!(
@@ -97,12 +107,12 @@ impl Writer<'_> {
     /// A later run of the same pass only does the step's own work.
     fn starvers(&self) -> Vec<Lead> {
         let lead = |(edge, from, to): (&StepEdge, &StudiedStep, &StudiedStep)| {
-            let helps = from.worth.followed.map_or(0, |it| it.helps);
+            let Followed { helps, harms, .. } = from.worth.followed.unwrap_or_default();
             let text = format!(
-                "{} starves {}: {} better without it, and {} worse.",
+                "{} starves {}. In all, {} better without it, and {} worse.",
                 named(from),
                 named(to),
-                count(edge.functions, "function") + if edge.functions == 1 { " ends" } else { " end" },
+                count(harms, "function") + if harms == 1 { " ends" } else { " end" },
                 if helps == 0 { "none".to_owned() } else { helps.to_string() },
             );
             self.lead(text, from.position, Some(edge), &format!("skip:{}", from.position))

@@ -45,7 +45,7 @@ fn a_reader_explores_a_real_map(engine: Engine) {
     browser.expect(".commands pre", "-opt-bisect-limit=");
     browser.expect("h2", HOSTILE);
     browser.click("h1 a");
-    browser.expect(".commands pre", "--candidate-edit skip:");
+    browser.expect(".commands pre", "--llvm=19 --candidate-edit=skip:");
 
     browser.click(".bar a[href='#/overview']");
     browser.expect(".findings li", "licm enables simple-loop-unswitch");

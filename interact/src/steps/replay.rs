@@ -196,8 +196,7 @@ impl Writer<'_> {
             self.diff(&from, &to);
         }
         if let Some(rests) = rests {
-            let title =
-                format!("What it is given {with} {cause}, and {without} it, where it changes nothing");
+            let title = format!("Its input {with} {cause}, against that {without}, on which it does nothing");
             self.view(title, &works.before, &rests.before);
         }
         Some(())

@@ -8,7 +8,8 @@ function pickArcs(event) {
   // On its way from a step to one of its arcs, the pointer must not put them out.
   if (!picture || around(event, ".arcs")) return;
   const step = around(event, "[data-step]")?.getAttribute("data-step");
-  const isPicked = (/** @type {Element} */ arc) => !!step && !!arc.getAttribute("data-ends")?.split(" ").includes(step);
+  const isPicked = (/** @type {Element} */ arc) =>
+    !!step && !!arc.getAttribute("data-ends")?.split(" ").includes(step);
   const picked = [...picture.children].map((arc) => arc.classList.toggle("picked", isPicked(arc)));
   picture.classList.toggle("picking", picked.includes(true));
 }

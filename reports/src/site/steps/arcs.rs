@@ -33,11 +33,11 @@ pub fn switches() -> Markup {
 
 /// `lines` has the row of each step, among so many `rows`.
 pub fn picture(pipeline: &StudiedPipeline, steps: &[StudiedStep], lines: &[usize], rows: usize) -> Markup {
-    let mut arcs = Vec::new();
+    let (mut arcs, most) = (Vec::new(), pipeline.edges.iter().map(|edge| edge.functions).max().unwrap_or(1));
     for relation in DRAWN {
         let mut edges = Vec::from_iter(pipeline.edges.iter().filter(|edge| edge.link.relation == relation));
         edges.sort_by_key(|edge| Reverse(strength(edge)));
-        let (most, mut degrees) = (edges.first().map_or(1, |edge| edge.functions), BTreeMap::new());
+        let mut degrees = BTreeMap::new();
         for (rank, edge) in edges.into_iter().enumerate() {
             let places = [edge.link.from, edge.link.to]
                 .map(|end| *degrees.entry(end).and_modify(|it| *it += 1).or_insert(0));
@@ -47,7 +47,7 @@ pub fn picture(pipeline: &StudiedPipeline, steps: &[StudiedStep], lines: &[usize
             else {
                 continue;
             };
-            let width = 1.0 + 2.0 * (edge.functions as f64 / most.max(1) as f64).min(1.0).sqrt();
+            let width = 1.0 + 2.5 * (edge.functions as f64 / most.max(1) as f64).sqrt();
             arcs.push(html! {
                 a class={ (relation.name()) @if rank >= STRONGEST { " weak" } } href=(edge_route(pipeline, edge.link))
                     data-ends={ (edge.link.from) " " (edge.link.to) } tabindex="-1" {

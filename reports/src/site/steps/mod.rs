@@ -59,7 +59,7 @@ pub fn leads(map: &Map, pipeline: &StudiedPipeline, first: Option<usize>) -> Mar
             section.card.leads {
                 header {
                     h2 { "Worth trying in " (pipeline.name) }
-                    @if first.is_some() { a href="#/overview" { "all, with commands →" } }
+                    @if first.is_some() { a href="#/overview" { "all, with commands →" } } @else { span.aside { "from the map's folder" } }
                 }
                 ul { @for lead in leads.iter().take(first.unwrap_or(leads.len())) { li {
                     (prose(&lead.text)) " "
@@ -102,9 +102,9 @@ fn summary(steps: &[StudiedStep]) -> String {
         None => String::new(),
     };
     format!(
-        "{}, each skipped in turn. Without any one of {}, every function ends the same, though {busy} of them change code.{time}",
-        count(steps.len() as u64, "step"),
+        "{} of its {} can each be skipped with no function ending differently, though {busy} of them change code.{time}",
         needless().count(),
+        count(steps.len() as u64, "step"),
     )
 }
 

@@ -103,13 +103,13 @@ fn page(index: &Index<'_>, pipeline: &StudiedPipeline, steps: &[StudiedStep], st
         p.muted { code { (step.alias) } ": " code { @for adaptor in &step.listed.adaptors { (adaptor) " › " } (step.listed.text) } }
         p.lead { (outcome(step)) @if worth.followed.is_some_and(|it| it.is_required) { " LLVM never skips it." } }
         (html::figures(&Vec::from_iter(figures.into_iter().filter_map(|(value, name)| Some((value?, name))))))
-        div.partners {
+        div.columns.step-cards {
             @for role in ROLES { (partners(pipeline, steps, step, role)) }
             (functions(index, "Ends better with it", |it| it.helped_by.get(&pipeline.name).is_some_and(|by| by.contains(&step.position))))
             (functions(index, "Ends better without it", |it| it.harmed_by.get(&pipeline.name).is_some_and(|by| by.contains(&step.position))))
         }
         (programs(index, step))
-        h2 { "Try the pipeline without it" }
+        h2 { "Try the pipeline without it " small { "from the map's folder" } }
         (html::commands(&[index.map.command_to_try(pipeline, &format!("skip:{}", step.position))]))
     }
 }
@@ -150,7 +150,7 @@ fn functions(index: &Index<'_>, heading: &str, is_chosen: impl Fn(&Function) -> 
                 header { h3 { (heading) } }
                 ul {
                     @for function in chosen.iter().take(MOST_FUNCTIONS) {
-                        li { code { (function.name) } span.aside { " in " (function.module) } }
+                        li { code { (function.name) } span.muted { " in " (function.module) } }
                     }
                     @if chosen.len() > MOST_FUNCTIONS { li.muted { "and " (chosen.len() - MOST_FUNCTIONS) " more" } }
                 }
