@@ -35,7 +35,7 @@ public:
   [[noreturn]] void serve(function_ref<void()> RunPipeline) {
     // As `-opt-bisect-limit` counts.
     Builder.getPassInstrumentationCallbacks()->registerShouldRunOptionalPassCallback(
-        [&](StringRef Class, Any) {
+        [&](StringRef Class, const Any &) {
           Runs += Class != "DevirtSCCRepeatedPass" && Class != "ModuleInlinerWrapperPass";
           return true;
         });
@@ -235,7 +235,7 @@ private:
     std::vector<std::string> Pipelines = Message.texts();
     std::vector<Weight> Found;
     auto Weigh = [&](StringRef Name, Function &It) {
-      Found.push_back({Name, sizeOf(It), Estimate(It, Analyses, {}).Total.Cost});
+      Found.push_back({Name, sizeOf(It), Estimate(It, Analyses, Charges()).Total.Cost});
     };
     // A copy's blocks would not be those whose addresses the globals hold.
     if (!F || !isFollowed(*F) || any_of(*F, [](BasicBlock &Block) { return Block.hasAddressTaken(); }))

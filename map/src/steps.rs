@@ -247,6 +247,11 @@ impl StepEdge {
     pub fn new(link: StepLink) -> Self {
         Self { link, functions: 0, lasting: 0, programs: 0, witness: None }
     }
+
+    /// For ranking: an edge that changes the end counts for more than one that only moves work about.
+    pub fn strength(&self) -> (u64, u64) {
+        (self.lasting, self.functions)
+    }
 }
 
 impl Features {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use maud::{Markup, html};
 use passmap_map::StudiedStep;
-use passmap_map::steps::{StepEdge, StepRelation, StudiedPipeline};
+use passmap_map::steps::{StepRelation, StudiedPipeline};
 
 use super::{edge_route, step};
 
@@ -36,7 +36,7 @@ pub fn picture(pipeline: &StudiedPipeline, steps: &[StudiedStep], lines: &[usize
     let (mut arcs, most) = (Vec::new(), pipeline.edges.iter().map(|edge| edge.functions).max().unwrap_or(1));
     for relation in DRAWN {
         let mut edges = Vec::from_iter(pipeline.edges.iter().filter(|edge| edge.link.relation == relation));
-        edges.sort_by_key(|edge| Reverse(strength(edge)));
+        edges.sort_by_key(|edge| Reverse(edge.strength()));
         let mut degrees = BTreeMap::new();
         for (rank, edge) in edges.into_iter().enumerate() {
             let places = [edge.link.from, edge.link.to]
@@ -59,11 +59,6 @@ pub fn picture(pipeline: &StudiedPipeline, steps: &[StudiedStep], lines: &[usize
         }
     }
     html! { svg.arcs width=(WIDTH) height=(rows as f64 * ROW) aria-hidden="true" { @for arc in arcs.iter().rev() { (arc) } } }
-}
-
-/// An edge that changes the end counts for more than one that only moves work about.
-pub fn strength(edge: &StepEdge) -> (u64, u64) {
-    (edge.lasting, edge.functions)
 }
 
 fn middle(row: usize) -> f64 {

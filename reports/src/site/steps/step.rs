@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use passmap_map::StudiedStep;
 use passmap_map::steps::{Function, StepEdge, StepRelation, StudiedPipeline};
 
-use super::{arcs, edge_route, step_route};
+use super::{edge_route, step_route};
 use crate::html::{self, deferred};
 use crate::site::index::Index;
 use crate::site::program_link;
@@ -126,7 +126,7 @@ fn partners(
         steps.get(other.index()).filter(|_| own == step.position && edge.link.relation == relation)
     };
     let mut edges = Vec::from_iter(pipeline.edges.iter().filter_map(|edge| Some((edge, other_end(edge)?))));
-    edges.sort_by_key(|(edge, _)| Reverse(arcs::strength(edge)));
+    edges.sort_by_key(|(edge, _)| Reverse(edge.strength()));
     html! {
         @if !edges.is_empty() {
             section.card {
