@@ -31,7 +31,8 @@ fn the_first_queries_work_as_typed() {
     let mut names: Vec<_> =
         rows.as_array().unwrap().iter().map(|row| row["q"]["name"].as_str().unwrap()).collect();
     names.sort();
-    assert_eq!(names, ["aa", "domtree", "licm", "memoryssa"]);
+    // Without a label, the name is also that of the pass's two steps.
+    assert_eq!(names, ["aa", "domtree", "licm", "licm", "licm", "memoryssa"]);
     assert_eq!(rows[0]["p"]["labels"], json!(["LoopPass", "Pass"]));
 
     let query =
@@ -206,7 +207,7 @@ fn all_passes_can_be_joined_with_themselves() {
 fn the_cache_follows_the_map_and_mends_itself() {
     let scratch = scratch_with(&maps::small());
     let passes = || csv(&scratch, &["match (p:Pass) return count(p) as n"]);
-    assert_eq!(passes(), "n\n9\n");
+    assert_eq!(passes(), "n\n10\n");
     scratch.write("passmap-out/map.json", maps::dense(2).to_string());
     assert_eq!(passes(), "n\n3\n");
     for damage in ["", "not a database"] {

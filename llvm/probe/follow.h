@@ -213,7 +213,10 @@ private:
       for (const Mark &Each : Own.Marks)
         Followed.number(Each.At.Position).number(Each.At.IsListed).number(Each.Run).number(Each.Form);
       const Function *F = M.getFunction(Entry.getKey());
-      F &&isFollowed(*F) ? Followed.number(true).number(Hash(*F, &Known).Sum) : Followed.number(false);
+      bool IsLeft = F && isFollowed(*F);
+      Followed.number(IsLeft);
+      if (IsLeft)
+        Followed.number(Hash(*F, &Known).Sum);
     }
     Link.send(Followed);
   }

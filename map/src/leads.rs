@@ -133,7 +133,7 @@ impl Writer<'_> {
             return Vec::new();
         };
         let text = format!(
-            "{} changes {}, yet each ends the same without it. In all, {} could go, one at a time.",
+            "{} changes {}, yet each ends the same without it. On this code {} could go, one at a time.",
             named(busiest),
             count(busiest.worth.functions_changed, "function"),
             count(spare.len() as u64, "step"),

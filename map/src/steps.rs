@@ -26,6 +26,8 @@ pub struct StudiedPipeline {
     pub name: String,
     /// As `--pipeline` had it.
     pub given: String,
+    /// Those on which it was studied.
+    pub modules: u64,
     /// By position.
     pub steps: Vec<StepWorth>,
     pub edges: Vec<StepEdge>,
@@ -46,7 +48,7 @@ pub struct StepWorth {
     pub failed: u64,
     /// `None` without the probe.
     pub followed: Option<Followed>,
-    /// The programs in which it is needed.
+    /// The programs in which it is needed, or on which the pipeline fails without it.
     pub programs: BTreeMap<String, StepEffect>,
     /// How many programs have an ablation: one that does not need the step has that of 1.
     pub measured: u64,
@@ -74,6 +76,8 @@ pub struct Followed {
 #[non_exhaustive]
 pub struct StepEffect {
     pub needed: u64,
+    /// Whether the pipeline fails on one of its modules without the step.
+    pub has_failed: bool,
     /// Executed instructions, and bytes of machine code, without the step over those with it.
     pub ablation: Option<f64>,
     pub text_ablation: Option<f64>,

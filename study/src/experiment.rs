@@ -117,9 +117,10 @@ impl Experiment {
             Some(list) if is_none(list) => return Ok(Vec::new()),
             list if self.ignores_variants => return Ok(opt.passes(list.as_deref())?),
             Some(list) => list.clone(),
+            None if self.pipelines.iter().all(|given| is_none(given)) => "default<O3>".to_owned(),
             None => Vec::from_iter(self.subjects(opt)?.iter().map(|it| it.steps().written())).join(","),
         };
-        Ok(opt.pass_variants(if list.is_empty() { "default<O3>" } else { &list })?)
+        Ok(opt.pass_variants(&list)?)
     }
 }
 

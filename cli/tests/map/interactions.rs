@@ -242,7 +242,7 @@ fn adaptors_are_added_for_the_user() {
 
 #[test]
 fn the_default_passes_are_those_of_o3_and_none_fails() {
-    for (llvm, count) in [("14", 60..75), ("19", 74..75), ("22", 74..90)] {
+    for (llvm, count) in [("14", 60..82), ("19", 82..83), ("22", 82..100)] {
         let map = make(&Scratch::new(), "out", &[&case("invariant-condition.ll"), "--llvm", llvm]);
         let studied =
             items(&map, "passes").iter().filter(|pass| !pass["functions_changed"].is_null()).count();

@@ -182,6 +182,12 @@ fn a_pipeline_that_fails_without_a_step_is_a_failure_and_not_a_count() {
     );
     let spare = rows(&scratch, &["steps-that-could-go", "-ppipeline=p"]);
     assert!(spare.len() == 1 && spare[0].starts_with("1,needs-twins#1,0,"), "{spare:?}");
+
+    let map =
+        make(&scratch, "m", &["a.ll", "--passes", "none", "--plugin", &plugin, "--pipeline", "dse,crashes"]);
+    assert!(
+        items(&map["steps"], "pipelines").is_empty() && map["notes"].to_string().contains("`crashes` failed")
+    );
 }
 
 #[test]

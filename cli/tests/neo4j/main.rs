@@ -116,7 +116,7 @@ fn values_and_columns_agree(server: &Server) {
     ] {
         assert_ne!(same(&[query]), json!([]), "{query}");
     }
-    let only_neo4j = "match (p {name: 'licm'}) return count { (p)-[:enables]->() } as n";
+    let only_neo4j = "match (p:Pass {name: 'licm'}) return count { (p)-[:enables]->() } as n";
     assert_eq!(server.rows(&["--name=small", only_neo4j]), json!([{ "n": 2 }]));
 }
 

@@ -14,6 +14,8 @@ const MOST_FUNCTIONS: usize = 5_000;
 
 pub fn add(map: &mut Map, study: &Study) {
     map.steps = study.results.clone();
+    // No step of a pipeline that ran on nothing may pass for needless.
+    map.steps.pipelines.retain(|pipeline| pipeline.modules > 0);
     map.steps.functions.sort_by(|a, b| key(a).cmp(&key(b)));
     thin_out(map);
     for studied in &map.steps.pipelines {

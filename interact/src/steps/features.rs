@@ -13,7 +13,7 @@ pub fn of(function: &Function) -> Features {
     features.depth = cfg.loops().map(|header| cfg.loop_depth(header).into()).max().unwrap_or(0);
     for id in function.insts() {
         let opcode = function.inst(id).opcode;
-        let is_intrinsic = function.callee(id).is_some_and(|name| name.starts_with("llvm."));
+        let is_intrinsic = function.callee(id).is_some_and(|name| name.starts_with("@llvm."));
         features.calls += u64::from(opcode.is_call() && !is_intrinsic);
         features.memory_operations +=
             u64::from(matches!(opcode, Opcode::Load | Opcode::Store | Opcode::CmpXchg | Opcode::AtomicRmw));

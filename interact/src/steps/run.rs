@@ -108,6 +108,7 @@ impl<'a> Experiment<'a> {
                 Ok((totals, findings)) => {
                     describe(&mut functions, subject, index == 0, &findings);
                     let sums = &mut *lock();
+                    sums.study.results.pipelines[index].modules += 1;
                     for step in subject.positions() {
                         let worth = worth_of(step, totals.get(&step), &findings, input.program);
                         add_step(&mut sums.study.results.pipelines[index].steps[step.index()], worth);
@@ -270,8 +271,9 @@ fn worth_of(
             followed.trades += u64::from(consequence.verdict == Verdict::Trade);
         }
     }
-    if worth.needed > 0 {
-        worth.programs.entry(program.name.clone()).or_default().needed = worth.needed;
+    if worth.needed + worth.failed > 0 {
+        let effect = worth.programs.entry(program.name.clone()).or_default();
+        (effect.needed, effect.has_failed) = (worth.needed, worth.failed > 0);
     }
     worth
 }

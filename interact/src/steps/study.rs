@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use passmap_map::model::{Failure, Witness};
-use passmap_map::steps::{StepEdge, StepStudy, StepWorth, StudiedPipeline};
+use passmap_map::steps::{StepEdge, StepEffect, StepStudy, StepWorth, StudiedPipeline};
 
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -54,6 +54,7 @@ impl Study {
 
 /// The edges of the two must be of other programs.
 fn add_pipeline(own: &mut StudiedPipeline, other: StudiedPipeline) {
+    own.modules += other.modules;
     own.steps.iter_mut().zip(other.steps).for_each(|(own, other)| add_step(own, other));
     let mut edges = BTreeMap::new();
     for edge in std::mem::take(&mut own.edges).into_iter().chain(other.edges) {
@@ -74,7 +75,11 @@ pub(super) fn add_step(own: &mut StepWorth, other: StepWorth) {
     own.failed += other.failed;
     own.measured += other.measured;
     for (program, effect) in other.programs {
-        own.programs.entry(program).and_modify(|known| known.needed += effect.needed).or_insert(effect);
+        let join = |known: &mut StepEffect| {
+            known.needed += effect.needed;
+            known.has_failed |= effect.has_failed;
+        };
+        own.programs.entry(program).and_modify(join).or_insert(effect);
     }
     if let Some(other) = other.followed {
         let own = own.followed.get_or_insert_default();

@@ -29,8 +29,9 @@ impl Experiment<'_> {
         let Some(first) = self.subjects.first() else { return };
         let needs = |program: &Program| -> Vec<Vec<Position>> {
             let needs = study.results.pipelines.iter().map(|pipeline| {
-                let steps =
-                    pipeline.positions().filter(|(_, step)| step.programs.contains_key(&program.name));
+                let steps = pipeline
+                    .positions()
+                    .filter(|(_, step)| step.programs.get(&program.name).is_some_and(|it| !it.has_failed));
                 steps.map(|(position, _)| position).collect()
             });
             needs.collect()
@@ -98,7 +99,8 @@ impl Experiment<'_> {
                     effect.ablation = Some(real.speedup_over(&cost));
                     effect.text_ablation = Some(cost.text_size.max(1) as f64 / real.text_size.max(1) as f64);
                 }
-                _ => {}
+                (None, Some(_)) => continue,
+                (_, None) => {}
             }
             step.measured += 1;
         }
