@@ -68,6 +68,12 @@ impl Opt {
                         };
                         pass.name = short_name(&pass, first).filter(is_free).unwrap_or(whole);
                     }
+                    // A short name gives way to a pass that is written just so.
+                    for earlier in
+                        passes.iter_mut().filter(|it| (&it.name, it.level) == (&pass.name, pass.level))
+                    {
+                        earlier.name.clone_from(&earlier.text);
+                    }
                     passes.push(pass);
                 }
             }

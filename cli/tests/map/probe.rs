@@ -101,8 +101,14 @@ fn an_ablation_is_of_the_real_o3() {
 
 #[test]
 fn two_copies_of_a_pipeline_keep_their_positions() {
-    let arguments =
-        ["trace", "O3", &program("store-then-test.c"), "--candidate=O3,O3", "--llvm=19", "--format=json"];
+    let arguments = [
+        "trace",
+        "O3",
+        &fixture("ordering/store-then-test.c").display().to_string(),
+        "--candidate=O3,O3",
+        "--llvm=19",
+        "--format=json",
+    ];
     let contrast = Scratch::new().passmap(&arguments).exits(1).json();
     assert_eq!(contrast["divergences"][0]["first"]["candidate_position"], 164);
 }

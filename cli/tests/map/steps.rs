@@ -155,7 +155,14 @@ fn work_is_left_by_the_step_from_which_on_a_pass_would_help() {
 fn each_step_is_credited_to_the_variant_that_it_runs() {
     let scratch = Scratch::new();
     scratch.write("a.ll", "define void @f() {\n  ret void\n}\n");
-    make(&scratch, "m", &["a.ll", "--pipeline", "O3"]);
+    let map = make(
+        &scratch,
+        "m",
+        &["a.ll", "--pipeline", "O3", "--passes", "O3,simplifycfg<switch-range-to-icmp>"],
+    );
+    let ids = BTreeSet::from_iter(items(&map, "passes").iter().map(|pass| pass["id"].as_str().unwrap()));
+    assert_eq!(ids.iter().filter(|id| id.starts_with("function:simplifycfg")).count(), 6);
+    assert!(ids.contains("function:simplifycfg<switch-range-to-icmp;speculate-unpredictables>"));
     let licm = "match (s:Step {name: 'licm'})-[:instance_of]->(p)<-[r:runs {position: s.position}]-({name: 'O3'}) \
                 return p.name, p.pipeline contains s.text, count(*) order by p.name";
     assert_eq!(rows(&scratch, &[licm]), ["licm,true,1", "licm<allowspeculation>,true,3"]);

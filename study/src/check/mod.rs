@@ -90,11 +90,17 @@ impl<'a> Maps<'a> {
     }
 }
 
-/// `gvn<no-pre>` means `gvn`, unless the baseline has several of it and so names them in full.
+/// `gvn<no-pre>` means `gvn`, unless the baseline has several of it and so names them in full. `gvn` means all
+/// its variants.
 fn pass_names(only: &[String], baseline: &Map) -> Vec<String> {
     let name = |text: &String| match text.trim() {
         text if baseline.passes.iter().any(|pass| pass.name == text) => text.to_owned(),
         text => text.split('<').next().unwrap_or(text).to_owned(),
     };
-    only.iter().map(name).collect()
+    let mut names = Vec::from_iter(only.iter().map(name));
+    let studied = baseline.passes.iter().filter(|pass| pass.pipeline.is_some()).map(|pass| &pass.name);
+    let variants = studied
+        .filter(|name| name.split_once('<').is_some_and(|(bare, _)| names.iter().any(|it| it == bare)));
+    names.extend(Vec::from_iter(variants.cloned()));
+    names
 }
