@@ -3,12 +3,10 @@
 // $other: the name of another
 MATCH (:Program)
 WITH count(*) AS total
-MATCH (a:Pass {name: $pass})-[r]-(b:Pass {name: $other})
+MATCH (a {name: $pass})-[r]-(b {name: $other})
 WHERE r.programs IS NOT NULL AND (startNode(r) = a OR type(r) IN ['conflicts', 'order_matters', 'independent_of'])
-RETURN DISTINCT type(r) AS edge, 'alone' AS place, r.programs AS programs, total AS of_programs, r.functions AS functions
-UNION
-MATCH (:Program)
-WITH count(*) AS total
-MATCH (a:Step {name: $pass})-[r]->(b:Step {name: $other})
-RETURN type(r) AS edge, a.pipeline + ' ' + toString(a.position) + ' to ' + toString(b.position) AS place,
-  r.programs AS programs, total AS of_programs, r.functions AS functions
+WITH DISTINCT a, r, b, total
+RETURN type(r) AS edge, a.position AS position, b.position AS other_position,
+  CASE WHEN a:Step THEN a.pipeline ELSE 'alone' END AS place, r.programs AS programs, total AS of_programs,
+  r.functions AS functions
+ORDER BY place = 'alone' DESC, place, programs DESC, position, other_position, edge, functions

@@ -63,6 +63,8 @@ public:
       }
       Total.Cost += Sum * Frequency(&Block) * Scale.lookup(Loops.getLoopFor(&Block));
     }
+    // A long chain of calls in loops must not reach infinity, which compares with nothing.
+    Total.Cost = std::min(Total.Cost, 1e100);
   }
 
   Charge Total;

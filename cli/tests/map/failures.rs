@@ -89,8 +89,9 @@ fn a_killed_run_resumes_to_the_same_map() {
     let arguments = [&case(""), "--passes", "licm,simplifycfg,gvn,loop-rotate,instcombine"];
     let expected = make(&scratch, "whole", &arguments);
     for milliseconds in [150, 300, 450, 600, 900] {
-        let mut command = scratch
-            .command(&[&["map", "--no-measure", "--llvm", "19", "-o", "out"], &arguments[..]].concat());
+        let mut command = scratch.command(
+            &[&["map", "--no-measure", "--llvm=19", "--pipeline=none", "-o", "out"], &arguments[..]].concat(),
+        );
         let mut run = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         std::thread::sleep(Duration::from_millis(milliseconds));
         run.kill().unwrap();

@@ -218,6 +218,18 @@ fn a_step_s_ablation_is_what_compare_measures() {
 }
 
 #[test]
+fn a_function_keeps_its_executed_instructions_beside_an_alias() {
+    let scratch = Scratch::new();
+    let source = "volatile int cell;\nvoid work(void) { for (int i = 0; i < 1000; i++) cell++; }\n\
+                  void a(void) __attribute__((alias(\"work\")));\nvoid idle(void) {}\nint main(void) { work(); }";
+    scratch.write("a.c", source);
+    scratch.passmap(&["map", "a.c", "--llvm=19", "--passes=none", "--pipeline=sroa", "-o", "m"]).exits(0);
+    let counts =
+        rows(&scratch, &["match (f:Function) return f.name, f.instructions / 3000 > 0 order by f.name"]);
+    assert_eq!(counts, ["idle,false", "main,false", "work,true"]);
+}
+
+#[test]
 fn edits_work_in_compare_and_in_trace() {
     let scratch = Scratch::new();
     let (fill, row) = (input("ordering/store-then-test.c"), input("ordering/reassoc-drops-nsw.c"));

@@ -19,10 +19,10 @@ pub struct Trials {
 }
 
 /// By function.
-pub type Leads<'a> = BTreeMap<String, Vec<Lead<'a>>>;
+pub type Leftovers<'a> = BTreeMap<String, Vec<Leftover<'a>>>;
 
 /// One pass that would make one function better at the end.
-pub struct Lead<'a> {
+pub struct Leftover<'a> {
     pass: &'a str,
     last_run: Position,
     /// The number of the last change to the function before that run was over.
@@ -57,59 +57,66 @@ impl Trials {
     }
 
     /// `run` has come to its end with this `outcome`. Only functions that have marks are tried.
-    pub fn leads(&self, run: &mut Run, outcome: &Outcome) -> Result<Leads<'_>, Fault> {
-        let (mut leads, passes) = (Leads::new(), Vec::from_iter(self.passes.keys().map(String::as_str)));
+    pub fn leftovers(&self, run: &mut Run, outcome: &Outcome) -> Result<Leftovers<'_>, Fault> {
+        let (mut leftovers, passes) =
+            (Leftovers::new(), Vec::from_iter(self.passes.keys().map(String::as_str)));
         for (function, course) in
             outcome.courses.iter().filter(|(_, it)| it.end.is_some() && !it.marks.is_empty())
         {
             let helpers = run.improvers(function, &passes)?;
             let helpers = helpers.iter().filter_map(|pass| self.passes.get_key_value(pass));
-            let own = Vec::from_iter(helpers.map(|(pass, &last_run)| Lead::new(pass, last_run, course)));
-            leads.extend((!own.is_empty()).then(|| (function.clone(), own)));
+            let own = Vec::from_iter(helpers.map(|(pass, &last_run)| Leftover::new(pass, last_run, course)));
+            leftovers.extend((!own.is_empty()).then(|| (function.clone(), own)));
         }
-        Ok(leads)
+        Ok(leftovers)
     }
 
     /// `run` has not begun, and stays so.
-    pub fn blame(&self, run: &mut Run, mut leads: Leads) -> Result<Vec<(String, StepLink)>, Fault> {
-        if leads.is_empty() {
+    pub fn blame(&self, run: &mut Run, mut leftovers: Leftovers) -> Result<Vec<(String, StepLink)>, Fault> {
+        if leftovers.is_empty() {
             return Ok(Vec::new());
         }
         let mut orders = Orders::default();
         (orders.pauses_after, orders.functions) =
-            (self.all_steps.clone(), Some(leads.keys().cloned().collect()));
+            (self.all_steps.clone(), Some(leftovers.keys().cloned().collect()));
         run.fork(|run| {
             run.finish_visiting(&orders, |run, pause| {
                 for function in &pause.functions {
-                    let due =
-                        leads.get_mut(function).into_iter().flatten().filter(|it| it.first_run <= pause.run);
+                    let due = leftovers
+                        .get_mut(function)
+                        .into_iter()
+                        .flatten()
+                        .filter(|it| it.first_run <= pause.run);
                     let due = Vec::from_iter(due);
                     if due.is_empty() {
                         continue;
                     }
                     let helpers =
-                        run.improvers(function, &Vec::from_iter(due.iter().map(|lead| lead.pass)))?;
-                    for lead in due {
-                        let helps = helpers.iter().any(|pass| pass == lead.pass);
-                        lead.since = lead.since.or(Some((pause.position, pause.run))).filter(|_| helps);
+                        run.improvers(function, &Vec::from_iter(due.iter().map(|leftover| leftover.pass)))?;
+                    for leftover in due {
+                        let helps = helpers.iter().any(|pass| pass == leftover.pass);
+                        leftover.since =
+                            leftover.since.or(Some((pause.position, pause.run))).filter(|_| helps);
                     }
                 }
                 Ok(())
             })
         })?;
-        let link = |lead: &Lead| {
+        let link = |leftover: &Leftover| {
             // If it had that work at its last run and left it, the trial was not like the real thing.
-            let (from, _) =
-                lead.since.filter(|&(step, run)| run > lead.first_run || step == lead.last_run)?;
-            Some(StepLink { relation: StepRelation::LeavesWorkFor, from, to: lead.last_run })
+            let (from, _) = leftover
+                .since
+                .filter(|&(step, run)| run > leftover.first_run || step == leftover.last_run)?;
+            Some(StepLink { relation: StepRelation::LeavesWorkFor, from, to: leftover.last_run })
         };
-        let links =
-            leads.iter().flat_map(|(name, leads)| leads.iter().filter_map(link).map(|it| (name.clone(), it)));
+        let links = leftovers
+            .iter()
+            .flat_map(|(name, leftovers)| leftovers.iter().filter_map(link).map(|it| (name.clone(), it)));
         Ok(links.collect())
     }
 }
 
-impl<'a> Lead<'a> {
+impl<'a> Leftover<'a> {
     fn new(pass: &'a str, last_run: Position, course: &Course) -> Self {
         let before =
             course.marks.iter().rfind(|mark| mark.author.step().is_some_and(|step| step <= last_run));

@@ -98,9 +98,9 @@ impl<'a> Replay<'a> {
         let mut orders = Orders::default();
         orders.functions = Some(functions);
         let find = |run: &mut Run| {
-            let leads =
-                run.fork(|run| run.finish(&orders).and_then(|outcome| trials.leads(run, &outcome)))?;
-            trials.blame(run, leads)
+            let left =
+                run.fork(|run| run.finish(&orders).and_then(|outcome| trials.leftovers(run, &outcome)))?;
+            trials.blame(run, left)
         };
         let found = session.follow(&text, find).ok()??;
         let holds = |&(link, function): &Claim| found.contains(&(function.to_owned(), link));

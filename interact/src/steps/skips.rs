@@ -41,16 +41,16 @@ pub fn study(
     let trials = leftovers::Trials::of(opt, subject);
     let of_share = |share: usize| {
         opt.session(module).follow(subject.real(), |run| {
-            let (real, leads) = run.fork(|run| {
+            let (real, left) = run.fork(|run| {
                 let real = Real::of(run)?;
-                let leads = (share == 0).then(|| run.fork(|run| trials.leads(run, &real.outcome)));
-                Ok((real, leads))
+                let left = (share == 0).then(|| run.fork(|run| trials.leftovers(run, &real.outcome)));
+                Ok((real, left))
             })?;
             let mut findings = Findings::default();
             let forks = real.forks(run, active)?.into_iter().skip(share).step_by(shares).collect();
-            if let Some(leads) = leads {
+            if let Some(left) = left {
                 real.describe(&mut findings);
-                match unless_interrupted(leads.and_then(|leads| trials.blame(run, leads)))? {
+                match unless_interrupted(left.and_then(|left| trials.blame(run, left)))? {
                     Ok(found) => findings.leftovers = found,
                     Err(fault) => findings.trouble = Some(fault.message),
                 }

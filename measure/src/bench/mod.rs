@@ -13,6 +13,7 @@ use std::fs;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
+use object::{Object as _, ObjectSymbol};
 use passmap_llvm::EditedPipeline;
 use passmap_programs::{Compiled, Program};
 use passmap_support::Digest;
@@ -95,7 +96,8 @@ impl Bench<'_> {
                 .linker
                 .run(&mut meter.linker.command(&self.setup.linking, &names, PROGRAM), scratch.path())
                 .ok()?;
-            meter.counter.profile(&self.setup.launch(&scratch, Some(self.reference.cpu)))
+            let counts = meter.counter.profile(&self.setup.launch(&scratch, Some(self.reference.cpu)))?;
+            by_every_alias(&fs::read(scratch.path().join(PROGRAM)).ok()?, &counts)
         };
         meter.front.cache().get_or(self.key(&objects).and("profile"), || run().ok_or(())).ok()
     }
@@ -215,6 +217,17 @@ impl Setup<'_> {
             memory_limit: self.meter.front.opt().settings().limits.memory,
         }
     }
+}
+
+/// A counter names code by only one of its symbols, though a C++ constructor has two.
+fn by_every_alias(binary: &[u8], counts: &BTreeMap<String, u64>) -> Option<BTreeMap<String, u64>> {
+    let mut names = BTreeMap::<u64, Vec<&str>>::new();
+    for symbol in object::File::parse(binary).ok()?.symbols() {
+        names.entry(symbol.address()).or_default().extend(symbol.name());
+    }
+    let counted =
+        names.values().filter_map(|names| Some((names, *names.iter().find_map(|&it| counts.get(it))?)));
+    Some(counted.flat_map(|(names, count)| names.iter().map(move |&name| (name.to_owned(), count))).collect())
 }
 
 /// A new scratch folder with the objects in it, and their names.
