@@ -1,5 +1,6 @@
 //! The `passmap` command: arguments, settings, progress and exit codes. Holds no analysis of its own.
 
+mod article;
 mod candidate;
 mod commands;
 mod inputs;
@@ -8,8 +9,10 @@ mod logging;
 mod options;
 mod output;
 mod progress;
+mod search;
 mod settings;
 mod summary;
+mod table;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

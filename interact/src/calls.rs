@@ -26,12 +26,20 @@ impl<'a> Calls<'a> {
 
     /// A function and all that it reaches.
     pub fn below(&self, function: &'a str) -> BTreeSet<&'a str> {
-        follow(&self.callees, function, true)
+        follow(&self.callees, function, |_| true)
+    }
+
+    /// As [`Self::below`], without some functions and what only they reach.
+    pub fn below_but(&self, function: &'a str, others: &BTreeSet<&str>) -> BTreeSet<&'a str> {
+        let mut reached = follow(&self.callees, function, |name| !others.contains(name));
+        reached.retain(|&name| name == function || !others.contains(name));
+        reached
     }
 
     /// A function with its callees and callers, and if `is_transitive` with theirs.
     pub fn around(&self, function: &'a str, is_transitive: bool) -> BTreeSet<&'a str> {
-        &follow(&self.callees, function, is_transitive) | &follow(&self.callers, function, is_transitive)
+        &follow(&self.callees, function, |_| is_transitive)
+            | &follow(&self.callers, function, |_| is_transitive)
     }
 }
 
@@ -46,11 +54,11 @@ pub fn exporting(text: &str, function: &passmap_ir::Symbol) -> String {
     text.lines().map(|line| export(line).unwrap_or_else(|| line.to_owned()) + "\n").collect()
 }
 
-fn follow<'a>(edges: &Edges<'a>, function: &'a str, is_transitive: bool) -> BTreeSet<&'a str> {
+fn follow<'a>(edges: &Edges<'a>, function: &'a str, goes_on: impl Fn(&str) -> bool) -> BTreeSet<&'a str> {
     let (mut seen, mut pending) = (BTreeSet::from([function]), vec![function]);
     while let Some(name) = pending.pop() {
         for &next in edges.get(name).into_iter().flatten() {
-            if seen.insert(next) && is_transitive {
+            if seen.insert(next) && goes_on(next) {
                 pending.push(next);
             }
         }

@@ -1,4 +1,4 @@
-//! Experiments on LLVM passes: pairs, steps, traces and comparisons, and how their results become a map.
+//! Experiments on LLVM passes: pairs, steps, traces, comparisons and pipeline edits, and how their results become a map.
 //! Never draws, and knows no Cypher.
 
 pub mod assemble;
@@ -7,7 +7,9 @@ mod calls;
 pub mod compare;
 pub mod pairs;
 mod problem;
+mod reducer;
 mod released;
+pub mod repair;
 mod shard;
 pub mod steps;
 pub mod trace;

@@ -4,6 +4,7 @@
 
 #include "cost.h"
 #include "forks.h"
+#include "isolate.h"
 #include "print.h"
 #include "steps.h"
 
@@ -61,7 +62,7 @@ private:
 
   struct Mark {
     Place At;
-    uint64_t Run, Form;
+    uint64_t Run, Form, Size;
   };
 
   struct Course {
@@ -75,6 +76,7 @@ private:
     StringRef Name;
     uint64_t Size;
     double Cost;
+    uint64_t Form;
   };
 
   static bool isFollowed(const Function &F) { return F.hasName() && !F.isDeclaration(); }
@@ -86,6 +88,9 @@ private:
   }
 
   PreservedAnalyses step(Place At, const Unit &On, function_ref<PreservedAnalyses()> Run) {
+    if (At.Position < StartsAt)
+      return At.IsRequired ? Run() : PreservedAnalyses::all();
+    StartsAt = 0;
     Site Unlisted;
     Site &Here = At.IsListed ? Sites[At.Position] : Unlisted;
     uint64_t Turn = Here.Turns++;
@@ -103,7 +108,7 @@ private:
     SmallVector<Function *, 1> Changed = reachOf(On, Names);
     erase_if(Changed, [&](Function *F) { return !note(*F, At, !Kept.areAllPreserved()); });
     Here.IdleTurns += Changed.empty() && Here.IdleTurns == Turn;
-    if (Turn >= Here.PausesAfterFrom)
+    if (Turn >= Here.PausesAfterFrom || PausesAtEachChange)
       pauseAt(At, true, Changed);
     return Kept;
   }
@@ -134,15 +139,18 @@ private:
     uint64_t Form = Hash(F, &Known).Sum;
     if (std::exchange(Own.Form, Form) == Form)
       return false;
-    Own.Marks.push_back({At, Runs, Form});
+    Own.Marks.push_back({At, Runs, Form, sizeOf(F)});
     return true;
   }
 
   void pauseAt(Place At, bool IsAfter, ArrayRef<Function *> Functions) {
     if (Functions.empty() && (Wanted || IsAfter))
       return;
-    auto Names = to_vector(map_range(Functions, [](Function *F) { return F->getName(); }));
-    Link.send(Outgoing(Reply::Paused).number(At.Position).number(IsAfter).number(Runs).texts(Names));
+    Outgoing Paused(Reply::Paused);
+    Paused.number(At.Position).number(At.IsListed).number(IsAfter).number(Runs).number(Functions.size());
+    for (Function *F : Functions)
+      Paused.text(F->getName()).number(Courses[F->getName()].Form);
+    Link.send(Paused);
     pause();
   }
 
@@ -173,6 +181,9 @@ private:
       case Request::Try:
         tryPasses(Message);
         break;
+      case Request::Isolate:
+        Link.send(Outgoing(Reply::Done), isolate(M, named(Message)));
+        break;
       default:
         report_fatal_error("the probe got a request out of turn");
       }
@@ -187,6 +198,8 @@ private:
     }
     Wanted = Message.selection();
     IsTimed = Message.number();
+    PausesAtEachChange = Message.number();
+    StartsAt = Message.number();
   }
 
   /// Those that are defined.
@@ -211,7 +224,11 @@ private:
       const Course &Own = Entry.getValue();
       Followed.text(Entry.getKey()).number(Own.Marks.size());
       for (const Mark &Each : Own.Marks)
-        Followed.number(Each.At.Position).number(Each.At.IsListed).number(Each.Run).number(Each.Form);
+        Followed.number(Each.At.Position)
+            .number(Each.At.IsListed)
+            .number(Each.Run)
+            .number(Each.Form)
+            .number(Each.Size);
       const Function *F = M.getFunction(Entry.getKey());
       bool IsLeft = F && isFollowed(*F);
       Followed.number(IsLeft);
@@ -227,7 +244,7 @@ private:
     Charges All = chargesOf(M, Functions, Analyses);
     std::vector<Weight> Found;
     for (Function *F : Functions)
-      Found.push_back({F->getName(), sizeOf(*F), All[F].Cost});
+      Found.push_back({F->getName(), sizeOf(*F), All[F].Cost, Hash(*F, &Known).Sum});
     send(Found);
   }
 
@@ -238,7 +255,7 @@ private:
     std::vector<std::string> Pipelines = Message.texts();
     std::vector<Weight> Found;
     auto Weigh = [&](StringRef Name, Function &It) {
-      Found.push_back({Name, sizeOf(It), Estimate(It, Analyses, Charges()).Total.Cost});
+      Found.push_back({Name, sizeOf(It), Estimate(It, Analyses, Charges()).Total.Cost, Hash(It, &Known).Sum});
     };
     // A copy's blocks would not be those whose addresses the globals hold.
     if (!F || !isFollowed(*F) || any_of(*F, [](BasicBlock &Block) { return Block.hasAddressTaken(); }))
@@ -247,6 +264,8 @@ private:
     for (auto Next = Pipelines.begin(); Next != Pipelines.end();) {
       ValueToValueMapTy Copied;
       Function *Copy = CloneFunction(F, Copied);
+      // All copies have one name, so that their forms can be compared.
+      Copy->setName("passmap.copy");
       for (uint64_t Sum = Hash(*Copy).Sum; Next != Pipelines.end();) {
         auto [Entry, IsNew] = Trials.try_emplace(*Next++);
         if (IsNew)
@@ -267,7 +286,7 @@ private:
     Outgoing Weights(Reply::Weights);
     Weights.number(All.size());
     for (const Weight &Each : All)
-      Weights.text(Each.Name).number(Each.Size).real(Each.Cost);
+      Weights.text(Each.Name).number(Each.Size).real(Each.Cost).number(Each.Form);
     Link.send(Weights);
   }
 
@@ -281,8 +300,8 @@ private:
   Spellings Known;
   StringMap<FunctionPassManager> Trials;
   Selection Wanted;
-  uint64_t Runs = 0;
-  bool IsTimed = false;
+  uint64_t Runs = 0, StartsAt = 0;
+  bool IsTimed = false, PausesAtEachChange = false;
 };
 
 } // namespace passmap

@@ -12,6 +12,7 @@
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Operator.h"
 #include "llvm/IR/ValueSymbolTable.h"
+#include "llvm/Support/xxhash.h"
 
 namespace passmap {
 using namespace llvm;
@@ -33,8 +34,8 @@ using Spellings = DenseMap<const void *, uint64_t>;
 /// Constants and metadata can be rewritten in place, so their content is followed.
 class Hash {
 public:
-  /// With `Known` it holds no address, and is the same for a function that another fork has brought to the
-  /// same form. Local names, and the order of blocks and of a phi's inputs, then do not count.
+  /// With `Known` it holds no address, and is the same for a function that another process has brought to
+  /// the same form. Local names, and the order of blocks and of a phi's inputs, then do not count.
   explicit Hash(const GlobalValue &G, Spellings *Known = nullptr) : Known(Known) {
     Seen.insert(&G);
     header(G);
@@ -76,7 +77,8 @@ private:
   void add(AttributeList List) {
     spelt(List.getRawPointer(), [&](raw_ostream &OS) { List.print(OS); });
   }
-  void add(StringRef Text) { add(static_cast<size_t>(hash_value(Text))); }
+  void add(StringRef Text) { add(xxHash64(Text)); }
+  void add(const APInt &Number) { list(ArrayRef<uint64_t>(Number.getRawData(), Number.getNumWords())); }
   template <class... Parts> void numbers(Parts... All) { (add(static_cast<uint64_t>(All)), ...); }
 
   uint64_t numberOf(const void *Address) {
@@ -91,7 +93,7 @@ private:
       std::string Text;
       raw_string_ostream OS(Text);
       Spell(OS);
-      Entry->second = hash_value(OS.str());
+      Entry->second = xxHash64(OS.str());
     }
     add(Entry->second);
   }
@@ -99,7 +101,7 @@ private:
   void use(const Value *V) {
     if (const auto *Number = Known ? dyn_cast_or_null<ConstantInt>(V) : nullptr) {
       add(Number->getType());
-      return add(static_cast<size_t>(hash_value(Number->getValue())));
+      return add(Number->getValue());
     }
     add(V);
     if (V && !isa<Instruction, ConstantInt, BasicBlock, Argument>(V))
@@ -270,7 +272,7 @@ private:
     if (const auto *Data = dyn_cast<ConstantDataSequential>(&C))
       add(Data->getRawDataValues());
     else if (const auto *Real = dyn_cast<ConstantFP>(&C))
-      add(static_cast<size_t>(hash_value(Real->getValueAPF().bitcastToAPInt())));
+      add(Real->getValueAPF().bitcastToAPInt());
     else if (const auto *Expression = dyn_cast<ConstantExpr>(&C))
       numbers(Expression->getOpcode());
     else if (const auto *Address = dyn_cast<BlockAddress>(&C))

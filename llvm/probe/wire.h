@@ -18,7 +18,7 @@
 namespace passmap {
 using namespace llvm;
 
-constexpr uint64_t ProtocolVersion = 2;
+constexpr uint64_t ProtocolVersion = 3;
 
 enum class Request : uint8_t {
   Fork,
@@ -35,7 +35,8 @@ enum class Request : uint8_t {
   Resume,
   Weigh,
   Excerpt,
-  Try
+  Try,
+  Isolate
 };
 enum class Reply : uint8_t {
   Hello,

@@ -77,7 +77,7 @@ impl Opt {
             .clone()
     }
 
-    fn expand_with(&self, pipeline: &str, flags: &[&str]) -> Result<Pipeline, Error> {
+    pub(crate) fn expand_with(&self, pipeline: &str, flags: &[&str]) -> Result<Pipeline, Error> {
         let passes = format!("-passes={pipeline}");
         let arguments =
             [&[&passes, "-print-pipeline-passes", "-disable-output", "-disable-verify"], flags].concat();

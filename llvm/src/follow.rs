@@ -28,6 +28,11 @@ pub struct Orders {
     pub pauses_before: BTreeMap<Position, u64>,
     /// Only after a run that changed a function.
     pub pauses_after: Vec<Position>,
+    /// After each run that changed a function, those of added passes and of adaptors too.
+    pub pauses_at_each_change: bool,
+    /// Until the run first comes to this step, or to a pass added just before it, only required passes run. No
+    /// edit may lie before it.
+    pub starts_at: Position,
     /// Only these get marks and cause pauses; `None` for all.
     pub functions: Option<Vec<String>>,
     pub is_timed: bool,
@@ -42,23 +47,29 @@ pub enum Stop {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Pause {
+    pub author: Author,
+    /// Of the step, or else of the last one before the pass.
     pub position: Position,
     pub is_after: bool,
     /// See [`Mark::run`].
     pub run: u64,
     /// Those that the step is about to run on, or has changed.
     pub functions: Vec<String>,
+    /// Of each of them.
+    pub forms: Vec<u64>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Outcome {
     pub steps: BTreeMap<Position, Activity>,
+    /// The [`Activity::time`] of all added passes.
+    pub added_time: Duration,
     /// Of each function that has a name and ever had a body.
     pub courses: BTreeMap<String, Course>,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Activity {
     /// Whether LLVM would run it even under `optnone` or `-opt-bisect-limit`.
@@ -70,9 +81,9 @@ pub struct Activity {
     pub time: Duration,
 }
 
-/// The forms that a function took. A form is a hash, which can be compared only among the forks of one [`Run`].
+/// The forms that a function took. A form is a hash, which can be compared among runs of one `opt` on one module.
 /// Functions of one form are equivalent.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Course {
     pub marks: Vec<Mark>,
@@ -80,12 +91,22 @@ pub struct Course {
     pub end: Option<u64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Mark {
     pub author: Author,
     /// The `-opt-bisect-limit` that stops just after it, unless the pass is a required one.
     pub run: u64,
+    pub form: u64,
+    pub size: u64,
+}
+
+/// A function, or a copy of it after a pipeline.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Weighed {
+    pub name: String,
+    pub weight: Weight,
     pub form: u64,
 }
 
@@ -122,14 +143,17 @@ impl Run<'_> {
             places: self.authors.iter().map(|author| orders.turns_of(author.step())).collect(),
             functions: orders.functions.as_deref(),
             is_timed: orders.is_timed,
+            pauses_at_each_change: orders.pauses_at_each_change,
+            starts_at: orders.starts_at.index(),
         });
         match self.worker.ask_patiently(&Request::Resume(orders), protocol::HASHING_FACTOR)?.0 {
-            Reply::Paused { place, is_after, run, functions } => Ok(Stop::Paused(Pause {
-                position: self.author(place).step().ok_or_else(Fault::out_of_turn)?,
-                is_after,
-                run,
-                functions: functions.into_iter().map(String::from).collect(),
-            })),
+            Reply::Paused { place, is_listed, is_after, run, functions } => {
+                let author = if is_listed { self.author(place) } else { Author::Adaptor };
+                let position = (0..=place).rev().find_map(|it| self.author(it).step()).unwrap_or_default();
+                let (functions, forms) =
+                    functions.into_iter().map(|(name, form)| (String::from(name), form)).unzip();
+                Ok(Stop::Paused(Pause { author, position, is_after, run, functions, forms }))
+            }
             Reply::Followed { sites, courses } => Ok(Stop::Ended(self.outcome(sites, courses))),
             _ => Err(Fault::out_of_turn()),
         }
@@ -156,7 +180,13 @@ impl Run<'_> {
 
     /// Verifies and weighs those of the functions that are defined now.
     pub fn weigh(&mut self, functions: &[&str]) -> Result<BTreeMap<String, Weight>, Fault> {
-        Ok(self.weights(&Request::Weigh(functions))?.into_iter().collect())
+        Ok(self.weights(&Request::Weigh(functions))?.into_iter().map(|it| (it.name, it.weight)).collect())
+    }
+
+    /// The bitcode of a module that defines only those of the functions that are defined now, and declares what
+    /// they call. The first of them becomes external.
+    pub fn isolate(&mut self, functions: &[&str]) -> Result<Vec<u8>, Fault> {
+        Ok(self.worker.ask(&Request::Isolate(functions))?.1)
     }
 
     /// A module with those of the functions that are defined now. It need not declare what they use.
@@ -164,19 +194,30 @@ impl Run<'_> {
         Ok(into_text(self.worker.ask(&Request::Excerpt(functions))?.1))
     }
 
-    /// Those of some function pipelines that would make a function better now. Callees are left out of its cost.
+    /// A function as it is now, and then a copy of it after each of some function pipelines that changes it, named
+    /// by that pipeline. Callees are left out of the costs, and copies' forms compare only with one another.
     /// Passes may add to the module, so the run can go otherwise from here on.
-    pub fn improvers(&mut self, function: &str, pipelines: &[&str]) -> Result<Vec<String>, Fault> {
-        let mut weights = self.weights(&Request::Try { function, pipelines })?.into_iter();
-        let Some((_, now)) = weights.next() else { return Ok(Vec::new()) };
-        Ok(weights.filter(|(_, after)| after.against(now) == Verdict::Better).map(|(name, _)| name).collect())
+    pub fn try_passes(&mut self, function: &str, pipelines: &[&str]) -> Result<Vec<Weighed>, Fault> {
+        self.weights(&Request::Try { function, pipelines })
     }
 
-    fn weights(&mut self, request: &Request) -> Result<Vec<(String, Weight)>, Fault> {
+    /// Those of [`Self::try_passes`] that would make the function better.
+    pub fn improvers(&mut self, function: &str, pipelines: &[&str]) -> Result<Vec<String>, Fault> {
+        let mut weights = self.try_passes(function, pipelines)?.into_iter();
+        let Some(now) = weights.next() else { return Ok(Vec::new()) };
+        Ok(weights.filter(|it| it.weight.against(now.weight) == Verdict::Better).map(|it| it.name).collect())
+    }
+
+    fn weights(&mut self, request: &Request) -> Result<Vec<Weighed>, Fault> {
         let (Reply::Weights(weights), _) = self.worker.ask(request)? else {
             return Err(Fault::out_of_turn());
         };
-        Ok(weights.into_iter().map(|(name, size, cost)| (name.into(), Weight { size, cost })).collect())
+        let weighed = |(name, size, cost, form): (protocol::Name, _, _, _)| Weighed {
+            name: name.into(),
+            weight: Weight { size, cost },
+            form,
+        };
+        Ok(weights.into_iter().map(weighed).collect())
     }
 
     fn author(&self, place: usize) -> Author {
@@ -189,15 +230,18 @@ impl Run<'_> {
             let time = Duration::from_nanos(nanoseconds);
             Some((self.author(place).step()?, Activity { is_required, turns, idle_turns, time }))
         };
-        let mark = |protocol::Mark { place, is_listed, run, form }| Mark {
+        let mark = |protocol::Mark { place, is_listed, run, form, size }| Mark {
             author: if is_listed { self.author(place) } else { Author::Adaptor },
             run,
             form,
+            size,
         };
         let course = |protocol::Course { function, marks, end }| {
             (function.into(), Course { marks: marks.into_iter().map(mark).collect(), end })
         };
+        let added = sites.iter().enumerate().filter(|(place, _)| self.author(*place) == Author::Added);
         Outcome {
+            added_time: Duration::from_nanos(added.map(|(_, site)| site.nanoseconds).sum()),
             steps: sites.into_iter().enumerate().filter_map(step).collect(),
             courses: courses.into_iter().map(course).collect(),
         }
@@ -236,13 +280,17 @@ impl Outcome {
 
 impl Mark {
     pub fn new(author: Author, form: u64) -> Self {
-        Self { author, run: 0, form }
+        Self { author, run: 0, form, size: 0 }
     }
 }
 
 impl Weight {
     /// Costs within this share of one another count as equal.
     pub const TOLERANCE: f64 = 0.001;
+
+    pub fn new(size: u64, cost: f64) -> Self {
+        Self { size, cost }
+    }
 
     /// Better if size or cost is lower than the other's, and neither is higher.
     pub fn against(self, other: Self) -> Verdict {

@@ -1,4 +1,4 @@
-//! A map on disk: `map.json`, `passes.yaml`, `witnesses/`, `report/` and `cache/`.
+//! A map on disk: `map.json`, `passes.yaml`, `repairs.json`, `witnesses/`, `report/` and `cache/`.
 //!
 //! `map.json` is replaced in one step, after the files that it names are in place and before those of
 //! the earlier map are removed. Whenever a run is killed, the folder holds one whole map or the other.
@@ -13,8 +13,10 @@ use passmap_support::files::{FileError, TEMPORARY_PREFIX, read_text, write_atomi
 use serde_json::Value;
 
 use crate::model::{FORMAT_VERSION, Map};
+use crate::repairs::{self, Repairs};
 
 const MAP_FILE: &str = "map.json";
+const REPAIRS_FILE: &str = "repairs.json";
 /// Marks a folder as passmap's before it holds a map, and is locked while a run writes to it.
 const LOCK_FILE: &str = ".passmap";
 const WITNESSES: &str = "witnesses";
@@ -29,6 +31,8 @@ pub enum FolderError {
     Damaged { path: PathBuf, reason: String },
     #[error("{} has format version {found}, and this passmap reads up to {FORMAT_VERSION}; upgrade passmap", path.display())]
     TooNew { path: PathBuf, found: u32 },
+    #[error("cannot read {}: {reason}; move it away, and run `why`, `place` or `advise` again", path.display())]
+    BadRepairs { path: PathBuf, reason: String },
     #[error("{} is not a map, and holds `{entry}`; choose an empty or a new folder with -o", path.display())]
     Occupied { path: PathBuf, entry: String },
     #[error("another passmap is writing to {}; wait for it, or choose another folder with -o", .0.display())]
@@ -67,6 +71,30 @@ impl MapFolder {
             (0, _) => Err(FolderError::Damaged { path, reason: "it has no `format_version`".to_owned() }),
             (_, Ok(map)) => Ok(map),
         }
+    }
+
+    /// What `why`, `place` and `advise` have left beside a map, which may be nothing.
+    pub fn load_repairs(folder: &Path) -> Result<Repairs, FolderError> {
+        let path = folder.join(REPAIRS_FILE);
+        if !path.exists() {
+            return Ok(Repairs::default());
+        }
+        let unreadable = |reason: String| FolderError::BadRepairs { path: path.clone(), reason };
+        let value: Value =
+            serde_json::from_str(&read_text(&path, SIZE_LIMIT)?).map_err(|it| unreadable(it.to_string()))?;
+        match value["format_version"].as_u64() {
+            Some(found) if found > repairs::FORMAT_VERSION.into() => {
+                Err(unreadable(format!("it has format version {found}, which is that of a newer passmap")))
+            }
+            Some(_) => serde_json::from_value(value).map_err(|error| unreadable(error.to_string())),
+            None => Err(unreadable("it has no `format_version`".to_owned())),
+        }
+    }
+
+    pub fn save_repairs(&self, repairs: &Repairs) -> Result<(), FolderError> {
+        let mut value = serde_json::json!(repairs);
+        value["format_version"] = repairs::FORMAT_VERSION.into();
+        Ok(write_atomic(&self.path.join(REPAIRS_FILE), format!("{value:#}\n"))?)
     }
 
     /// The folder of a map that was named by its folder or by its `map.json`.

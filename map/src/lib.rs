@@ -11,6 +11,7 @@ mod location;
 pub mod model;
 pub mod pair;
 mod relation;
+pub mod repairs;
 pub mod steps;
 mod studied;
 

@@ -168,11 +168,16 @@ impl Document {
         let bar = html! {
             nav aria-label="Sections" { @for (anchor, title) in &self.sections { a href={ "#" (anchor) } { (title) } } }
         };
-        let body = html! { main { h1 { (self.title) } @for block in &self.blocks { (block) } } };
+        let body = html! { main { h1 { (self.title) } (self.body()) } };
         html::page(&self.title, bar, body, &[], &html::SHARED_SCRIPT)
     }
 
-    fn push(&mut self, block: Markup) -> &mut Self {
+    /// What is under the title, for a view of a map's report.
+    pub(crate) fn body(&self) -> Markup {
+        html! { @for block in &self.blocks { (block) } }
+    }
+
+    pub(crate) fn push(&mut self, block: Markup) -> &mut Self {
         self.blocks.push(block);
         self
     }

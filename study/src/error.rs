@@ -28,6 +28,8 @@ pub enum Error {
     #[error(transparent)]
     Trace(#[from] passmap_interact::trace::Error),
     #[error(transparent)]
+    Repair(#[from] passmap_interact::repair::Error),
+    #[error(transparent)]
     Tune(#[from] passmap_tune::Error),
     #[error(transparent)]
     Check(#[from] CheckError),

@@ -7,6 +7,7 @@ mod error;
 mod experiment;
 mod inputs;
 mod pair;
+pub mod repair;
 mod run;
 pub mod save;
 pub mod slurm;

@@ -50,10 +50,10 @@ pub(crate) fn map(
     Ok(map)
 }
 
-pub(crate) fn report(map: &Map, map_folder: &Path) -> Result<(), FileError> {
+pub(crate) fn report(map: &Map, map_folder: &Path) -> Result<(), Error> {
     let folder = map_folder.join(REPORT_FOLDER);
     let mut written = Vec::new();
-    for file in passmap_reports::report(map) {
+    for file in passmap_reports::report_with_repairs(map, &MapFolder::load_repairs(map_folder)?) {
         let path = folder.join(&file.path);
         write_derived(&path, &file.content)?;
         written.push(path);

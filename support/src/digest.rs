@@ -56,7 +56,7 @@ impl Digest {
         Self::of([self.to_bytes(), other.to_bytes()].as_flattened())
     }
 
-    pub(crate) fn to_bytes(self) -> [u8; 16] {
+    pub fn to_bytes(self) -> [u8; 16] {
         ((u128::from(self.0[0]) << 64) | u128::from(self.0[1])).to_be_bytes()
     }
 

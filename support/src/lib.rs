@@ -8,6 +8,7 @@ pub mod fallback;
 pub mod files;
 pub mod interrupt;
 pub mod machine;
+pub mod markdown;
 pub mod os;
 pub mod process;
 mod progress;

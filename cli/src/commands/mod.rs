@@ -1,5 +1,6 @@
 //! One module for each command.
 
+pub mod advise;
 pub mod check;
 pub mod compare;
 pub mod completions;
@@ -14,15 +15,23 @@ pub mod map;
 pub mod merge;
 pub mod pair;
 pub mod patch;
+pub mod place;
 pub mod query;
 pub mod report;
 pub mod trace;
 pub mod tune;
+pub mod why;
 
 use crate::Status;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Find the pipeline edits that make a function better, and say why they do
+    Why(why::Args),
+    /// Rank the positions in a pipeline at which a pass could run
+    Place(place::Args),
+    /// Find the pipeline edits that pay over a corpus, and the steps that can go
+    Advise(advise::Args),
     /// Make a map: extract, run the passes, diff, measure, load and report
     Map(map::Args),
     /// Make a map of declared metadata alone; needs no LLVM
@@ -64,6 +73,9 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> anyhow::Result<Status> {
         match self {
+            Self::Why(args) => why::run(args),
+            Self::Place(args) => place::run(args),
+            Self::Advise(args) => advise::run(args),
             Self::Map(args) => map::run(args),
             Self::Extract(args) => extract::run(args),
             Self::Diff(args) => diff::run(args),

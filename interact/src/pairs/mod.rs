@@ -40,7 +40,7 @@ pub use experiment::{Experiment, base_of};
 pub use failure::{Failure, FailureKind};
 #[doc(hidden)]
 pub use loop_form::in_loop_form;
-pub use reduce::{ReduceError, Reduced, reduce};
+pub use reduce::{Reduced, reduce};
 #[doc(hidden)]
 pub use row::outputs_after;
 pub use study::{EdgePrograms, ModuleStudy, ProgramStudy, Study};
@@ -49,5 +49,6 @@ pub use view::View;
 pub use witness::PairWitness;
 pub(crate) use {overlay::parse, witness::file_name, witness::is_witness_path, witness::whole_text};
 
+pub use crate::reducer::ReduceError;
 #[doc(hidden)]
 pub use crate::released::in_pairs::*;

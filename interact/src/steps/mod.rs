@@ -18,6 +18,7 @@ mod subject;
 mod witness;
 mod worth;
 
+pub(crate) use findings::unless_interrupted;
 pub use run::Experiment;
 pub use study::Study;
 pub use subject::Subject;

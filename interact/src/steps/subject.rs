@@ -44,11 +44,11 @@ impl Subject {
         &self.steps
     }
 
-    pub(super) fn real(&self) -> &EditedPipeline {
+    pub(crate) fn real(&self) -> &EditedPipeline {
         &self.real
     }
 
-    pub(super) fn positions(&self) -> Vec<Position> {
+    pub(crate) fn positions(&self) -> Vec<Position> {
         self.steps.spelt_out().positions().map(|(position, _)| position).collect()
     }
 
@@ -59,7 +59,7 @@ impl Subject {
     }
 
     /// Such as `licm at 39`.
-    pub(super) fn describe(&self, step: Position) -> String {
+    pub(crate) fn describe(&self, step: Position) -> String {
         let leaves = self.steps.spelt_out().leaves();
         format!("{} at {step}", leaves.get(step.index()).map_or("", |leaf| &leaf.pass.name))
     }

@@ -8,6 +8,8 @@ mod tree;
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use crate::pipeline::is_alias;
 use crate::probe::protocol::Plan;
 use crate::{Error, Leaf, Opt, Pass, Pipeline, Position};
@@ -22,7 +24,7 @@ const ONLY_IF_DIVERGENT: &str = "-spec-exec-only-if-divergent-target";
 
 /// Positions are those of the unedited pipeline. A pass that cannot run inside the adaptor of the step that it
 /// follows splits that adaptor in two.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum PipelineEdit {
     /// Its adaptors still run.
@@ -58,7 +60,7 @@ pub struct EditedPipeline {
 }
 
 /// What a pass of an edited pipeline is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Author {
     /// By its position in the unedited pipeline, even if it has moved.
     Step(Position),

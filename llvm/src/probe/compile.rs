@@ -16,13 +16,14 @@ macro_rules! embedded {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../probe/", $name)))),*] };
 }
 
-const SOURCES: [(&str, &str); 12] = embedded!(
+const SOURCES: [(&str, &str); 13] = embedded!(
     "probe.cpp",
     "audit.h",
     "cost.h",
     "follow.h",
     "forks.h",
     "hash.h",
+    "isolate.h",
     "print.h",
     "record.h",
     "server.h",

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Level, Position};
 
-pub const VERSION: u64 = 2;
+pub const VERSION: u64 = 3;
 
 /// Hashing the functions after each pass takes at most this many times the limit for a plain run.
 pub const HASHING_FACTOR: u32 = 3;
@@ -57,6 +57,8 @@ pub enum Request<'a> {
         function: &'a str,
         pipelines: &'a [&'a str],
     },
+    /// Send the bitcode of a module with these functions alone.
+    Isolate(&'a [&'a str]),
 }
 
 /// A place counts the passes of the pipeline as it was edited.
@@ -65,6 +67,8 @@ pub struct Orders<'a> {
     pub places: Vec<Turns>,
     pub functions: Option<&'a [String]>,
     pub is_timed: bool,
+    pub pauses_at_each_change: bool,
+    pub starts_at: usize,
 }
 
 /// What to do with the pass at one place, each time that it comes up. Those turns count from 0.
@@ -164,16 +168,18 @@ pub enum Reply {
     },
     Paused {
         place: usize,
+        is_listed: bool,
         is_after: bool,
         run: u64,
-        functions: Vec<Name>,
+        /// Each with its form.
+        functions: Vec<(Name, u64)>,
     },
     Followed {
         sites: Vec<Site>,
         courses: Vec<Course>,
     },
-    /// Each with its size and its cost.
-    Weights(Vec<(Name, u64, f64)>),
+    /// Each with its size, its cost and its form.
+    Weights(Vec<(Name, u64, f64, u64)>),
 }
 
 #[derive(Debug, Deserialize)]
@@ -197,6 +203,7 @@ pub struct Mark {
     pub is_listed: bool,
     pub run: u64,
     pub form: u64,
+    pub size: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]

@@ -5,9 +5,9 @@
 
 use std::collections::BTreeMap;
 
+use passmap_support::markdown::code;
 use passmap_support::words::{count, grouped};
 
-use super::code_span::code;
 use super::ledger::{Detail, Ledger, Verdict, percent, some_of};
 use super::settings::Measure;
 use super::{Category, Divergence, Tracer};

@@ -5,10 +5,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use passmap_support::markdown::code;
 use passmap_support::words::{count, grouped};
 
 use super::Category;
-use super::code_span::code;
 use super::ledger::{Detail, Indexed, Ledger, Verdict, percent, some_of};
 use super::settings::Measure;
 use crate::model::{Pass, Program};

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use passmap_support::markdown::code;
 use passmap_support::words::count;
 
-use super::code_span::code;
 use super::ledger::{Detail, Ledger, Verdict};
 use super::settings::Measure;
 use super::{Category, Evidence};

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::code_span::code;
+use passmap_support::markdown::code;
+
 use super::settings::Measure;
 use super::{Category, Comparison, Evidence, Finding, Report, Side};
 use crate::model::{Effect, Map, Pass, Program, Stages};

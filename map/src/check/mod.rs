@@ -3,7 +3,6 @@
 //! The passes of the two maps are paired first, across renames. Each comparison then reports plain
 //! observations, which the limits judge. Last, like observations of one pass are joined into a finding.
 
-mod code_span;
 mod costs;
 mod edits;
 mod failures;
@@ -18,13 +17,13 @@ mod steps;
 
 use std::collections::BTreeSet;
 
+use passmap_support::markdown::code;
 use passmap_support::suggest;
 
 pub use report::{Category, Evidence, Finding, Report, Side};
 pub use settings::{Limits, Settings};
 
 use crate::model::{Map, Provenance};
-use code_span::code;
 use ledger::Ledger;
 use pairing::Pairing;
 

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
+use passmap_support::markdown::{self, code};
 use passmap_support::words::{count, printable, xml_escaped};
 
-use super::code_span::{code, span_length};
 use super::{Evidence, Finding, Report};
 
 /// How much a short report shows: passes with regressions, findings of each other list, and details.
@@ -74,7 +74,7 @@ pub fn text(report: &Report, length: Length) -> String {
 }
 
 pub fn markdown(report: &Report, length: Length) -> String {
-    let line = |text: &str| markdown_line(&length.cut(text));
+    let line = |text: &str| markdown::line(&length.cut(text));
     let outcome = if report.regressions.is_empty() { "passed" } else { "failed" };
     let mut out = format!("## passmap check {outcome}\n\n{}\n\n", report.headline());
     let _ = writeln!(out, "- Baseline: {}", line(&report.baseline.to_string()));
@@ -217,27 +217,4 @@ fn whole(finding: &Finding) -> String {
     let lines: String =
         finding.details.iter().cloned().chain(evidence).map(|line| format!("  {line}\n")).collect();
     format!("{}\n{lines}", finding.summary)
-}
-
-/// Keeps spans of code, and makes all else plain text: no markup, link or mention.
-fn markdown_line(text: &str) -> String {
-    let text = printable(text);
-    let (mut rest, mut out) = (text.as_str(), String::new());
-    while let Some(character) = rest.chars().next() {
-        let mut length = character.len_utf8();
-        match character {
-            '`' => {
-                let span = span_length(rest);
-                length = span.unwrap_or_else(|backticks| backticks);
-                out += &if span.is_ok() { rest[..length].to_owned() } else { "\\`".repeat(length) };
-            }
-            '\\' | '*' | '_' | '[' | ']' | '<' | '>' | '&' | '|' | '~' | '#' | '!' | '$' => {
-                out.extend(['\\', character])
-            }
-            '@' => out.push_str("@\u{200b}"),
-            _ => out.push(character),
-        }
-        rest = &rest[length..];
-    }
-    out
 }

@@ -1,9 +1,9 @@
 //! The result of a check, as plain data. It is also the JSON that `check` prints.
 
+use passmap_support::markdown::code;
 use passmap_support::words::count;
 use serde::Serialize;
 
-use super::code_span::code;
 use crate::model::{Map, View};
 
 /// In all sentences, `backticks` mark names.

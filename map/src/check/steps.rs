@@ -78,8 +78,11 @@ fn compare_use(ledger: &mut Ledger, pipeline: &str, before: &StudiedStep, after:
         },
     );
     let detail = |(program, effect): (&String, &crate::steps::StepEffect)| {
-        let text =
-            format!("{}: needed in {}", super::code_span::code(program), count(effect.needed, "function"));
+        let text = format!(
+            "{}: needed in {}",
+            passmap_support::markdown::code(program),
+            count(effect.needed, "function")
+        );
         Detail::new(effect.needed as f64, text)
     };
     ledger.add(

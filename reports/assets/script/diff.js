@@ -56,6 +56,14 @@ function wideRow(kind, text) {
   return h("tr", {}, h("td", { class: kind, colspan: 2 }, text));
 }
 
-for (const source of document.querySelectorAll("script.diff")) {
-  source.replaceWith(drawDiff(JSON.parse(source.textContent ?? "")));
+/**
+ * A view of the report is itself the text of a script, so its diffs are held by attributes.
+ * @param {ParentNode} root
+ */
+export function drawDiffs(root) {
+  for (const source of root.querySelectorAll("script.diff, [data-diff]")) {
+    source.replaceWith(drawDiff(JSON.parse(source.getAttribute("data-diff") ?? source.textContent ?? "")));
+  }
 }
+
+drawDiffs(document);

@@ -1,6 +1,7 @@
 // Shows the view that the link names. What a view shows is all in the link, so every view can be shared.
 
 import { findPass, notice, passes, route, written } from "./data.js";
+import { drawDiffs } from "./diff.js";
 import { find, h } from "./dom.js";
 import { mapView } from "./map.js";
 import { matrixView } from "./matrix.js";
@@ -41,6 +42,7 @@ function writtenView(segments, options) {
   for (const place of view.content.querySelectorAll("[data-witness]")) {
     place.replaceWith(...drawWitness(place.getAttribute("data-witness") ?? ""));
   }
+  drawDiffs(view.content);
   const marked = passes[findPass(options.get("pass"))]?.id;
   const steps = [...view.content.querySelectorAll("[data-pass]")].filter(
     (step) => step.getAttribute("data-pass") === marked,

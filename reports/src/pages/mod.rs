@@ -2,10 +2,14 @@
 
 mod check;
 mod comparison;
+mod ranking;
 mod trace;
 mod tune;
+mod why;
 
 pub use check::check_page;
 pub use comparison::{comparison_curve, comparison_page};
+pub use ranking::ranking_article;
 pub use trace::{contrast_page, trace_page};
 pub use tune::tune_page;
+pub use why::{bug_report, diagnosis_article};

@@ -17,6 +17,7 @@ mod pipeline;
 mod program;
 mod program_link;
 mod relation;
+mod repairs;
 mod scene;
 mod stage;
 mod steps;
@@ -26,6 +27,7 @@ use std::collections::BTreeSet;
 
 use maud::{Markup, html};
 use passmap_map::model::Map;
+use passmap_map::repairs::Repairs;
 
 use crate::chart::Chart;
 use crate::html::{self, deferred};
@@ -47,6 +49,12 @@ pub struct File {
 /// The files of a map's report: `index.html`, which needs none of the others, and then each of its
 /// charts as `charts/NAME.svg`.
 pub fn report(map: &Map) -> Vec<File> {
+    report_with_repairs(map, &Repairs::default())
+}
+
+/// As [`report`], with a view of what `why`, `place` and `advise` found.
+pub fn report_with_repairs(map: &Map, repairs: &Repairs) -> Vec<File> {
+    let repairs = repairs::page(repairs);
     let index = Index::new(map);
     let mut figures = Figures::default();
     let body = html! {
@@ -70,6 +78,7 @@ pub fn report(map: &Map) -> Vec<File> {
             (deferred(&format!("audit/{pass}"), &format!("Audit of {}", index.name(pass)), audit::witness_page(&index, pass)))
         }
         (deferred("failures", "Failures", failures::page(&index)))
+        @if let Some(page) = &repairs { (deferred("repairs", "Repairs", page.clone())) }
         (deferred("legend/edit", "", legend::edit()))
         (deferred("legend/diff", "", legend::diff(true)))
         (data::blocks(&index, &mut figures))
@@ -77,7 +86,7 @@ pub fn report(map: &Map) -> Vec<File> {
     let budget = SIZE_AIM.saturating_sub(body.0.len()).max(LEAST_FOR_WITNESSES);
     let body = html! { (body) (data::block("witnesses", &Witnesses::within(map, budget))) };
     let modules = [&html::SHARED_SCRIPT[..], &SCRIPT].concat();
-    let page = html::page("Pass map", bar(map), body, &STYLES, &modules);
+    let page = html::page("Pass map", bar(map, repairs.is_some()), body, &STYLES, &modules);
     [File { path: "index.html".to_owned(), content: page }].into_iter().chain(figures.files).collect()
 }
 
@@ -150,10 +159,11 @@ fn views(map: &Map) -> [(&'static str, &'static str); 7] {
     views
 }
 
-fn bar(map: &Map) -> Markup {
+fn bar(map: &Map, has_repairs: bool) -> Markup {
     html! {
         nav aria-label="Views" {
             @for (route, name) in views(map) { a href={ "#/" (route) } { (name) } }
+            @if has_repairs { a href="#/repairs" { "Repairs" } }
             @if !map.failures.is_empty() { a href="#/failures" { "Failures " span.badge { (map.failures.len()) } } }
         }
     }

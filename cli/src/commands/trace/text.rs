@@ -6,12 +6,10 @@ use passmap_interact::trace::{Contrast, Divergence, PassRun, Trace};
 use passmap_support::words::count;
 
 use crate::output::{printable, printable_lines};
+use crate::table::table;
 
 const BOLD: Style = Style::new().bold();
 const UNDONE: Style = AnsiColor::Yellow.on_default();
-
-/// A longer name pushes its own line out, not the whole column.
-const WIDEST: usize = 32;
 
 pub fn trace(trace: &Trace, each_step: bool, diffs: bool) -> String {
     let mut lines = vec![format!("{BOLD}{}{BOLD:#}", trace.setting()), String::new()];
@@ -124,20 +122,4 @@ fn divergence_lines(contrast: &Contrast, divergence: &Divergence, diffs: bool) -
     }
     lines.extend(divergence.sequel().map(|sequel| format!("  {}", printable(&sequel))));
     lines
-}
-
-/// A heading that starts with `>` aligns its column to the right.
-fn table(headings: &[&str], rows: impl Iterator<Item = Vec<String>>) -> Vec<String> {
-    let titles = headings.iter().map(|heading| heading.trim_start_matches('>').to_owned()).collect();
-    let rows: Vec<Vec<String>> = std::iter::once(titles).chain(rows).collect();
-    let width =
-        |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(WIDEST);
-    let widths: Vec<usize> = (0..headings.len()).map(width).collect();
-    let line = |row: &Vec<String>| {
-        let cells = row.iter().zip(headings).zip(&widths).map(|((cell, heading), &width)| {
-            if heading.starts_with('>') { format!("{cell:>width$}") } else { format!("{cell:<width$}") }
-        });
-        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
-    };
-    rows.iter().map(line).collect()
 }

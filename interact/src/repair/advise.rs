@@ -1,0 +1,176 @@
+//! `advise`: the edits that pay over a corpus. They are ranked on half of it, and confirmed on the other half.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use passmap_llvm::{Fault, PipelineEdit};
+use passmap_map::findings::NEGLIGIBLE;
+use passmap_map::repairs::{Advice, Ranking, Tally};
+use passmap_support::words::count;
+
+use super::Error;
+use super::budget::Deadline;
+use super::corpus::{Corpus, Entry, Unit, names};
+use super::edits::Edits;
+
+/// An edit is given up once it has made this many more functions worse than better.
+const HOPELESS: i64 = 4;
+
+/// So many of the edits that make functions better go on to be confirmed.
+const MOST_FINALISTS: usize = 16;
+
+impl<'a> Corpus<'a> {
+    pub fn advise(&self, budget: Duration) -> Result<Ranking, Error> {
+        let (deadline, [ranking_half, confirming_half]) = (Deadline::after(budget), self.halves());
+        let (nominees, searched) = self.nominate(&ranking_half, deadline.share(0.3))?;
+        let mut entries =
+            Vec::from_iter(self.skips(&ranking_half)?.into_iter().chain(nominees).map(Entry::new));
+        let is_hopeless = |entry: &Entry| entry.effect.tally.net() <= -HOPELESS;
+        let coverage = self.try_on(
+            "ranking edits",
+            &ranking_half,
+            &mut entries,
+            false,
+            is_hopeless,
+            deadline.share(0.5),
+        )?;
+        if coverage.covered.is_empty() && coverage.failures.is_empty() {
+            return Err(Error::NoTime);
+        }
+        let mut ranking = self.ranking(&ranking_half, &coverage);
+        ranking.tried = entries.len() as u64;
+        entries.retain(|entry| !entry.has_failed && !is_hopeless(entry) && !coverage.covered.is_empty());
+        let (mut finalists, alike) = finalists(entries);
+
+        let mut checks = Vec::from_iter(finalists.iter().map(|it| Entry::new(it.edits.clone())));
+        let time = deadline.share(if self.meter.is_some() { 0.6 } else { 0.9 });
+        let confirmed =
+            self.try_on("confirming edits", &confirming_half, &mut checks, false, |_| false, time)?;
+        ranking.confirmed_on = names(&confirmed.covered);
+        ranking.failures.extend(confirmed.failures);
+        let tally = |check: &Entry| Some(check.effect.tally).filter(|_| !confirmed.covered.is_empty());
+        for (entry, check) in finalists.iter_mut().zip(&checks) {
+            entry.programs.extend(check.programs.iter().cloned());
+            entry.has_failed |= check.has_failed;
+        }
+        let covered = [coverage.covered, confirmed.covered.clone()].concat();
+        let spare =
+            finalists.iter().zip(&checks).filter(|(it, check)| advice(it, tally(check)) == Advice::CanGo);
+        let spare = Edits(spare.flat_map(|(it, _)| it.edits.0.clone()).collect());
+        ranking.caveats.extend(self.together(spare, &covered, deadline.share(0.3))?);
+        ranking.failures.extend(self.measure(&mut finalists, &covered, deadline));
+
+        let mut all =
+            Vec::from_iter(finalists.iter().zip(&checks).zip(alike).filter(|((it, _), _)| !it.has_failed));
+        all.sort_by_cached_key(|((entry, check), _)| {
+            let mut both = (*entry).clone();
+            both.effect.add(&check.effect);
+            let saving = if can_go(entry) { (both.effect.extra_seconds * 1e6) as i64 } else { 0 };
+            (advice(entry, tally(check)), saving, both.rank())
+        });
+        for ((entry, check), alike) in all {
+            let mut ranked = self.ranked(entry);
+            (ranked.confirmation, ranked.advice) = (tally(check), Some(advice(entry, tally(check))));
+            (ranked.alike, ranked.fired) = (alike, ranked.fired + check.effect.fired);
+            ranking.edits.push(ranked);
+        }
+        ranking
+            .caveats
+            .push(format!("Additions and moves were chosen by a search of {}.", count(searched, "function")));
+        ranking.caveats.extend(match (confirmed.covered.len(), confirming_half.len()) {
+            (_, 0) => Some("One module cannot both rank and confirm; give more.".to_owned()),
+            (some, all) if some < all => {
+                Some(format!("The budget let {some} of {all} modules confirm the edits."))
+            }
+            _ => None,
+        });
+        Ok(ranking)
+    }
+
+    /// Programs go to the two by turns, in the order of their sizes. A lone program's modules do.
+    fn halves(&self) -> [Vec<Unit<'a>>; 2] {
+        let units = self.units();
+        let mut programs = Vec::from_iter(self.programs.iter().filter(|it| names(&units).contains(&it.name)));
+        programs.sort_by_key(|program| program.weight);
+        let half_of = |index: usize, (program, _): Unit| match programs.len() {
+            1 => index % 2,
+            _ => programs.iter().position(|it| it.name == program.name).unwrap_or(0) % 2,
+        };
+        [0, 1].map(|half| {
+            units.iter().enumerate().filter(|(at, it)| half_of(*at, **it) == half).map(|it| *it.1).collect()
+        })
+    }
+
+    /// Of each step that LLVM does not mark as required.
+    fn skips(&self, units: &[Unit]) -> Result<Vec<Edits>, Fault> {
+        for &unit in units {
+            if let Some(Ok(studied)) = self.study(unit)? {
+                let optional =
+                    studied.real.outcome.steps.into_iter().filter(|(_, activity)| !activity.is_required);
+                return Ok(optional.map(|(step, _)| Edits::skip(step)).collect());
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    /// Steps that can each go may be standing in for one another.
+    fn together(
+        &self,
+        skips: Edits,
+        units: &[Unit<'a>],
+        deadline: Deadline,
+    ) -> Result<Option<String>, Fault> {
+        let (steps, mut all) = (skips.0.len(), [Entry::new(skips)]);
+        if steps < 2 {
+            return Ok(None);
+        }
+        let covered =
+            self.try_on("skipping them together", units, &mut all, false, |_| false, deadline)?.covered;
+        let Tally { worse, changed, functions, .. } = all[0].effect.tally;
+        let outcome = match () {
+            () if all[0].has_failed => "the pipeline fails".to_owned(),
+            () if covered.is_empty() => "there was no time to see what happens".to_owned(),
+            () => format!("{changed} of {} end differently, and {worse} worse", count(functions, "function")),
+        };
+        Ok(Some(format!("Each step that can go was skipped alone. Without all {steps}, {outcome}.")))
+    }
+}
+
+/// The edits that go on to be confirmed, each with those that it stands for.
+fn finalists(mut entries: Vec<Entry>) -> (Vec<Entry>, Vec<Vec<String>>) {
+    entries.sort_by_cached_key(Entry::rank);
+    let (mut ends, mut finalists) = (BTreeSet::new(), Vec::new());
+    for entry in &entries {
+        let is_promising =
+            entry.effect.tally.net() > 0 || entry.effect.tally.net() == 0 && entry.effect.gain > 0.0;
+        if is_promising && ends.len() < MOST_FINALISTS && ends.insert(entry.effect.ends) {
+            let twins =
+                entries.iter().filter(|it| it.effect.ends == entry.effect.ends && it.edits != entry.edits);
+            finalists.push((entry.clone(), twins.map(|it| it.edits.to_string()).collect()));
+        } else if can_go(entry) {
+            finalists.push((entry.clone(), Vec::new()));
+        }
+    }
+    finalists.into_iter().unzip()
+}
+
+fn can_go(entry: &Entry) -> bool {
+    matches!(entry.edits.0[..], [PipelineEdit::Skip(_)])
+        && is_harmless(entry.effect.tally)
+        && entry.effect.size_change <= 0
+}
+
+fn is_harmless(tally: Tally) -> bool {
+    tally.worse == 0 && tally.traded == 0
+}
+
+fn advice(entry: &Entry, confirmation: Option<Tally>) -> Advice {
+    match confirmation {
+        _ if entry.speedup.is_some_and(|(mean, _)| mean < 1.0 - NEGLIGIBLE) => Advice::Refuted,
+        None => Advice::Unconfirmed,
+        Some(other) if entry.effect.tally.net() > 0 && other.net() > 0 => Advice::Pays,
+        Some(other) if can_go(entry) && is_harmless(other) => Advice::CanGo,
+        Some(other) if other.net() < 0 || can_go(entry) => Advice::Refuted,
+        Some(_) => Advice::Unconfirmed,
+    }
+}

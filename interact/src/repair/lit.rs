@@ -1,0 +1,143 @@
+//! Writes a test for lit and FileCheck, in the manner of those in LLVM's `PhaseOrdering` folder.
+
+use std::collections::BTreeMap;
+
+use passmap_support::shell::quote;
+use passmap_support::words::printable;
+
+/// One run of `opt` on the test.
+pub struct Invocation<'a> {
+    pub prefix: &'a str,
+    pub flags: &'a [String],
+    pub pipeline: &'a str,
+    /// The function as `opt` then prints it.
+    pub printed: &'a str,
+}
+
+/// `spelling` is the function's name as the IR has it, with its `@`.
+pub fn test(module: &str, spelling: &str, comment: &[String], runs: &[Invocation]) -> String {
+    let mut lines = Vec::from_iter(runs.iter().map(run_line));
+    lines.extend(required_target(module).map(|target| format!("; REQUIRES: {target}-registered-target")));
+    lines.push(String::new());
+    // A colon after certain words would make a directive of a comment.
+    lines.extend(comment.iter().map(|line| format!("; {}", printable(line).replace(':', ","))));
+    lines.push(String::new());
+    for line in module.lines().skip_while(|line| line.is_empty()) {
+        lines.push(line.to_owned());
+        if is_header(line, spelling) {
+            lines.extend(runs.iter().flat_map(|run| checks(run, spelling)));
+        }
+    }
+    lines.join("\n") + "\n"
+}
+
+/// The lines of one function in a printed module.
+pub fn definition(module: &str, spelling: &str) -> String {
+    let mut lines = module.lines().skip_while(|line| !is_header(line, spelling));
+    lines.by_ref().take_while(|line| *line != "}").chain(["}"]).flat_map(|line| [line, "\n"]).collect()
+}
+
+fn is_header(line: &str, spelling: &str) -> bool {
+    line.starts_with("define ") && line.contains(&format!("{spelling}("))
+}
+
+fn run_line(run: &Invocation) -> String {
+    let flags: String = run.flags.iter().map(|flag| format!("{} ", quote(flag))).collect();
+    let prefix =
+        if run.prefix == "CHECK" { String::new() } else { format!(" --check-prefix={}", run.prefix) };
+    let opt = format!("opt {flags}-passes={} -S", quote(run.pipeline)).replace('%', "%%");
+    format!("; RUN: {opt} < %s | FileCheck %s{prefix}")
+}
+
+fn required_target(module: &str) -> Option<&'static str> {
+    const TARGETS: [(&str, &str); 9] = [
+        ("x86", "x86"),
+        ("i686", "x86"),
+        ("aarch64", "aarch64"),
+        ("arm64", "aarch64"),
+        ("arm", "arm"),
+        ("riscv", "riscv"),
+        ("powerpc", "powerpc"),
+        ("s390x", "systemz"),
+        ("wasm", "webassembly"),
+    ];
+    let triple = module.lines().find_map(|line| line.strip_prefix("target triple = \""))?;
+    TARGETS.into_iter().find(|(start, _)| triple.starts_with(start)).map(|(_, target)| target)
+}
+
+fn checks(run: &Invocation, spelling: &str) -> Vec<String> {
+    let (prefix, mut variables, mut follows) = (run.prefix, BTreeMap::new(), true);
+    let mut lines = vec![format!("; {prefix}-LABEL: define {{{{.*}}}}{}(", literal(spelling))];
+    for line in run.printed.lines().skip(1) {
+        let line = line.split("; preds = ").next().unwrap_or(line).trim_end();
+        let directive = if std::mem::replace(&mut follows, !line.is_empty()) { "-NEXT:" } else { ":     " };
+        lines.extend(
+            (!line.is_empty()).then(|| format!("; {prefix}{directive}  {}", pattern(line, &mut variables))),
+        );
+    }
+    lines.push(";".to_owned());
+    lines
+}
+
+/// Local values become variables, and the numbers of attributes and metadata match any.
+fn pattern(line: &str, variables: &mut BTreeMap<String, String>) -> String {
+    let (mut out, mut rest) = (String::new(), line);
+    while let Some(at) = rest.find(['%', '#', '!', '"']) {
+        let (sigil, after) = (&rest[at..=at], &rest[at + 1..]);
+        let length = match sigil {
+            "\"" => after.find('"').map_or(after.len(), |end| end + 1),
+            "%" => {
+                after.find(|c: char| !c.is_ascii_alphanumeric() && !"-$._".contains(c)).unwrap_or(after.len())
+            }
+            _ => after.find(|c: char| !c.is_ascii_digit()).unwrap_or(after.len()),
+        };
+        let (name, before) = (&after[..length], &rest[..at]);
+        match sigil {
+            _ if sigil == "\"" || name.is_empty() => out += &literal(&rest[..=at + length]),
+            // FileCheck would read a third bracket as part of the variable.
+            "%" if before.ends_with('[') => out += &format!("{}{{{{%[^ ,)]+}}}}", literal(before)),
+            "%" => out += &(literal(before) + &variable(name, variables)),
+            _ => out += &format!("{}{sigil}{{{{[0-9]+}}}}", literal(before)),
+        }
+        rest = &after[length..];
+    }
+    out + &literal(rest)
+}
+
+fn variable(name: &str, variables: &mut BTreeMap<String, String>) -> String {
+    if let Some(known) = variables.get(name) {
+        return format!("[[{known}]]");
+    }
+    let mut variable = name.to_ascii_uppercase().replace(['-', '$', '.'], "_");
+    if variable.starts_with(|c: char| c.is_ascii_digit()) {
+        variable.insert_str(0, "TMP");
+    }
+    while variables.values().any(|taken| *taken == variable) {
+        variable.push('_');
+    }
+    variables.insert(name.to_owned(), variable.clone());
+    format!("[[{variable}:%.*]]")
+}
+
+fn literal(text: &str) -> String {
+    text.replace("{{", "{{\\{\\{}}").replace("[[", "{{\\[\\[}}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_are_variables_and_strings_stay_text() {
+        let mut variables = BTreeMap::new();
+        let mut check = |line, expected| assert_eq!(pattern(line, &mut variables), expected);
+        check(
+            "%a.b = add i32 %0, %0, !tbaa !5",
+            "[[A_B:%.*]] = add i32 [[TMP0:%.*]], [[TMP0]], !tbaa !{{[0-9]+}}",
+        );
+        check(
+            "%a_b = call i32 asm \"%x [[\"(i32 %a.b) #3",
+            "[[A_B_:%.*]] = call i32 asm \"%x {{\\[\\[}}\"(i32 [[A_B]]) #{{[0-9]+}}",
+        );
+    }
+}

@@ -1,0 +1,228 @@
+//! Shrinks a function that an edit repairs to a small test, with the same cause and no new undefined behaviour.
+
+use std::sync::Arc;
+
+use passmap_llvm::follow::{Orders, Verdict, Weight};
+use passmap_llvm::{Author, EditedPipeline, Fault, Pipeline, Position, Session};
+use passmap_map::repairs::FunctionRepairs;
+use passmap_support::{Progress, Silent};
+use rayon::prelude::*;
+
+use super::Error;
+use super::confirm::Plain;
+use super::cutout::Cutout;
+use super::edits::Edits;
+use super::hazards::Hazards;
+use super::lab::{Lab, follow};
+use super::lit::{self, Invocation};
+use super::story::{Film, Story};
+use super::why::Found;
+use super::wording::difference;
+use crate::pairs::parse;
+use crate::reducer::run_reducer;
+use crate::trace;
+
+/// Each is kept if the fault survives it. Without stack slots, a read of nothing shows as `undef`.
+const BEFORE: [&str; 1] = ["function(sroa)"];
+const AFTER: [&str; 4] =
+    ["function(simplifycfg)", "function(instsimplify)", "strip-dead-prototypes", "function(instnamer)"];
+
+#[non_exhaustive]
+pub struct Reduction {
+    pub llvm: String,
+    pub pipeline: String,
+    pub function: String,
+    pub edit: String,
+    /// The edit in words.
+    pub description: String,
+    pub module: String,
+    /// The module with RUN and CHECK lines.
+    pub test: String,
+    pub story: Vec<String>,
+    /// Without the edit and with it: the function, its weight, and the arguments of `opt` that give it.
+    pub ends: [(String, Weight, Vec<String>); 2],
+}
+
+/// What has to stay true of a smaller module.
+struct Claim<'a> {
+    lab: &'a Lab,
+    function: &'a str,
+    edits: &'a Edits,
+    /// The steps of the story.
+    cast: Vec<Position>,
+}
+
+/// What a module shows.
+struct Showing {
+    weights: [Weight; 2],
+    /// Without the edit and with it: whether each step of the cast changes the function.
+    roles: [Vec<bool>; 2],
+    /// Of the module itself, of that without stack slots, and of the two ends.
+    hazards: [Hazards; 4],
+}
+
+impl Found {
+    /// For each of the `most` functions with the largest gains, by its best edit. `save` writes one out, and returns
+    /// the files.
+    pub fn reduce<E: From<Error>>(
+        &mut self,
+        lab: &Lab,
+        most: usize,
+        progress: &dyn Progress,
+        mut save: impl FnMut(&Reduction) -> Result<Vec<String>, E>,
+    ) -> Result<(), E> {
+        let mut chosen = self.best_first();
+        chosen.retain(|&index| !self.diagnosis.functions[index].edits.is_empty());
+        if chosen.len() > most {
+            progress.note(&format!(
+                "Only the first {most} functions are reduced; choose others with --function."
+            ));
+            chosen.truncate(most);
+        }
+        progress.stage("reducing", chosen.len() as u64);
+        let reduce = |&index: &usize| {
+            let function: &FunctionRepairs = &self.diagnosis.functions[index];
+            let edits = function.edits.iter().filter_map(|repair| self.edits_named(&repair.edit));
+            let reduction = edits.map(|it| reduce(lab, &self.cutouts[index], it)).find_map(Result::transpose);
+            progress.advance(1);
+            reduction.transpose()
+        };
+        let reductions = chosen.par_iter().with_max_len(1).map(reduce).collect::<Result<Vec<_>, Error>>()?;
+        for (index, reduction) in chosen.into_iter().zip(reductions) {
+            let function = &mut self.diagnosis.functions[index];
+            match reduction {
+                Some(reduction) => function.reduced = save(&reduction)?,
+                None => progress
+                    .warn(&format!("`{}` gets no test: alone, it does not show the fault", function.name)),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `None` if plain `opt` does not show the fault on the cutout.
+fn reduce(lab: &Lab, cutout: &Cutout, edits: &Edits) -> Result<Option<Reduction>, Error> {
+    let films = |module: &[u8]| -> Result<_, Fault> {
+        Ok([
+            Film::of(lab, module, &cutout.functions, &Edits::default())?,
+            Film::of(lab, module, &cutout.functions, edits)?,
+        ])
+    };
+    let (function, [real, edited]) = (cutout.function(), films(&cutout.module)?);
+    let claim = Claim {
+        lab,
+        function,
+        edits,
+        cast: Story { lab, function, real: &real, edited: &edited }.cast(edits),
+    };
+    let whole = lab.opt.session(Arc::clone(&cutout.module)).text("")?;
+    let Some(first) = claim.showing(&whole).filter(|it| it.is_as(it)) else { return Ok(None) };
+    let holds = |module: &str| claim.showing(module).is_some_and(|it| it.is_as(&first));
+    let tidied = |module: String, pipeline: &str| {
+        lab.opt.session(module.as_bytes()).text(pipeline).ok().filter(|it| holds(it)).unwrap_or(module)
+    };
+    let start = BEFORE.into_iter().fold(whole.clone(), tidied);
+    let smallest = run_reducer(&lab.opt, &start, holds)?.map(|it| AFTER.into_iter().fold(it, tidied));
+    for module in smallest.into_iter().chain([start, whole]) {
+        let is_noise = |line: &&str| {
+            ["; ModuleID", "source_filename", "; Function Attrs"].iter().any(|it| line.starts_with(it))
+        };
+        let module: String =
+            module.lines().filter(|line| !is_noise(line)).flat_map(|line| [line, "\n"]).collect();
+        let module = module.trim_start().to_owned();
+        let [real, edited] = films(module.as_bytes())?;
+        let story = Story { lab, function, real: &real, edited: &edited }.tell(edits, &[]);
+        if let Some(reduction) = claim.written_up(module, story)? {
+            return Ok(Some(reduction));
+        }
+    }
+    Ok(None)
+}
+
+impl Claim<'_> {
+    fn showing(&self, module: &str) -> Option<Showing> {
+        let mut session = self.lab.opt.session(module.as_bytes());
+        let (real, edited) =
+            (self.run(&mut session, &Edits::default())?, self.run(&mut session, self.edits)?);
+        let mut after = |pipeline| Some(Hazards::of(&parse(session.text(pipeline).ok()?).ok()?));
+        let hazards = [after("")?, after(BEFORE[0])?, real.2, edited.2];
+        Some(Showing { weights: [real.0, edited.0], roles: [real.1, edited.1], hazards })
+    }
+
+    fn run(&self, session: &mut Session, edits: &Edits) -> Option<(Weight, Vec<bool>, Hazards)> {
+        let ran = follow(session, &edits.applied_to(&self.lab.subject), |run| {
+            let outcome = run.finish(&Orders::default())?;
+            let marks = &outcome.course(self.function).marks;
+            let roles =
+                self.cast.iter().map(|&step| marks.iter().any(|mark| mark.author == Author::Step(step)));
+            let hazards = Hazards::of(&parse(run.excerpt(&[self.function])?)?);
+            Ok(run
+                .weigh(&[self.function])?
+                .remove(self.function)
+                .map(|weight| (weight, roles.collect(), hazards)))
+        });
+        ran.ok().flatten()
+    }
+
+    /// From what plain `opt` makes of the module; `None` if that shows no gain.
+    fn written_up(&self, module: String, mut story: Vec<String>) -> Result<Option<Reduction>, Error> {
+        let (opt, subject, bytes) = (&self.lab.opt, &self.lab.subject, module.as_bytes());
+        let edited = self.edits.applied_to(subject);
+        // A short pipeline outlives more changes to LLVM than the whole one.
+        let (flagged, text) = (opt.with_flags(edited.flags())?, Pipeline::parse(edited.text())?);
+        let short = trace::minimize(&flagged, &text, bytes, &[self.function.to_owned()], &Silent)?.pipeline;
+        let run = |opt, pipeline: &str| {
+            let plain = Plain::of(opt, bytes, &EditedPipeline::as_written(pipeline))?;
+            let function =
+                plain.module.function(self.function).cloned().zip(plain.weights.get(self.function).copied());
+            Ok::<_, Fault>(
+                function
+                    .map(|(it, weight)| (lit::definition(plain.module.text(), it.spelling()), weight, it)),
+            )
+        };
+        let written = subject.steps().written();
+        let (Some(real), Some(with_flags)) = (run(opt, written)?, run(&flagged, &short)?) else {
+            return Ok(None);
+        };
+        let (repaired, flags) = match run(opt, &short)?.filter(|it| it.0 == with_flags.0) {
+            Some(without_flags) => (without_flags, opt.arguments()),
+            None => (with_flags, flagged.arguments()),
+        };
+        if repaired.1.against(real.1) != Verdict::Better {
+            return Ok(None);
+        }
+        story.push(format!("In all, the edit {}.", difference(&real.2, &repaired.2)));
+        let description = self.edits.describe(subject);
+        let comment = [format!("{written} misses what it gets with {} ({description}).", self.edits)];
+        let runs = [
+            Invocation { prefix: "CHECK", flags: &opt.arguments(), pipeline: written, printed: &real.0 },
+            Invocation { prefix: "REPAIRED", flags: &flags, pipeline: &short, printed: &repaired.0 },
+        ];
+        let test = lit::test(&module, real.2.spelling(), &[&comment[..], &story].concat(), &runs);
+        let end = |run: &Invocation, weight| {
+            (run.printed.to_owned(), weight, [run.flags, &[format!("-passes={}", run.pipeline)]].concat())
+        };
+        Ok(Some(Reduction {
+            llvm: opt.toolchain().version().to_owned(),
+            pipeline: written.to_owned(),
+            function: self.function.to_owned(),
+            edit: self.edits.to_string(),
+            ends: [end(&runs[0], real.1), end(&runs[1], repaired.1)],
+            description,
+            module,
+            test,
+            story,
+        }))
+    }
+}
+
+impl Showing {
+    /// Whether the edit still gains, through the same steps, and in size if it did so at `first`.
+    fn is_as(&self, first: &Self) -> bool {
+        let shrinks = |it: &Self| it.weights[1].size < it.weights[0].size;
+        self.weights[1].against(self.weights[0]) == Verdict::Better
+            && shrinks(self) >= shrinks(first)
+            && self.roles == first.roles
+            && self.hazards.iter().zip(first.hazards).all(|(own, most)| own.are_within(most))
+    }
+}
