@@ -268,6 +268,7 @@ fn a_failing_pipeline_is_cut_down_to_what_fails() {
         "function(sroa,early-cse,simplifycfg,loop-mssa(licm,canon-freeze,loop-rotate),gvn,instcombine)";
     let run = trace(&Scratch::new(), "19", &[pipeline, &input, "--minimize"]).exits(1);
     assert_eq!(run.stdout, "function(loop-mssa(canon-freeze))\n");
+    assert!(run.stderr.contains("fails at step 4, `canon-freeze`"), "{run:?}");
     assert!(
         run.stderr.contains("does not preserve MemorySSA") && run.stderr.contains("1 of 8 passes"),
         "{run:?}"

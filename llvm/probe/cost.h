@@ -24,6 +24,8 @@ using namespace llvm;
 struct Charge {
   double Cost = 0;
   bool HasLoop = false;
+  /// From 1, the same for functions that call one another.
+  unsigned Cycle = 0;
 };
 
 /// What a call of each function is charged. A function that is not here is charged nothing.
@@ -169,6 +171,8 @@ inline Charges chargesOf(Module &M, ArrayRef<Function *> Wanted, FunctionAnalysi
     for (CallGraphNode *Node : *Cycle)
       if (Function *F = Node->getFunction(); F && !F->isDeclaration())
         Members.emplace_back(F, Estimate(*F, Analyses, All).Total);
+    for (auto &Member : Members)
+      Member.second.Cycle = All.size() + 1;
     All.insert(Members.begin(), Members.end());
   }
   return All;

@@ -2,29 +2,19 @@
 // that each function takes. A fork made during a pause goes on from the middle of the pipeline.
 #pragma once
 
-#include "cost.h"
 #include "forks.h"
 #include "isolate.h"
 #include "print.h"
-#include "steps.h"
-
-#include "llvm/IR/Verifier.h"
-#include "llvm/Transforms/Utils/Cloning.h"
+#include "scales.h"
 
 #include <ctime>
 
 namespace passmap {
 
-inline void verify(bool IsBroken) {
-  if (IsBroken)
-    report_fatal_error("Broken module found, compilation aborted!", false);
-}
-
-/// Functions go by their names, so one without a name is not followed.
 class Follower {
 public:
   Follower(Wire &Link, Forks &Stack, PassBuilder &Builder, Module &M, FunctionAnalysisManager &Analyses)
-      : Link(Link), Stack(Stack), Builder(Builder), M(M), Analyses(Analyses) {}
+      : Link(Link), Stack(Stack), Builder(Builder), M(M), Balance(Builder, M, Analyses, Known) {}
 
   Around hookFor(Place At) {
     Sites.resize(std::max<size_t>(Sites.size(), At.Position + 1));
@@ -71,15 +61,6 @@ private:
     uint64_t Sum = 0;
     std::vector<Mark> Marks;
   };
-
-  struct Weight {
-    StringRef Name;
-    uint64_t Size;
-    double Cost;
-    uint64_t Form;
-  };
-
-  static bool isFollowed(const Function &F) { return F.hasName() && !F.isDeclaration(); }
 
   static uint64_t now() {
     timespec Time{};
@@ -170,7 +151,10 @@ private:
       case Request::Resume:
         return Message.number() ? readOrders(Message) : void();
       case Request::Weigh:
-        weigh(named(Message));
+        Link.send(Balance.weigh(named(Message)));
+        break;
+      case Request::Reweigh:
+        Link.send(Balance.reweigh(Message));
         break;
       case Request::Excerpt: {
         std::vector<Function *> Functions = named(Message);
@@ -179,7 +163,7 @@ private:
         break;
       }
       case Request::Try:
-        tryPasses(Message);
+        Link.send(Balance.tryPasses(Message));
         break;
       case Request::Isolate:
         Link.send(Outgoing(Reply::Done), isolate(M, named(Message)));
@@ -238,67 +222,14 @@ private:
     Link.send(Followed);
   }
 
-  void weigh(ArrayRef<Function *> Functions) {
-    for (Function *F : Functions)
-      verify(verifyFunction(*F, &errs()));
-    Charges All = chargesOf(M, Functions, Analyses);
-    std::vector<Weight> Found;
-    for (Function *F : Functions)
-      Found.push_back({F->getName(), sizeOf(*F), All[F].Cost, Hash(*F, &Known).Sum});
-    send(Found);
-  }
-
-  /// Weighs a function, and then a copy of it after each of some function pipelines, all without their
-  /// callees. A copy goes by its pipeline, and is left out if that changed nothing.
-  void tryPasses(Incoming &Message) {
-    Function *F = M.getFunction(Message.text());
-    std::vector<std::string> Pipelines = Message.texts();
-    std::vector<Weight> Found;
-    auto Weigh = [&](StringRef Name, Function &It) {
-      Found.push_back({Name, sizeOf(It), Estimate(It, Analyses, Charges()).Total.Cost, Hash(It, &Known).Sum});
-    };
-    // A copy's blocks would not be those whose addresses the globals hold.
-    if (!F || !isFollowed(*F) || any_of(*F, [](BasicBlock &Block) { return Block.hasAddressTaken(); }))
-      return send(Found);
-    Weigh(F->getName(), *F);
-    for (auto Next = Pipelines.begin(); Next != Pipelines.end();) {
-      ValueToValueMapTy Copied;
-      Function *Copy = CloneFunction(F, Copied);
-      // All copies have one name, so that their forms can be compared.
-      Copy->setName("passmap.copy");
-      for (uint64_t Sum = Hash(*Copy).Sum; Next != Pipelines.end();) {
-        auto [Entry, IsNew] = Trials.try_emplace(*Next++);
-        if (IsNew)
-          parseOrExit(Builder, Entry->second, Entry->getKey());
-        Entry->second.run(*Copy, Analyses);
-        if (Hash(*Copy).Sum != Sum) {
-          Weigh(Entry->getKey(), *Copy);
-          break;
-        }
-      }
-      Analyses.clear(*Copy, Copy->getName());
-      Copy->eraseFromParent();
-    }
-    send(Found);
-  }
-
-  void send(ArrayRef<Weight> All) {
-    Outgoing Weights(Reply::Weights);
-    Weights.number(All.size());
-    for (const Weight &Each : All)
-      Weights.text(Each.Name).number(Each.Size).real(Each.Cost).number(Each.Form);
-    Link.send(Weights);
-  }
-
   Wire &Link;
   Forks &Stack;
   PassBuilder &Builder;
   Module &M;
-  FunctionAnalysisManager &Analyses;
   std::vector<Site> Sites;
   StringMap<Course> Courses;
   Spellings Known;
-  StringMap<FunctionPassManager> Trials;
+  Scales Balance;
   Selection Wanted;
   uint64_t Runs = 0, StartsAt = 0;
   bool IsTimed = false, PausesAtEachChange = false;

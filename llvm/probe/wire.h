@@ -36,7 +36,8 @@ enum class Request : uint8_t {
   Weigh,
   Excerpt,
   Try,
-  Isolate
+  Isolate,
+  Reweigh
 };
 enum class Reply : uint8_t {
   Hello,
@@ -66,6 +67,12 @@ public:
     uint64_t Value = decodeULEB128(reinterpret_cast<const uint8_t *>(&Header[Place]), &Length);
     Place += Length;
     return Value;
+  }
+
+  double real() {
+    Place += 8;
+    return APFloat(APFloat::IEEEdouble(), APInt(64, support::endian::read64le(&Header[Place - 8])))
+        .convertToDouble();
   }
 
   std::string text() {
@@ -129,6 +136,12 @@ public:
     number(All.size());
     for (const auto &Text : All)
       text(Text);
+    return *this;
+  }
+
+  /// Appends all that follows the other's kind.
+  Outgoing &fieldsOf(const Outgoing &Other) {
+    Header.append(Other.Header, 1);
     return *this;
   }
 

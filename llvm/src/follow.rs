@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::opt::into_text;
 use crate::probe::Worker;
-use crate::probe::protocol::{self, Reply, Request};
+use crate::probe::protocol::{self, Charge, Reply, Request};
 use crate::{Author, Fault, Position};
 
 /// It starts paused, before the first step. Positions are those of the unedited pipeline.
@@ -102,12 +102,14 @@ pub struct Mark {
 }
 
 /// A function, or a copy of it after a pipeline.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Weighed {
     pub name: String,
     pub weight: Weight,
     pub form: u64,
+    /// The functions with bodies that it calls.
+    callees: Vec<Charge>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -183,6 +185,18 @@ impl Run<'_> {
         Ok(self.weights(&Request::Weigh(functions))?.into_iter().map(|it| (it.name, it.weight)).collect())
     }
 
+    /// As [`Self::weigh`], in a form that [`Self::reweigh`] can compare with.
+    pub fn weigh_with_callees(&mut self, functions: &[&str]) -> Result<BTreeMap<String, Weighed>, Fault> {
+        Ok(self.weights(&Request::Weigh(functions))?.into_iter().map(|it| (it.name.clone(), it)).collect())
+    }
+
+    /// Verifies and weighs those of the functions that are defined now, with each callee charged what it was before.
+    /// The cost then differs by what the function itself does. A callee that it did not have is charged nothing.
+    pub fn reweigh(&mut self, before: &[&Weighed]) -> Result<BTreeMap<String, Weighed>, Fault> {
+        let charged = Vec::from_iter(before.iter().map(|it| (it.name.as_str(), &it.callees[..])));
+        Ok(self.weights(&Request::Reweigh(&charged))?.into_iter().map(|it| (it.name.clone(), it)).collect())
+    }
+
     /// The bitcode of a module that defines only those of the functions that are defined now, and declares what
     /// they call. The first of them becomes external.
     pub fn isolate(&mut self, functions: &[&str]) -> Result<Vec<u8>, Fault> {
@@ -212,10 +226,13 @@ impl Run<'_> {
         let (Reply::Weights(weights), _) = self.worker.ask(request)? else {
             return Err(Fault::out_of_turn());
         };
-        let weighed = |(name, size, cost, form): (protocol::Name, _, _, _)| Weighed {
+        let charge =
+            |(name, cost, has_loop): (protocol::Name, _, _)| Charge { callee: name.into(), cost, has_loop };
+        let weighed = |protocol::Weighed { name, size, cost, form, callees }| Weighed {
             name: name.into(),
             weight: Weight { size, cost },
             form,
+            callees: callees.into_iter().map(charge).collect(),
         };
         Ok(weights.into_iter().map(weighed).collect())
     }
@@ -281,6 +298,13 @@ impl Outcome {
 impl Mark {
     pub fn new(author: Author, form: u64) -> Self {
         Self { author, run: 0, form, size: 0 }
+    }
+}
+
+impl Weighed {
+    /// Whether it calls a function with a body that the other does not, as when less is inlined.
+    pub fn has_new_callee(&self, other: &Self) -> bool {
+        self.callees.iter().any(|own| other.callees.iter().all(|known| known.callee != own.callee))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use passmap_interact::trace::{self, Contrast, Minimized, Options, Trace};
+use passmap_interact::trace::{self, Contrast, FailingStep, Minimized, Options, Trace};
 use passmap_llvm::{Opt, Pipeline};
 use passmap_programs::{Compiled, Goal};
 use passmap_support::{Progress, files, words};
@@ -38,6 +38,8 @@ pub struct Shortest {
     pub minimized: Minimized,
     /// How the pipeline fails, if it does; the short one then fails in the same way.
     pub failure: Option<String>,
+    /// Where the whole pipeline fails.
+    pub step: Option<FailingStep>,
     /// Shell commands that compile the input and run the short pipeline.
     #[serde(skip)]
     pub commands: [String; 2],
@@ -96,8 +98,13 @@ impl Subject {
             }
             result => (result?, None),
         };
+        let step = failure
+            .as_ref()
+            .map(|_| trace::failing_step(opt, pipeline, &module.bitcode))
+            .transpose()?
+            .flatten();
         let replay = opt.shell_text_with_flags(&minimized.pipeline, &minimized.flags, "in.bc", "out.ll");
-        Ok(Shortest { minimized, failure, commands: [module.shell_text("in.bc"), replay] })
+        Ok(Shortest { minimized, failure, step, commands: [module.shell_text("in.bc"), replay] })
     }
 
     fn compile(&self, opt: &Opt, progress: &dyn Progress) -> Result<Compiled, Error> {

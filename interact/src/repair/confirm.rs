@@ -4,15 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use passmap_differ::diff_functions;
 use passmap_ir::Module;
-use passmap_llvm::follow::{Verdict, Weight};
+use passmap_llvm::follow::{Verdict, Weighed, Weight};
 use passmap_llvm::{EditedPipeline, Fault, Opt};
 use passmap_map::repairs::{Repair, Tally};
 
 use super::budget::Deadline;
 use super::edits::{Edits, flags_for};
 use super::lab::{Lab, inspect};
-use super::ranking::{Lead, gain, leads, order};
-use super::search::Search;
+use super::ranking::{Lead, comparable, gain, is_notable, leads, order, verdict, verdict_on};
+use super::search::{Failures, Search};
 use crate::pairs::{parse, view};
 use crate::steps::unless_interrupted;
 
@@ -28,7 +28,7 @@ const LEAST: usize = 4;
 /// What plain `opt` makes of a module.
 pub struct Plain {
     pub module: Module,
-    pub weights: BTreeMap<String, Weight>,
+    pub weights: BTreeMap<String, Weighed>,
 }
 
 pub struct Confirmed {
@@ -57,12 +57,29 @@ pub struct Replayer<'a> {
 }
 
 impl Plain {
-    /// `opt` verifies the IR.
-    pub fn of(opt: &Opt, bitcode: &[u8], pipeline: &EditedPipeline) -> Result<Self, Fault> {
+    /// `opt` verifies the IR. Given the `real` end, it weighs the functions of that, with their callees as they are there.
+    pub fn of(
+        opt: &Opt,
+        bitcode: &[u8],
+        pipeline: &EditedPipeline,
+        real: Option<&Self>,
+    ) -> Result<Self, Fault> {
         let module = parse(opt.text_with_flags(bitcode, pipeline.text(), pipeline.flags())?)?;
+        Self::weighed(opt, module, real)
+    }
+
+    fn weighed(opt: &Opt, module: Module, real: Option<&Self>) -> Result<Self, Fault> {
         let names = Vec::from_iter(module.functions().map(|function| function.name()));
-        let weights = inspect(opt, module.text().as_bytes(), |run| run.weigh(&names))?;
+        let weights = inspect(opt, module.text().as_bytes(), |run| match real {
+            Some(real) => run.reweigh(&Vec::from_iter(real.weights.values())),
+            None => run.weigh_with_callees(&names),
+        })?;
         Ok(Self { module, weights })
+    }
+
+    /// As if it had been made with the `real` end.
+    pub fn beside(self, opt: &Opt, real: &Self) -> Result<Self, Fault> {
+        Self::weighed(opt, self.module, Some(real))
     }
 
     fn fingerprint(&self, function: &str) -> Option<u128> {
@@ -71,12 +88,14 @@ impl Plain {
 
     fn tally(&self, real: &Self, without: &str) -> Tally {
         let mut tally = Tally::default();
-        for name in BTreeSet::from_iter(self.weights.keys().chain(real.weights.keys())) {
+        for name in
+            BTreeSet::from_iter(self.module.functions().chain(real.module.functions()).map(|it| it.name()))
+        {
             if name != without {
-                let weights = self.weights.get(name).copied().zip(real.weights.get(name).copied());
+                let weights = real.weights.get(name).zip(self.weights.get(name));
                 tally.count(
                     self.fingerprint(name) != real.fingerprint(name),
-                    weights.map(|(a, b)| a.against(b)),
+                    weights.map(|(real, end)| verdict_on(real, end)),
                 );
             }
         }
@@ -90,13 +109,13 @@ impl Replayer<'_> {
         &self,
         searches: &[Search],
         deadline: Deadline,
-    ) -> Result<(Vec<Confirmations>, Vec<(Edits, Fault)>), Fault> {
-        let mut all = Vec::from_iter(searches.iter().map(Confirmations::of));
+    ) -> Result<(Vec<Confirmations>, Failures), Fault> {
+        let mut all = Vec::from_iter(searches.iter().map(|search| Confirmations::of(self.lab, search)));
         let (mut failures, mut replays) = (Vec::new(), 0);
         loop {
             let mut wishes = Vec::new();
             for (index, own) in all.iter().enumerate() {
-                let real = searches[index].cutout.weight;
+                let real = searches[index].cutout.end.weight;
                 wishes.extend(
                     own.wishes().map(|(rank, lead, edits)| (rank, gain(real, lead.end), edits, index)),
                 );
@@ -110,7 +129,12 @@ impl Replayer<'_> {
                 }
             }
             let replay = |(): &mut (), (edits, wishers): &(Edits, Vec<usize>)| {
-                let plain = Plain::of(&self.lab.opt, self.bitcode, &edits.applied_to(&self.lab.subject))?;
+                let plain = Plain::of(
+                    &self.lab.opt,
+                    self.bitcode,
+                    &edits.applied_to(&self.lab.subject),
+                    Some(self.real),
+                )?;
                 Ok(Vec::from_iter(
                     wishers.iter().map(|&it| self.judge(&plain, searches[it].cutout.function(), edits)),
                 ))
@@ -130,7 +154,7 @@ impl Replayer<'_> {
             }
         }
         for (own, search) in all.iter_mut().zip(searches) {
-            let real = self.real.weights[search.cutout.function()];
+            let real = self.real.weights[search.cutout.function()].weight;
             own.confirmed.sort_by_key(|it| it.verdict == Verdict::Trade);
             for alike in own.confirmed.chunk_by_mut(|a, b| a.verdict == b.verdict) {
                 order(alike, real, |it| Weight::new(it.repair.size, it.repair.cost));
@@ -140,11 +164,13 @@ impl Replayer<'_> {
     }
 
     fn judge(&self, plain: &Plain, function: &str, edits: &Edits) -> Option<(Repair, Verdict)> {
-        let end = *plain.weights.get(function)?;
-        let verdict = end.against(*self.real.weights.get(function)?);
-        let is_by_the_edit =
-            self.spelt_out.weights.get(function).is_none_or(|&it| end.against(it) == verdict);
-        if !is_by_the_edit || !matches!(verdict, Verdict::Better | Verdict::Trade) {
+        let real = self.real.weights.get(function)?;
+        let end = comparable(real, plain.weights.get(function)?)?;
+        let against = |other: &Weighed| verdict(other.weight, end);
+        let verdict = against(real);
+        if !is_notable(real.weight, end)
+            || self.spelt_out.weights.get(function).is_some_and(|it| against(it) != verdict)
+        {
             return None;
         }
         let (opt, edited) = (&self.lab.opt, edits.applied_to(&self.lab.subject));
@@ -162,9 +188,11 @@ impl Replayer<'_> {
 }
 
 impl Confirmations {
-    fn of(search: &Search) -> Self {
+    fn of(lab: &Lab, search: &Search) -> Self {
         let of_kind = |(verdict, _)| {
-            leads(&search.ends, search.cutout.weight, verdict).into_iter().map(move |it| (it, verdict, 0))
+            leads(lab, &search.ends, search.cutout.end.weight, verdict)
+                .into_iter()
+                .map(move |it| (it, verdict, 0))
         };
         Self { open: MOST.into_iter().flat_map(of_kind).collect(), ..Self::default() }
     }

@@ -263,7 +263,7 @@ impl Entry {
     pub fn rank(&self) -> impl Ord + use<> {
         let faster = self.speedup.map_or(0, |(mean, _)| ((mean - 1.0) / NEGLIGIBLE) as i64);
         let gain = (self.effect.gain * 1000.0).round() as i64;
-        (Reverse((faster, self.effect.tally.net(), gain)), self.edits.intricacy())
+        (Reverse((faster, self.effect.tally.net(), gain)), self.edits.intricacy(), self.edits.span())
     }
 }
 

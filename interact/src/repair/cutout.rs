@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use passmap_ir::Module;
 use passmap_llvm::Fault;
-use passmap_llvm::follow::{Orders, Weight};
+use passmap_llvm::follow::{Orders, Weighed};
 
 use super::lab::{Lab, follow, inspect};
 use crate::calls::Calls;
@@ -19,7 +19,7 @@ pub struct Cutout {
     /// The function, and then its callees.
     pub functions: Vec<String>,
     /// Of the function after the unedited pipeline.
-    pub weight: Weight,
+    pub end: Weighed,
 }
 
 /// A module before and after the unedited pipeline.
@@ -46,7 +46,7 @@ impl Cutout {
         };
         let is_small = size(&reached) <= SMALL.max(MOST_GROWTH * size(&inlined));
         let cut = |names| Self::with(lab, whole.bitcode, function, names);
-        let miss = |it: &Self| it.weight.size.abs_diff(end.instruction_count() as u64);
+        let miss = |it: &Self| it.end.weight.size.abs_diff(end.instruction_count() as u64);
         let lean = cut(&inlined)?;
         if reached == inlined || !is_small || lean.as_ref().is_some_and(|it| miss(it) == 0) {
             return Ok(lean);
@@ -64,9 +64,9 @@ impl Cutout {
         let module: Arc<[u8]> = inspect(&lab.opt, module, |run| run.isolate(&names))?.into();
         let mut weights = follow(&mut lab.opt.session(Arc::clone(&module)), lab.subject.real(), |run| {
             run.finish(&Orders::blind())?;
-            run.weigh(&[function])
+            run.weigh_with_callees(&[function])
         })?;
         let functions = names.into_iter().map(str::to_owned).collect();
-        Ok(weights.remove(function).map(|weight| Self { module, functions, weight }))
+        Ok(weights.remove(function).map(|end| Self { module, functions, end }))
     }
 }

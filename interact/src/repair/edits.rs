@@ -36,13 +36,13 @@ impl Edits {
     }
 
     /// Among edits that do the same, the one with the least is shown: a skip, then an addition, then a move.
-    pub fn intricacy(&self) -> (usize, u8, Position) {
+    pub fn intricacy(&self) -> (usize, u8) {
         let kind = |edit: &PipelineEdit| match edit {
             PipelineEdit::Skip(_) => 0,
             PipelineEdit::Add { .. } => 1,
             _ => 3,
         };
-        (self.0.len(), self.0.iter().map(kind).sum(), self.span().0)
+        (self.0.len(), self.0.iter().map(kind).sum())
     }
 
     /// # Panics

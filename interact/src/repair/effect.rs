@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use passmap_llvm::follow::{Course, Mark, Orders, Outcome, Weight};
+use passmap_llvm::follow::{Course, Mark, Orders, Outcome, Weighed};
 use passmap_llvm::{Author, Fault, Level, PipelineEdit, Position, Session};
 use passmap_map::repairs::Tally;
 use passmap_support::Digest;
@@ -10,13 +10,13 @@ use serde::{Deserialize, Serialize};
 
 use super::edits::Edits;
 use super::lab::{Lab, follow};
-use super::ranking::gain;
+use super::ranking::{comparable, gain, verdict_on};
 
 /// The unedited run.
 #[derive(Serialize, Deserialize)]
 pub struct Real {
     pub outcome: Outcome,
-    pub weights: BTreeMap<String, Weight>,
+    pub weights: BTreeMap<String, Weighed>,
 }
 
 /// It adds up over modules.
@@ -47,7 +47,8 @@ impl Real {
     pub fn of(lab: &Lab, session: &mut Session) -> Result<Self, Fault> {
         follow(session, lab.subject.real(), |run| {
             let outcome = run.finish(&timed(Orders::default()))?;
-            let weights = run.weigh(&Vec::from_iter(outcome.courses.keys().map(String::as_str)))?;
+            let weights =
+                run.weigh_with_callees(&Vec::from_iter(outcome.courses.keys().map(String::as_str)))?;
             Ok(Self { outcome, weights })
         })
     }
@@ -85,7 +86,11 @@ impl Real {
             let outcome = run.finish(&orders)?;
             let differing =
                 outcome.courses.iter().filter(|(name, it)| it.end != self.outcome.course(name).end);
-            let weights = run.weigh(&Vec::from_iter(differing.map(|(name, _)| name.as_str())))?;
+            let (known, new): (Vec<_>, Vec<_>) =
+                differing.map(|(name, _)| name.as_str()).partition(|it| self.weights.contains_key(*it));
+            let mut weights =
+                run.reweigh(&Vec::from_iter(known.into_iter().map(|name| &self.weights[name])))?;
+            weights.append(&mut run.weigh_with_callees(&new)?);
             Ok((outcome, weights))
         })?;
         // As a share of its own run, a time does not depend on how busy the machine was.
@@ -93,16 +98,19 @@ impl Real {
             effect.seconds * outcome.added_time.as_secs_f64() / seconds_in(&outcome).max(1e-9);
         for name in BTreeSet::from_iter(self.outcome.courses.keys().chain(outcome.courses.keys())) {
             let (real, edited) = (self.outcome.course(name), outcome.course(name));
-            let (before, after) = (self.weights.get(name).copied(), weights.get(name).copied());
+            let (before, after) = (self.weights.get(name), weights.get(name));
             if real.end.is_some() || edited.end.is_some() {
                 effect
                     .tally
-                    .count(real.end != edited.end, after.zip(before).map(|(new, old)| new.against(old)));
+                    .count(real.end != edited.end, before.zip(after).map(|(old, new)| verdict_on(old, new)));
             }
             if real.end != edited.end {
-                effect.size_change +=
-                    after.unwrap_or_default().size as i64 - before.unwrap_or_default().size as i64;
-                effect.gain += before.zip(after).map_or(0.0, |(before, after)| gain(before, after));
+                let size = |end: Option<&Weighed>| end.map_or(0, |it| it.weight.size as i64);
+                effect.size_change += size(after) - size(before);
+                effect.gain += before
+                    .zip(after)
+                    .and_then(|(old, new)| Some(gain(old.weight, comparable(old, new)?)))
+                    .unwrap_or(0.0);
                 effect.ends ^=
                     u128::from_le_bytes(Digest::of(name).and(format!("{:?}", edited.end)).to_bytes());
             }

@@ -35,6 +35,7 @@ impl Lab {
         let bare = opt.passes(Some(&names)).unwrap_or_default();
         let more = more.map(|list| opt.pass_variants(list)).transpose()?.unwrap_or_default();
         let mut seen = BTreeSet::new();
+        let variants = without_defaults(opt, variants, &bare);
         let guests =
             [bare, variants, more].into_iter().flatten().filter(|it| seen.insert(it.pipeline.clone()));
         let leaves = subject.steps().spelt_out().leaves();
@@ -95,6 +96,28 @@ impl Lab {
         });
         ends.collect()
     }
+}
+
+/// Each variant with only the parameters that its bare pass does not print. One that has no others is left out.
+fn without_defaults(opt: &Opt, variants: Vec<Pass>, bare: &[Pass]) -> Vec<Pass> {
+    let printed =
+        opt.expand(&Vec::from_iter(bare.iter().map(|pass| &*pass.pipeline)).join(",")).unwrap_or_default();
+    let defaults = printed.leaves();
+    let shorten = |mut pass: Pass| {
+        let default = defaults.iter().find(|leaf| leaf.pass.name == pass.bare_name());
+        let own = pass.text.strip_suffix('>').and_then(|text| text.split_once('<'));
+        let Some((default, (name, own))) = default.and_then(|it| it.pass.parameters.as_ref()).zip(own) else {
+            return Some(pass);
+        };
+        let own = Vec::from_iter(own.split(';').filter(|it| default.split(';').all(|known| known != *it)));
+        let short = format!("{name}<{}>", own.join(";"));
+        let is_bare = own.iter().all(|it| it.is_empty());
+        (pass.pipeline, pass.text) = (pass.pipeline.replace(&pass.text, &short), short);
+        (!is_bare).then_some(pass)
+    };
+    // LLVM would check a bare `instcombine` for a fixpoint, so its parameters stay.
+    let keeps = |pass: &Pass| bare.iter().any(|it| it.name == pass.bare_name() && it.text != it.name);
+    variants.into_iter().filter_map(|pass| if keeps(&pass) { Some(pass) } else { shorten(pass) }).collect()
 }
 
 /// As [`Session::follow`], which here has to serve.

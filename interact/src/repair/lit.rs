@@ -19,8 +19,7 @@ pub fn test(module: &str, spelling: &str, comment: &[String], runs: &[Invocation
     let mut lines = Vec::from_iter(runs.iter().map(run_line));
     lines.extend(required_target(module).map(|target| format!("; REQUIRES: {target}-registered-target")));
     lines.push(String::new());
-    // A colon after certain words would make a directive of a comment.
-    lines.extend(comment.iter().map(|line| format!("; {}", printable(line).replace(':', ","))));
+    lines.extend(comment.iter().map(|line| format!("; {}", inert(line))));
     lines.push(String::new());
     for line in module.lines().skip_while(|line| line.is_empty()) {
         lines.push(line.to_owned());
@@ -39,6 +38,15 @@ pub fn definition(module: &str, spelling: &str) -> String {
 
 fn is_header(line: &str, spelling: &str) -> bool {
     line.starts_with("define ") && line.contains(&format!("{spelling}("))
+}
+
+/// A colon after capitals could make a directive of a comment.
+fn inert(comment: &str) -> String {
+    let part = |part: &str| match part.strip_suffix(':') {
+        Some(word) if word.ends_with(|c: char| c.is_ascii_uppercase()) => format!("{word} :"),
+        _ => part.to_owned(),
+    };
+    printable(comment).split_inclusive(':').map(part).collect()
 }
 
 fn run_line(run: &Invocation) -> String {

@@ -12,7 +12,7 @@ use super::budget::{Deadline, Gauge};
 use super::corpus::{Corpus, Studied, Unit};
 use super::cutout::{Cutout, Whole};
 use super::edits::Edits;
-use super::ranking::gain;
+use super::ranking::{gain, verdict};
 use super::search::Search;
 use crate::calls::Calls;
 use crate::pairs::parse;
@@ -41,7 +41,8 @@ impl Corpus<'_> {
             let mut unfinished = Vec::new();
             for &unit in open.iter().take_while(|_| !deadline.has_passed()) {
                 let Some(Ok(studied)) = self.study(unit)? else { continue };
-                let weights = studied.real.weights.iter().filter(|(_, it)| (2..=LARGEST).contains(&it.size));
+                let weights =
+                    studied.real.weights.iter().filter(|(_, it)| (2..=LARGEST).contains(&it.weight.size));
                 let mut sample = Vec::from_iter(weights.map(|(name, _)| name.as_str()));
                 sample.sort_by_cached_key(|name| Digest::of(name).to_bytes());
                 let Some(sample) = sample.chunks(AT_A_TIME).nth(round) else { continue };
@@ -98,11 +99,11 @@ impl Corpus<'_> {
         for (function, _) in new.into_iter().take_while(|_| !deadline.has_passed()) {
             let search = || {
                 let Some(cutout) = Cutout::of(lab, &whole, function)? else { return Ok(Votes::new()) };
-                let mut search = Search::new(lab, cutout)?;
+                let mut search = Search::new(lab, cutout, &|| ())?;
                 search.try_singles(Deadline::after(FOR_A_FUNCTION))?;
-                let real = search.cutout.weight;
+                let real = search.cutout.end.weight;
                 let votes =
-                    search.ends.into_iter().map(|(edits, end)| (edits, end.against(real), gain(real, end)));
+                    search.ends.into_iter().map(|(edits, end)| (edits, verdict(real, end), gain(real, end)));
                 Ok(votes.filter(|(_, verdict, _)| *verdict != Verdict::Even).collect())
             };
             all.push(

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use passmap_llvm::follow::{Orders, Verdict, Weight};
+use passmap_llvm::follow::{Orders, Verdict, Weighed, Weight};
 use passmap_llvm::{Author, EditedPipeline, Fault, Pipeline, Position, Session};
 use passmap_map::repairs::FunctionRepairs;
 use passmap_support::{Progress, Silent};
@@ -15,6 +15,7 @@ use super::edits::Edits;
 use super::hazards::Hazards;
 use super::lab::{Lab, follow};
 use super::lit::{self, Invocation};
+use super::ranking::{comparable, verdict};
 use super::story::{Film, Story};
 use super::why::Found;
 use super::wording::difference;
@@ -142,24 +143,34 @@ fn reduce(lab: &Lab, cutout: &Cutout, edits: &Edits) -> Result<Option<Reduction>
 impl Claim<'_> {
     fn showing(&self, module: &str) -> Option<Showing> {
         let mut session = self.lab.opt.session(module.as_bytes());
-        let (real, edited) =
-            (self.run(&mut session, &Edits::default())?, self.run(&mut session, self.edits)?);
+        let real = self.run(&mut session, &Edits::default(), None)?;
+        let edited = self.run(&mut session, self.edits, Some(&real.0))?;
         let mut after = |pipeline| Some(Hazards::of(&parse(session.text(pipeline).ok()?).ok()?));
         let hazards = [after("")?, after(BEFORE[0])?, real.2, edited.2];
-        Some(Showing { weights: [real.0, edited.0], roles: [real.1, edited.1], hazards })
+        Some(Showing {
+            weights: [real.0.weight, comparable(&real.0, &edited.0)?],
+            roles: [real.1, edited.1],
+            hazards,
+        })
     }
 
-    fn run(&self, session: &mut Session, edits: &Edits) -> Option<(Weight, Vec<bool>, Hazards)> {
+    fn run(
+        &self,
+        session: &mut Session,
+        edits: &Edits,
+        real: Option<&Weighed>,
+    ) -> Option<(Weighed, Vec<bool>, Hazards)> {
         let ran = follow(session, &edits.applied_to(&self.lab.subject), |run| {
             let outcome = run.finish(&Orders::default())?;
             let marks = &outcome.course(self.function).marks;
             let roles =
                 self.cast.iter().map(|&step| marks.iter().any(|mark| mark.author == Author::Step(step)));
             let hazards = Hazards::of(&parse(run.excerpt(&[self.function])?)?);
-            Ok(run
-                .weigh(&[self.function])?
-                .remove(self.function)
-                .map(|weight| (weight, roles.collect(), hazards)))
+            let mut ends = match real {
+                Some(real) => run.reweigh(&[real])?,
+                None => run.weigh_with_callees(&[self.function])?,
+            };
+            Ok(ends.remove(self.function).map(|weight| (weight, roles.collect(), hazards)))
         });
         ran.ok().flatten()
     }
@@ -172,9 +183,12 @@ impl Claim<'_> {
         let (flagged, text) = (opt.with_flags(edited.flags())?, Pipeline::parse(edited.text())?);
         let short = trace::minimize(&flagged, &text, bytes, &[self.function.to_owned()], &Silent)?.pipeline;
         let run = |opt, pipeline: &str| {
-            let plain = Plain::of(opt, bytes, &EditedPipeline::as_written(pipeline))?;
-            let function =
-                plain.module.function(self.function).cloned().zip(plain.weights.get(self.function).copied());
+            let plain = Plain::of(opt, bytes, &EditedPipeline::as_written(pipeline), None)?;
+            let function = plain
+                .module
+                .function(self.function)
+                .cloned()
+                .zip(plain.weights.get(self.function).map(|it| it.weight));
             Ok::<_, Fault>(
                 function
                     .map(|(it, weight)| (lit::definition(plain.module.text(), it.spelling()), weight, it)),
@@ -217,10 +231,11 @@ impl Claim<'_> {
 }
 
 impl Showing {
-    /// Whether the edit still gains, through the same steps, and in size if it did so at `first`.
+    /// Whether the edit still gains, through the same steps, and in size if it did so at `first`. The end must not have grown.
     fn is_as(&self, first: &Self) -> bool {
         let shrinks = |it: &Self| it.weights[1].size < it.weights[0].size;
-        self.weights[1].against(self.weights[0]) == Verdict::Better
+        verdict(self.weights[0], self.weights[1]) == Verdict::Better
+            && self.weights[0].size <= first.weights[0].size
             && shrinks(self) >= shrinks(first)
             && self.roles == first.roles
             && self.hazards.iter().zip(first.hazards).all(|(own, most)| own.are_within(most))

@@ -5,7 +5,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use passmap_llvm::follow::{Orders, Stop, Weight};
+use passmap_llvm::follow::{Orders, Stop, Verdict, Weighed, Weight};
 use passmap_llvm::{Fault, Level, Position, Session};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -13,11 +13,12 @@ use rustc_hash::FxHashMap;
 use super::cutout::Cutout;
 use super::edits::Edits;
 use super::lab::{Lab, follow};
+use super::ranking::{comparable, verdict};
 use crate::steps::unless_interrupted;
 
 pub struct Screen<'a> {
     lab: &'a Lab,
-    function: String,
+    real: Weighed,
     /// The whole cutout, and then the snapshots in their order.
     starts: Vec<Start>,
     ends: Mutex<FxHashMap<State, Weight>>,
@@ -30,33 +31,31 @@ pub struct Start {
     pub module: Arc<[u8]>,
     /// The step that is about to run.
     pub at: Position,
-    /// What the callees that it lacks add to the function's cost.
-    callees: f64,
 }
 
 /// The start that a core has loaded.
 pub type Loaded = Option<(usize, Session)>;
 
 impl<'a> Screen<'a> {
-    /// Keeps the snapshots from which the function comes to the size that it does in the cutout. One that is taken
+    /// Keeps the snapshots from which the function comes to the weight that it does in the cutout. One that is taken
     /// before the inliner has had its turn does not.
     pub fn new(lab: &'a Lab, cutout: &Cutout, snapshots: Vec<(Position, Arc<[u8]>)>) -> Result<Self, Fault> {
-        let whole = Start { module: Arc::clone(&cutout.module), at: Position::default(), callees: 0.0 };
-        let (function, ends) = (cutout.function().to_owned(), Mutex::default());
-        let mut screen = Self { lab, function, starts: vec![whole], ends };
+        let whole = Start { module: Arc::clone(&cutout.module), at: Position::default() };
+        let mut screen = Self { lab, real: cutout.end.clone(), starts: vec![whole], ends: Mutex::default() };
         let test = |(at, module): (Position, Arc<[u8]>)| {
-            let mut start = Start { module, at, callees: 0.0 };
+            let start = Start { module, at };
             let mut session = lab.opt.session(Arc::clone(&start.module));
             let end = unless_interrupted(screen.run(&mut session, &start, &Edits::default(), Some(at)))?;
-            Ok(end.ok().flatten().filter(|(end, _)| end.size == cutout.weight.size).map(|(end, states)| {
-                start.callees = cutout.weight.cost - end.cost;
-                (start, states)
-            }))
+            Ok(end
+                .ok()
+                .flatten()
+                .filter(|(end, _)| verdict(cutout.end.weight, *end) == Verdict::Even)
+                .map(|(_, states)| (start, states)))
         };
         let tested =
             snapshots.into_par_iter().with_max_len(1).map(test).collect::<Result<Vec<_>, Fault>>()?;
         for (start, states) in tested.into_iter().flatten() {
-            screen.ends().extend(states.into_iter().map(|state| (state, cutout.weight)));
+            screen.ends().extend(states.into_iter().map(|state| (state, cutout.end.weight)));
             screen.starts.push(start);
         }
         Ok(screen)
@@ -78,7 +77,7 @@ impl<'a> Screen<'a> {
             .1
     }
 
-    /// `None` if the function is deleted.
+    /// `None` if the function is deleted, or has a new callee.
     pub fn weigh(&self, loaded: &mut Loaded, start: usize, edits: &Edits) -> Result<Option<Weight>, Fault> {
         // Before the first snapshot, the end depends on the callees too.
         let meets_from = self.starts.get(1).map(|first| first.at.max(edits.span().1));
@@ -103,7 +102,7 @@ impl<'a> Screen<'a> {
         };
         let mut orders = Orders::default();
         orders.pauses_after = self.lab.positions().filter(can_meet).collect();
-        (orders.functions, orders.starts_at) = (Some(vec![self.function.clone()]), start.at);
+        (orders.functions, orders.starts_at) = (Some(vec![self.real.name.clone()]), start.at);
         follow(session, &edits.applied_to(&self.lab.subject), |run| {
             let (mut orders, mut states) = (Some(&orders), Vec::new());
             while let Stop::Paused(pause) = run.resume(orders.take())? {
@@ -113,8 +112,8 @@ impl<'a> Screen<'a> {
                 }
                 states.push(state);
             }
-            let end = run.weigh(&[&self.function])?.remove(&self.function);
-            Ok(end.map(|end| (Weight::new(end.size, (end.cost + start.callees).max(0.0)), states)))
+            let end = run.reweigh(&[&self.real])?.remove(&self.real.name);
+            Ok(end.and_then(|end| comparable(&self.real, &end)).map(|end| (end, states)))
         })
     }
 

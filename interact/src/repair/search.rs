@@ -12,7 +12,7 @@ use super::budget::Deadline;
 use super::cutout::Cutout;
 use super::edits::{Edits, next, previous};
 use super::lab::{Lab, follow, inspect};
-use super::ranking::gain;
+use super::ranking::{gain, verdict};
 use super::screen::{Loaded, Screen};
 use super::survey::{Changer, Stretch, changers, guests, survey};
 use crate::steps::unless_interrupted;
@@ -30,9 +30,10 @@ pub struct Search<'a> {
     pub cutout: Cutout,
     /// How the function ends under each edit that ran.
     pub ends: Vec<(Edits, Weight)>,
-    pub failures: Vec<(Edits, Fault)>,
+    pub failures: Failures,
     pub tried: Tried,
     lab: &'a Lab,
+    tick: &'a (dyn Fn() + Sync),
     screen: Screen<'a>,
     real: Outcome,
     /// Each with its function alone, as it then is.
@@ -48,10 +49,13 @@ struct Trial {
     wave: u8,
 }
 
+pub type Failures = Vec<(Edits, Fault)>;
+
 type Ended = (Edits, Result<Option<Weight>, Fault>);
 
 impl<'a> Search<'a> {
-    pub fn new(lab: &'a Lab, cutout: Cutout) -> Result<Self, Fault> {
+    /// `tick` is called after each run.
+    pub fn new(lab: &'a Lab, cutout: Cutout, tick: &'a (dyn Fn() + Sync)) -> Result<Self, Fault> {
         let mut session = lab.opt.session(Arc::clone(&cutout.module));
         let (stretches, real, copies) = follow(&mut session, lab.subject.real(), |run| {
             let mut copies = Vec::<(Position, Arc<[u8]>)>::new();
@@ -69,7 +73,7 @@ impl<'a> Search<'a> {
         let stretches = stretches.into_iter().zip(copies.into_iter().map(|(_, copy)| copy)).collect();
         let (ends, failures, mut tried, planned): (_, _, Tried, _) = Default::default();
         tried.is_complete = true;
-        Ok(Self { cutout, ends, failures, tried, lab, screen, real, stretches, planned })
+        Ok(Self { cutout, ends, failures, tried, lab, tick, screen, real, stretches, planned })
     }
 
     /// Tries single edits: those about the function itself, those about its callees and the module, and moves.
@@ -100,7 +104,7 @@ impl<'a> Search<'a> {
         firsts.sort_by_key(|(edits, end)| {
             let is_expected = edits.0.iter().any(|edit| self.lab.expects_much_of(edit));
             (
-                end.against(self.cutout.weight) == Verdict::Worse,
+                verdict(self.cutout.end.weight, *end) == Verdict::Worse,
                 !is_expected,
                 std::cmp::Reverse(edits.span().0),
             )
@@ -110,6 +114,7 @@ impl<'a> Search<'a> {
             if runs.fetch_add(3, Ordering::Relaxed) > MOST_RUNS_FOR_PAIRS {
                 return Ok(Vec::new());
             }
+            (self.tick)();
             let start = self.screen.start_for(first);
             let seconds =
                 unless_interrupted(self.seconds(loaded, start, first, &passes))?.unwrap_or_default();
@@ -121,7 +126,7 @@ impl<'a> Search<'a> {
     }
 
     pub fn has_gain(&self) -> bool {
-        self.ends.iter().any(|(_, end)| end.against(self.cutout.weight) == Verdict::Better)
+        self.ends.iter().any(|(_, end)| verdict(self.cutout.end.weight, *end) == Verdict::Better)
     }
 
     /// Of each step that changes the function itself, or else of each that changes anything in the cutout.
@@ -225,6 +230,7 @@ impl<'a> Search<'a> {
         trials.sort_by_key(|trial| (trial.wave, std::cmp::Reverse(trial.start)));
         trials.retain(|trial| self.planned.insert((trial.edits.to_string(), trial.start)));
         let ended = deadline.map(&trials, |loaded: &mut Loaded, trial| {
+            (self.tick)();
             (trial.edits.clone(), self.screen.weigh(loaded, trial.start, &trial.edits))
         });
         self.tried.is_complete &= ended.len() == trials.len();
@@ -245,6 +251,7 @@ impl<'a> Search<'a> {
             match (end, earlier) {
                 // This run had the callees too, and so is the truer.
                 (Ok(Some(end)), Some(at)) => self.ends[at].1 = end,
+                (Ok(None), Some(at)) => self.ends[at].1 = self.cutout.end.weight,
                 (Ok(end), _) => self.ends.extend(end.map(|end| (edits, end))),
                 (Err(fault), _) => self.failures.push((edits, fault)),
             }

@@ -9,10 +9,10 @@ use passmap_llvm::{Author, Fault, PipelineEdit, Position};
 
 use super::edits::Edits;
 use super::lab::{Lab, follow};
-use super::wording::difference;
+use super::wording::{difference, is_substantial};
 use crate::pairs::parse;
 
-/// Every change to a function and to its callees in one run.
+/// Every change to the code of a function and to its callees in one run.
 pub struct Film(Vec<Frame>);
 
 struct Frame {
@@ -44,7 +44,9 @@ impl Film {
             run.finish_visiting(&orders, |run, pause| {
                 for (name, after) in read(run, &pause.functions)? {
                     let before = latest.insert(name, Arc::clone(&after));
-                    let before = before.filter(|before| before.fingerprint() != after.fingerprint());
+                    let before = before.filter(|before| {
+                        before.fingerprint() != after.fingerprint() && is_substantial(before, &after)
+                    });
                     let (author, position) = (pause.author, pause.position);
                     frames.extend(before.map(|before| Frame { author, position, before, after }));
                 }

@@ -123,13 +123,16 @@ impl<'a> Why<'a> {
         found: &mut Found,
     ) -> Result<(), Error> {
         let (lab, bitcode) = (self.lab, &patient.compiled.bitcode[..]);
-        let pipelines = [&EditedPipeline::as_written(lab.subject.steps().written()), lab.subject.real()];
-        let [real, spelt_out] =
-            pipelines.map(|pipeline| move || unless_interrupted(Plain::of(&lab.opt, bitcode, pipeline)));
-        let (real, spelt_out) = match rayon::join(real, spelt_out) {
-            (Ok(Ok(real)), Ok(Ok(spelt_out))) => (real, spelt_out),
-            (Err(fault), _) | (_, Err(fault)) => return Err(fault.into()),
-            (Ok(Err(fault)), _) | (_, Ok(Err(fault))) => {
+        let written = EditedPipeline::as_written(lab.subject.steps().written());
+        let (real, spelt_out) = rayon::join(
+            || Plain::of(&lab.opt, bitcode, &written, None),
+            || Plain::of(&lab.opt, bitcode, lab.subject.real(), None),
+        );
+        let (real, spelt_out) = match unless_interrupted(
+            real.and_then(|real| Ok((spelt_out?.beside(&lab.opt, &real)?, real))),
+        )? {
+            Ok((spelt_out, real)) => (real, spelt_out),
+            Err(fault) => {
                 found.diagnosis.failures.push(self.failure(patient, &Edits::default(), fault));
                 return Ok(());
             }
@@ -141,14 +144,20 @@ impl<'a> Why<'a> {
             named.contains(name) || named.is_empty() && patient.before.function(name).is_some()
         };
         let mut wanted = Vec::from_iter(real.weights.keys().filter(is_wanted));
-        wanted.sort_by_key(|name| real.weights[*name].size);
+        wanted.sort_by_key(|name| real.weights[*name].weight.size);
         let whole = Whole {
             bitcode,
             before: &patient.before,
             calls: &Calls::of(&patient.before),
             after: &real.module,
         };
-        let searches = self.search(patient, &whole, &wanted, deadline.share(0.8))?;
+        let time = deadline.share(0.8);
+        let usual = (USUAL_FOR_SINGLES + USUAL_FOR_PAIRS).saturating_mul(wanted.len() as u32);
+        let shown = if self.budget.is_none() && usual < time.left() { Deadline::after(usual) } else { time };
+        let gauge = Gauge::new(self.progress, &format!("searching {}", patient.name), wanted.len(), shown);
+        let tick = || gauge.advance(0);
+        let searches = self.search(&whole, &wanted, &gauge, &tick, time)?;
+        self.progress.finish();
         found.diagnosis.functions_left_out += (wanted.len() - searches.len()) as u64;
 
         let replayer = Replayer { lab, bitcode, real: &real, spelt_out: &spelt_out };
@@ -160,7 +169,8 @@ impl<'a> Why<'a> {
             .flat_map(|search| &search.failures)
             .filter(|(_, it)| messages.insert(&it.message));
         for (edits, _) in suspects.take(3) {
-            let replayed = unless_interrupted(Plain::of(&lab.opt, bitcode, &edits.applied_to(&lab.subject)))?;
+            let replayed =
+                unless_interrupted(Plain::of(&lab.opt, bitcode, &edits.applied_to(&lab.subject), None))?;
             failures.extend(replayed.err().map(|fault| (edits.clone(), fault)));
         }
         found
@@ -168,7 +178,7 @@ impl<'a> Why<'a> {
             .failures
             .extend(failures.into_iter().map(|(edits, fault)| self.failure(patient, &edits, fault)));
         for (search, mut confirmations) in searches.into_iter().zip(confirmations) {
-            let weight = real.weights[search.cutout.function()];
+            let weight = real.weights[search.cutout.function()].weight;
             self.explain(patient, &search.cutout, weight, &mut confirmations.confirmed)?;
             found.edits.extend(confirmations.confirmed.iter().map(|it| it.edits.clone()));
             found.diagnosis.functions.push(self.entry(patient, &search, weight, confirmations));
@@ -178,15 +188,14 @@ impl<'a> Why<'a> {
     }
 
     /// Single edits for each function, and then pairs for those that none makes better.
-    fn search(
-        &self,
-        patient: &Patient,
+    fn search<'s>(
+        &'s self,
         whole: &Whole,
         wanted: &[&String],
+        gauge: &Gauge,
+        tick: &'s (dyn Fn() + Sync),
         deadline: Deadline,
-    ) -> Result<Vec<Search<'a>>, Fault> {
-        let gauge =
-            Gauge::new(self.progress, &format!("searching {}", patient.name), 2 * wanted.len(), deadline);
+    ) -> Result<Vec<Search<'s>>, Fault> {
         let allowance = |left: usize, usual: Duration| {
             let fair = deadline.share_or(1.0 / left as f64, LEAST_FOR_A_FUNCTION);
             if self.budget.is_some() { fair } else { Deadline::after(fair.left().min(usual)) }
@@ -197,7 +206,7 @@ impl<'a> Why<'a> {
         {
             let search = || {
                 let Some(cutout) = Cutout::of(self.lab, whole, name)? else { return Ok(None) };
-                let mut search = Search::new(self.lab, cutout)?;
+                let mut search = Search::new(self.lab, cutout, tick)?;
                 search.try_singles(allowance(wanted.len() - index, USUAL_FOR_SINGLES)).map(|()| Some(search))
             };
             match unless_interrupted(search())? {
@@ -216,9 +225,7 @@ impl<'a> Why<'a> {
             if !search.has_gain() {
                 search.try_pairs(allowance(count - index, USUAL_FOR_PAIRS))?;
             }
-            gauge.advance(1);
         }
-        self.progress.finish();
         Ok(searches)
     }
 
@@ -230,8 +237,8 @@ impl<'a> Why<'a> {
         real: Weight,
         confirmed: &mut [Confirmed],
     ) -> Result<(), Fault> {
-        let is_faithful =
-            cutout.weight.size == real.size && confirmed.iter().all(|it| it.lead.end.size == it.repair.size);
+        let is_faithful = cutout.end.weight.size == real.size
+            && confirmed.iter().all(|it| it.lead.end.size == it.repair.size);
         let is_cut = is_faithful || patient.before.instruction_count() > MOST_TO_FILM;
         let module = if is_cut { &cutout.module[..] } else { &patient.compiled.bitcode[..] };
         let unedited = Edits::default();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use passmap_differ::{Change, diff_functions, explain};
+use passmap_differ::{Change, Edit, diff_functions, explain};
 use passmap_ir::Function;
 
 /// Those that later passes rely on.
@@ -22,10 +22,12 @@ const EVENTS: [Change; 9] = [
 ];
 
 const MOST_NAMED: usize = 3;
+const LONGEST_QUOTE: usize = 50;
 
 /// Follows the name of a pass, as in "turns 2 `br` and `phi` into `select`, and drops `nsw`".
 pub fn difference(before: &Function, after: &Function) -> String {
-    let explanation = explain(before, after, &diff_functions(before, after));
+    let diff = diff_functions(before, after);
+    let explanation = explain(before, after, &diff);
     let [(old, old_flags), (new, new_flags)] = [before, after].map(census);
     let (removed, added) = (surplus(&old, &new), surplus(&new, &old));
     let mut clauses = Vec::from_iter(match (listed(&removed), listed(&added)) {
@@ -44,11 +46,39 @@ pub fn difference(before: &Function, after: &Function) -> String {
     };
     clauses.extend(flags(&old_flags, &new_flags, &removed).map(|flags| format!("drops {flags}")));
     clauses.extend(flags(&new_flags, &old_flags, &added).map(|flags| format!("infers {flags}")));
+    if clauses.is_empty() {
+        clauses.extend(modification(before, after, &diff.edits));
+    }
     let is_told = |change: &Change| EVENTS.contains(change) || clauses.is_empty();
     let events = explanation.iter().filter(|(change, _)| is_told(change)).take(2);
     let events = Vec::from_iter(events.map(|(change, tally)| change.sentence(tally.count))).join(", ");
     let clauses = if clauses.is_empty() { "rewrites it".to_owned() } else { clauses.join(", and ") };
     if events.is_empty() { clauses } else { format!("{clauses} ({events})") }
+}
+
+/// The first instruction that is modified in place, if its two versions are short enough to read.
+fn modification(before: &Function, after: &Function, edits: &[Edit]) -> Option<String> {
+    let text = |function: &Function, inst| {
+        let line = function.inst_text(inst, &mut |_| None).replace('`', "'");
+        let operation = line.split_once(" = ").map_or(&*line, |(_, operation)| operation);
+        operation.split(", !").next().unwrap_or(operation).to_owned()
+    };
+    let modified = edits.iter().filter_map(|edit| match *edit {
+        Edit::Modify { before: old, after: new } => Some((text(before, old), text(after, new))),
+        _ => None,
+    });
+    let modified = Vec::from_iter(modified);
+    let (old, new) =
+        modified.iter().find(|(old, new)| old != new && old.len().max(new.len()) <= LONGEST_QUOTE)?;
+    let more =
+        if modified.len() > 1 { format!(", and changes {} more", modified.len() - 1) } else { String::new() };
+    Some(format!("turns `{old}` into `{new}`{more}"))
+}
+
+/// Whether more differs than attributes.
+pub fn is_substantial(before: &Function, after: &Function) -> bool {
+    let is_minor = |change| matches!(change, Change::AttributeInferred | Change::HeaderChanged);
+    explain(before, after, &diff_functions(before, after)).iter().any(|(change, _)| !is_minor(change))
 }
 
 type Counts = BTreeMap<String, usize>;
@@ -60,7 +90,7 @@ fn census(function: &Function) -> (Counts, Counts) {
         let opcode = function.inst(inst).opcode.name();
         // An intrinsic goes without its types.
         let is_type = |part: &&str| part.contains(|c: char| c.is_ascii_digit());
-        let name = match function.callee(inst) {
+        let name = match function.callee(inst).map(|callee| callee.trim_start_matches('@')) {
             Some(callee) if callee.starts_with("llvm.") => {
                 Vec::from_iter(callee.split('.').take_while(|part| !is_type(part))).join(".")
             }
@@ -126,5 +156,10 @@ mod tests {
         );
         check("%r = add nsw i32 %a, 1\nret i32 %r", "%r = add i32 %a, 1\nret i32 %r", "drops `nsw`");
         check("%r = add nsw i32 %a, 0\nret i32 %r", "ret i32 %a", "removes `add`");
+        check(
+            "%r = and i32 %a, 7\nret i32 %r",
+            "%r = and i32 %a, 3\nret i32 %r",
+            "turns `and i32 %a, 7` into `and i32 %a, 3`",
+        );
     }
 }

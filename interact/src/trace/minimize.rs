@@ -22,6 +22,9 @@ const BOOKKEEPING: [&str; 3] = ["require", "invalidate", "recompute-globalsaa"];
 /// Without it, `instcombine` aborts on input that it has not seen yet.
 const KEPT_PARAMETER: &str = "no-verify-fixpoint";
 
+/// Past this work, a log costs more than the trials that it saves.
+pub(super) const LOG_BUDGET: Budget = Budget { exact: 0, most: 10_000_000 };
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Minimized {
     /// Text for `opt -passes=`.
@@ -106,8 +109,6 @@ fn active_parts(
     module: &[u8],
     extent: &Extent,
 ) -> Result<Vec<Pipeline>, Error> {
-    // Past this work, a log costs more than the trials that it saves.
-    const LOG_BUDGET: Budget = Budget { exact: 0, most: 10_000_000 };
     let recording = match Recording::new(opt, &Plan::new(opt, pipeline)?, module, extent, &[], LOG_BUDGET) {
         Err(Error::TooLarge { .. }) => return Ok(Vec::new()),
         recording => recording?,
@@ -140,10 +141,10 @@ enum Wanted<'a> {
 }
 
 /// How a run failed, and the last line that LLVM wrote, without the numbers that fewer passes would change.
-type Symptom = (FaultKind, String);
+pub(super) type Symptom = (FaultKind, String);
 
 /// Asks `opt` itself, as that is where the user will repeat the failure.
-fn symptom(opt: &Opt, pipeline: &Pipeline, module: &[u8]) -> Option<Symptom> {
+pub(super) fn symptom(opt: &Opt, pipeline: &Pipeline, module: &[u8]) -> Option<Symptom> {
     let Fault { kind, message } = opt.text(module, &pipeline.to_string()).err()?;
     let last_line = message.lines().next_back().unwrap_or_default().replace(|c: char| c.is_ascii_digit(), "");
     matches!(kind, FaultKind::Crash | FaultKind::InvalidIr).then_some((kind, last_line))

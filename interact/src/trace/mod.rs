@@ -5,6 +5,7 @@
 //! each change. `record` keeps each snapshot of each function, and `history` turns snapshots into steps.
 
 mod contrast;
+mod culprit;
 mod diverge;
 mod globals;
 mod history;
@@ -22,6 +23,7 @@ mod words;
 use passmap_llvm::{FaultKind, Opt};
 
 pub use contrast::{Contrast, contrast, contrast_edited};
+pub use culprit::{FailingStep, failing_step};
 pub use diverge::{Divergence, DivergencePoint, divergences};
 pub use minimize::{Minimized, minimize, minimize_failure};
 pub use outline::{FunctionOutline, Mark, Outline, State, outline};

@@ -16,7 +16,7 @@ macro_rules! embedded {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../probe/", $name)))),*] };
 }
 
-const SOURCES: [(&str, &str); 13] = embedded!(
+const SOURCES: [(&str, &str); 14] = embedded!(
     "probe.cpp",
     "audit.h",
     "cost.h",
@@ -26,6 +26,7 @@ const SOURCES: [(&str, &str); 13] = embedded!(
     "isolate.h",
     "print.h",
     "record.h",
+    "scales.h",
     "server.h",
     "steps.h",
     "watch.h",

@@ -59,6 +59,8 @@ pub enum Request<'a> {
     },
     /// Send the bitcode of a module with these functions alone.
     Isolate(&'a [&'a str]),
+    /// Weigh each function with these charges for its callees.
+    Reweigh(&'a [(&'a str, &'a [Charge])]),
 }
 
 /// A place counts the passes of the pipeline as it was edited.
@@ -178,8 +180,25 @@ pub enum Reply {
         sites: Vec<Site>,
         courses: Vec<Course>,
     },
-    /// Each with its size, its cost and its form.
-    Weights(Vec<(Name, u64, f64, u64)>),
+    Weights(Vec<Weighed>),
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Weighed {
+    pub name: Name,
+    pub size: u64,
+    pub cost: f64,
+    pub form: u64,
+    /// As a [`Charge`] has them.
+    pub callees: Vec<(Name, f64, bool)>,
+}
+
+/// What a call of a function adds to the cost of its caller.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Charge {
+    pub(crate) callee: String,
+    pub(crate) cost: f64,
+    pub(crate) has_loop: bool,
 }
 
 #[derive(Debug, Deserialize)]

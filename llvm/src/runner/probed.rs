@@ -163,7 +163,7 @@ impl Probed {
         let mut attempt = |this: &mut Self, plan: &Plan| {
             this.with_worker(|_, worker| {
                 worker.unwind_to(1)?;
-                worker.fork()?;
+                worker.fork_briefly()?;
                 let answer = ask(worker, plan);
                 worker.unwind_to(1).and(answer).map(Some)
             })

@@ -10,7 +10,10 @@ use passmap_support::words::{count, grouped};
 use crate::{Article, Block};
 
 /// The most edits that are named as doing the same as another.
-const MOST_ALIKE: usize = 4;
+const MOST_ALIKE: usize = 3;
+
+/// The most edits of a function whose stories are not folded.
+const MOST_TOLD: usize = 3;
 
 /// The most failures that are shown, and the most functions that are named as having no repair.
 const MOST_LISTED: usize = 8;
@@ -105,9 +108,28 @@ pub(super) fn edit_code(edit: &str) -> String {
     code(&edit.replace("<no-verify-fixpoint>", ""))
 }
 
+/// Edits that differ only in their last position go together, as in `add:gvn@93` to `@101`.
 pub(super) fn some_of(edits: &[String]) -> String {
-    let named = Vec::from_iter(edits.iter().take(MOST_ALIKE).map(|edit| edit_code(edit))).join(", ");
-    if edits.len() > MOST_ALIKE { format!("{named} and {} more", edits.len() - MOST_ALIKE) } else { named }
+    let mut groups = Vec::<(&str, Vec<usize>)>::new();
+    for edit in edits {
+        let (stem, place) = edit
+            .rsplit_once('@')
+            .and_then(|(stem, it)| Some((stem, Some(it.parse().ok()?))))
+            .unwrap_or((edit, None));
+        match groups.iter_mut().find(|(known, _)| *known == stem) {
+            Some((_, places)) => places.extend(place),
+            None => groups.push((stem, Vec::from_iter(place))),
+        }
+    }
+    let name = |(stem, places): &(&str, Vec<usize>)| match places.iter().min().zip(places.iter().max()) {
+        None => edit_code(stem),
+        Some((first, last)) if first == last => edit_code(&format!("{stem}@{first}")),
+        Some((first, last)) => {
+            format!("{} ({} positions up to {last})", edit_code(&format!("{stem}@{first}")), places.len())
+        }
+    };
+    let named = Vec::from_iter(groups.iter().take(MOST_ALIKE).map(name)).join(", ");
+    if groups.len() > MOST_ALIKE { format!("{named} and {} more", groups.len() - MOST_ALIKE) } else { named }
 }
 
 fn with(description: &str) -> String {
@@ -164,15 +186,18 @@ fn of_function(function: &FunctionRepairs, is_open: bool) -> Vec<Block> {
     blocks.extend(
         edits.is_empty().then(|| Block::Sentence("No edit that was tried makes it better.".to_owned())),
     );
-    for (index, repair) in edits.iter().enumerate().take(if is_open { usize::MAX } else { 1 }) {
-        blocks.extend(of_repair(function, repair, &format!("{}.", index + 1), is_open && index == 0));
+    let (told, untold) = edits.split_at(edits.len().min(if is_open { MOST_TOLD } else { 1 }));
+    for (repair, place) in told.iter().zip(1..) {
+        blocks.extend(of_repair(function, repair, &format!("{place}."), is_open && place == 1));
     }
-    let rest = edits.iter().zip(1..).skip(1).filter(|_| !is_open);
-    let mut rest =
-        Vec::from_iter(rest.flat_map(|(it, place)| of_repair(function, it, &format!("{place}."), false)));
-    let traded = trades.iter().flat_map(|repair| of_repair(function, repair, "Trade:", false));
-    if is_open || edits.is_empty() { &mut blocks } else { &mut rest }.extend(traded);
-    blocks.extend((!rest.is_empty()).then(|| Block::Folded("Other edits".to_owned(), rest)));
+    if !trades.is_empty() && (is_open || edits.is_empty()) {
+        let line = |it: &Repair| format!("{}  {}", edit_code(&it.edit), figures(function, it));
+        blocks.extend([Block::Heading("Trades".to_owned()), Block::List(trades.iter().map(line).collect())]);
+    }
+    let rest = untold.iter().zip(told.len() + 1..).map(|(it, place)| (it, format!("{place}.")));
+    let rest = rest.chain(trades.iter().map(|it| (it, "Trade:".to_owned())));
+    let rest = Vec::from_iter(rest.flat_map(|(repair, label)| of_repair(function, repair, &label, false)));
+    blocks.extend((!rest.is_empty()).then(|| Block::Folded("More on the other edits".to_owned(), rest)));
     let reduced = Vec::from_iter(function.reduced.iter().map(|file| code(file))).join(" and ");
     blocks.extend((!reduced.is_empty()).then(|| Block::Sentence(format!("Reduced to {reduced}."))));
     blocks.extend((is_open || edits.is_empty()).then(|| Block::Sentence(effort(&function.tried))));
@@ -180,9 +205,6 @@ fn of_function(function: &FunctionRepairs, is_open: bool) -> Vec<Block> {
 }
 
 fn of_repair(function: &FunctionRepairs, repair: &Repair, label: &str, is_open: bool) -> Vec<Block> {
-    let (size, cost) =
-        (change(function.size, repair.size, grouped), change(function.cost, repair.cost, cost));
-    let speedup = repair.speedup.map(|it| format!(", program {it:.3}× as fast")).unwrap_or_default();
     let mut lines = Vec::from_iter(repair.explanation.lines().map(str::to_owned));
     lines.extend(
         (!repair.alike.is_empty()).then(|| format!("As good in the search: {}.", some_of(&repair.alike))),
@@ -198,11 +220,18 @@ fn of_repair(function: &FunctionRepairs, repair: &Repair, label: &str, is_open: 
     let commands = function.commands.iter().chain([&repair.command]).cloned().collect();
     let proof = vec![Block::Diff(repair.diff.clone()), Block::Commands(commands)];
     let mut blocks = vec![
-        Block::Heading(format!("{label} {}  size {size}, cost {cost}{speedup}", edit_code(&repair.edit))),
+        Block::Heading(format!("{label} {}  {}", edit_code(&repair.edit), figures(function, repair))),
         Block::List(lines),
     ];
     blocks.extend(if is_open { proof } else { vec![Block::Folded("Diff and commands".to_owned(), proof)] });
     blocks
+}
+
+fn figures(function: &FunctionRepairs, repair: &Repair) -> String {
+    let (size, cost) =
+        (change(function.size, repair.size, grouped), change(function.cost, repair.cost, cost));
+    let speedup = repair.speedup.map(|it| format!(", program {it:.3}× as fast")).unwrap_or_default();
+    format!("size {size}, cost {cost}{speedup}")
 }
 
 fn effort(tried: &Tried) -> String {

@@ -35,6 +35,6 @@ impl Saved {
         {
             write_atomic(&save::declarations_path(destination.path()), declarations)?;
         }
-        Ok(save::report(&map, destination.path())?)
+        save::report(&map, destination.path())
     }
 }

@@ -123,9 +123,16 @@ fn minimize(args: &Args, subject: &Subject) -> anyhow::Result<bool> {
         return output::print_json(&shortest).map(|()| fails);
     }
     output::print(&format!("{}\n", minimized.pipeline))?;
-    failure
-        .iter()
-        .for_each(|it| output::note(format_args!("The pipeline fails: {}", output::printable_lines(it))));
+    if let Some(message) = failure {
+        let place = shortest.step.iter().map(|step| {
+            let function = step.function.iter().map(|name| format!(", on `{name}`"));
+            format!(" at step {}, `{}`{}", step.position, step.pass, String::from_iter(function))
+        });
+        output::note(output::printable_lines(&format!(
+            "The pipeline fails{}: {message}",
+            String::from_iter(place)
+        )));
+    }
     let Minimized { flags, passes, original_passes, spelt_out, .. } = minimized;
     if !spelt_out {
         let cure = if fails { "" } else { "; try one function with --function" };
