@@ -29,7 +29,7 @@ fn write(out: &mut String, blocks: &[Block], is_unfolded: bool) -> bool {
             Block::Section(title) | Block::Heading(title) => vec![format!("{BOLD}{}{BOLD:#}", plain(title))],
             Block::Sentence(sentence) => vec![plain(sentence)],
             Block::Warning(sentence) => vec![format!("{WARNING}{}{WARNING:#}", plain(sentence))],
-            Block::List(items) => items.iter().map(|item| format!("   {}", plain(item))).collect(),
+            Block::List(items) => items.iter().map(|item| format!("   {}", printable(item))).collect(),
             Block::Table(headings, rows) => {
                 table(headings, rows.iter().map(|row| row.iter().map(|cell| plain(cell)).collect()))
             }

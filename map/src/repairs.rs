@@ -32,6 +32,8 @@ pub struct Diagnosis {
     /// Functions and whole modules that the budget did not reach.
     pub functions_left_out: u64,
     pub modules_left_out: u64,
+    /// Edits under which a program that runs was not run, for lack of time.
+    pub edits_not_run: u64,
     pub failures: Vec<EditFailure>,
 }
 

@@ -17,7 +17,7 @@ use crate::inputs::{Inputs, Measuring, scratch_cache};
 use crate::save;
 use crate::toolchain::ToolchainChoice;
 
-/// For `place` and `advise`.
+/// For `place` and `advise`. `why` may take as long again to run programs.
 const USUAL_BUDGET: Duration = Duration::from_secs(300);
 
 /// Each takes `llvm-reduce` up to a few minutes.
@@ -64,7 +64,7 @@ impl RepairRequest {
         if let Some(meter) =
             found.can_run().then(|| self.measuring.meter(front, progress)).transpose()?.flatten()
         {
-            found.check_outputs(lab, &meter, programs, progress);
+            found.check_outputs(lab, &meter, programs, self.budget.unwrap_or(USUAL_BUDGET), progress);
             meter.warn_of_silent_programs(progress);
         }
         if let Some(folder) = folder {

@@ -161,11 +161,18 @@ fn a_dense_map_opens_group_by_group_and_works_by_keyboard(engine: Engine) {
 
 fn names_stay_text_in_every_view_at_any_width(engine: Engine) {
     let scratch = Scratch::new();
+    let edit = json!({"edit": HOSTILE, "explanation": HOSTILE, "diff": {"rows": [["-", HOSTILE, ""]]}});
+    let place = json!({"pass": HOSTILE, "edits": [{"edit": HOSTILE, "description": HOSTILE, "better": 1, "changed": 1}]});
+    let why = json!({"functions": [{"name": HOSTILE, "edits": [edit]}]});
+    scratch.write(
+        "passmap-out/repairs.json",
+        json!({"format_version": 1, "why": why, "place": [place]}).to_string(),
+    );
     let page = page_of(&scratch, &maps::everywhere(HOSTILE));
     let browser = Browser::start(engine);
     browser.open(&page, "");
     let x = browser.eval(&format!("encodeURIComponent({})", Value::from(HOSTILE)));
-    let views = "overview step/X/0 step/X/0/starves/0 passes pass/X pass/X-analysis pipeline pipeline/X programs program/X audit audit/X failures map/enables \
+    let views = "overview step/X/0 step/X/0/starves/0 passes pass/X pass/X-analysis pipeline pipeline/X programs program/X audit audit/X failures repairs map/enables \
                  map/requires?pass=X matrix/enables matrix/requires?pass=X pair/X/formula pair/X/formula/order_matters ";
     for width in [1400, 360] {
         browser.resize(width, 800);
@@ -186,6 +193,8 @@ fn names_stay_text_in_every_view_at_any_width(engine: Engine) {
     browser.expect(".marks", "an edit that this edge is about");
     let labels = "[...document.querySelectorAll('.diff .moved')].map(cell => getComputedStyle(cell, '::after').content)";
     assert_eq!(browser.eval(labels), json!(["\"moved away\"", "\"moved here\""]));
+    browser.click(".bar a[href='#/repairs']");
+    assert_eq!(browser.texts(".diff .before"), [HOSTILE]);
     browser.go("#/audit");
     assert_eq!(
         browser.eval("[...document.querySelectorAll('th:not(:last-child)')].every(th => th.offsetHeight)"),

@@ -6,10 +6,11 @@ use std::time::Duration;
 use passmap_llvm::{Fault, PipelineEdit};
 use passmap_map::findings::NEGLIGIBLE;
 use passmap_map::repairs::{Advice, Ranking, Tally};
+use passmap_support::Silent;
 use passmap_support::words::count;
 
 use super::Error;
-use super::budget::Deadline;
+use super::budget::{Deadline, Gauge};
 use super::corpus::{Corpus, Entry, Unit, names};
 use super::edits::Edits;
 
@@ -22,7 +23,7 @@ const MOST_FINALISTS: usize = 16;
 impl<'a> Corpus<'a> {
     pub fn advise(&self, budget: Duration) -> Result<Ranking, Error> {
         let (deadline, [ranking_half, confirming_half]) = (Deadline::after(budget), self.halves());
-        let (nominees, searched) = self.nominate(&ranking_half, deadline.share(0.3))?;
+        let (nominees, searched) = self.nominate(&ranking_half, deadline.share(0.35))?;
         let mut entries =
             Vec::from_iter(self.skips(&ranking_half)?.into_iter().chain(nominees).map(Entry::new));
         let is_hopeless = |entry: &Entry| entry.effect.tally.net() <= -HOPELESS;
@@ -40,6 +41,7 @@ impl<'a> Corpus<'a> {
         let mut ranking = self.ranking(&ranking_half, &coverage);
         ranking.tried = entries.len() as u64;
         entries.retain(|entry| !entry.has_failed && !is_hopeless(entry) && !coverage.covered.is_empty());
+        entries.extend(self.together(&entries, &coverage.covered, deadline.share(0.2))?);
         let (mut finalists, alike) = finalists(entries);
 
         let mut checks = Vec::from_iter(finalists.iter().map(|it| Entry::new(it.edits.clone())));
@@ -54,10 +56,6 @@ impl<'a> Corpus<'a> {
             entry.has_failed |= check.has_failed;
         }
         let covered = [coverage.covered, confirmed.covered.clone()].concat();
-        let spare =
-            finalists.iter().zip(&checks).filter(|(it, check)| advice(it, tally(check)) == Advice::CanGo);
-        let spare = Edits(spare.flat_map(|(it, _)| it.edits.0.clone()).collect());
-        ranking.caveats.extend(self.together(spare, &covered, deadline.share(0.3))?);
         ranking.failures.extend(self.measure(&mut finalists, &covered, deadline));
 
         let mut all =
@@ -113,26 +111,31 @@ impl<'a> Corpus<'a> {
         Ok(Vec::new())
     }
 
-    /// Steps that can each go may be standing in for one another.
+    /// Steps that can each go may be standing in for one another. So skips are put together one by one, those that
+    /// save most first, and each is kept if it does no harm beside the others.
     fn together(
         &self,
-        skips: Edits,
+        entries: &[Entry],
         units: &[Unit<'a>],
         deadline: Deadline,
-    ) -> Result<Option<String>, Fault> {
-        let (steps, mut all) = (skips.0.len(), [Entry::new(skips)]);
-        if steps < 2 {
-            return Ok(None);
+    ) -> Result<Option<Entry>, Fault> {
+        // A step that never fired on these programs may be there for others.
+        let mut spare =
+            Vec::from_iter(entries.iter().filter(|entry| can_go(entry) && entry.effect.fired > 0));
+        spare.sort_by(|a, b| a.effect.extra_seconds.total_cmp(&b.effect.extra_seconds));
+        let (gauge, mut all) =
+            (Gauge::new(self.progress, "skipping steps together", spare.len(), deadline), Entry::default());
+        let quiet = Corpus { progress: &Silent, ..*self };
+        for entry in spare {
+            let mut more = [Entry::new(all.edits.and(entry.edits.clone()))];
+            if quiet.try_on("", units, &mut more, false, |_| false, deadline)?.covered.len() < units.len() {
+                break;
+            }
+            let [more] = more;
+            all = if can_go(&more) && !more.has_failed { more } else { all };
+            gauge.advance(1);
         }
-        let covered =
-            self.try_on("skipping them together", units, &mut all, false, |_| false, deadline)?.covered;
-        let Tally { worse, changed, functions, .. } = all[0].effect.tally;
-        let outcome = match () {
-            () if all[0].has_failed => "the pipeline fails".to_owned(),
-            () if covered.is_empty() => "there was no time to see what happens".to_owned(),
-            () => format!("{changed} of {} end differently, and {worse} worse", count(functions, "function")),
-        };
-        Ok(Some(format!("Each step that can go was skipped alone. Without all {steps}, {outcome}.")))
+        Ok((all.edits.0.len() > 1).then_some(all))
     }
 }
 
@@ -143,7 +146,11 @@ fn finalists(mut entries: Vec<Entry>) -> (Vec<Entry>, Vec<Vec<String>>) {
     for entry in &entries {
         let is_promising =
             entry.effect.tally.net() > 0 || entry.effect.tally.net() == 0 && entry.effect.gain > 0.0;
-        if is_promising && ends.len() < MOST_FINALISTS && ends.insert(entry.effect.ends) {
+        if is_promising
+            && entry.edits.0.len() == 1
+            && ends.len() < MOST_FINALISTS
+            && ends.insert(entry.effect.ends)
+        {
             let twins =
                 entries.iter().filter(|it| it.effect.ends == entry.effect.ends && it.edits != entry.edits);
             finalists.push((entry.clone(), twins.map(|it| it.edits.to_string()).collect()));
@@ -155,7 +162,7 @@ fn finalists(mut entries: Vec<Entry>) -> (Vec<Entry>, Vec<Vec<String>>) {
 }
 
 fn can_go(entry: &Entry) -> bool {
-    matches!(entry.edits.0[..], [PipelineEdit::Skip(_)])
+    entry.edits.0.iter().all(|edit| matches!(edit, PipelineEdit::Skip(_)))
         && is_harmless(entry.effect.tally)
         && entry.effect.size_change <= 0
 }
@@ -168,7 +175,9 @@ fn advice(entry: &Entry, confirmation: Option<Tally>) -> Advice {
     match confirmation {
         _ if entry.speedup.is_some_and(|(mean, _)| mean < 1.0 - NEGLIGIBLE) => Advice::Refuted,
         None => Advice::Unconfirmed,
-        Some(other) if entry.effect.tally.net() > 0 && other.net() > 0 => Advice::Pays,
+        Some(other) if entry.edits.0.len() == 1 && entry.effect.tally.net() > 0 && other.net() > 0 => {
+            Advice::Pays
+        }
         Some(other) if can_go(entry) && is_harmless(other) => Advice::CanGo,
         Some(other) if other.net() < 0 || can_go(entry) => Advice::Refuted,
         Some(_) => Advice::Unconfirmed,

@@ -20,7 +20,7 @@ use crate::steps::unless_interrupted;
 
 /// Larger functions take too long for what they add to a sample.
 const LARGEST: u64 = 400;
-const FOR_A_FUNCTION: Duration = Duration::from_secs(5);
+const FOR_A_FUNCTION: Duration = Duration::from_millis(1500);
 
 /// The sample takes at most this many functions of a module before it goes on to the next.
 const AT_A_TIME: usize = 4;
@@ -41,6 +41,10 @@ impl Corpus<'_> {
             let mut unfinished = Vec::new();
             for &unit in open.iter().take_while(|_| !deadline.has_passed()) {
                 let Some(Ok(studied)) = self.study(unit)? else { continue };
+                // Its functions are cut out after one more run of the pipeline on all of it.
+                if studied.real.seconds() > deadline.left().as_secs_f64() / 10.0 && searched > 0 {
+                    continue;
+                }
                 let weights =
                     studied.real.weights.iter().filter(|(_, it)| (2..=LARGEST).contains(&it.weight.size));
                 let mut sample = Vec::from_iter(weights.map(|(name, _)| name.as_str()));

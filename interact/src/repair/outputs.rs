@@ -1,14 +1,15 @@
 //! Builds and runs programs under edits: to count their instructions, and to catch an edit that miscompiles.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use passmap_map::findings::NEGLIGIBLE;
 use passmap_map::repairs::{EditFailure, Repair};
 use passmap_measure::{Bench, Cost, Meter};
 use passmap_programs::Program;
 use passmap_support::Progress;
-use rayon::prelude::*;
 
+use super::budget::{Deadline, Gauge};
 use super::edits::Edits;
 use super::lab::Lab;
 use super::why::Found;
@@ -43,13 +44,25 @@ fn measure(lab: &Lab, bench: &Bench, program: &Program, edits: &Edits) -> Result
 }
 
 impl Found {
-    /// An edit that miscompiles its program becomes a failure, and one that slows it becomes a trade.
-    pub fn check_outputs(&mut self, lab: &Lab, meter: &Meter, programs: &[Program], progress: &dyn Progress) {
+    /// An edit that miscompiles its program becomes a failure, and one that slows it becomes a trade. Each function's
+    /// best edit comes first, and those that `time` does not reach stay as they are.
+    pub fn check_outputs(
+        &mut self,
+        lab: &Lab,
+        meter: &Meter,
+        programs: &[Program],
+        time: Duration,
+        progress: &dyn Progress,
+    ) {
+        let deadline = Deadline::after(time);
         for program in programs {
             let functions = self.diagnosis.functions.iter().filter(|it| it.program == program.name);
-            let repairs = functions.flat_map(|it| it.edits.iter().chain(&it.trades));
-            let names = BTreeSet::from_iter(repairs.map(|it| &it.edit));
-            let edits = Vec::from_iter(names.into_iter().filter_map(|name| self.edits_named(name)));
+            let mut repairs =
+                Vec::from_iter(functions.flat_map(|it| it.edits.iter().chain(&it.trades).enumerate()));
+            repairs.sort_by_key(|(place, _)| *place);
+            let mut seen = BTreeSet::new();
+            let names = repairs.into_iter().map(|(_, it)| &it.edit).filter(|&name| seen.insert(name));
+            let edits = Vec::from_iter(names.filter_map(|name| self.edits_named(name)));
             let runnable = match (!edits.is_empty()).then(|| Runnable::of(lab, meter, program)).flatten() {
                 Some(Ok(runnable)) => runnable,
                 other => {
@@ -57,18 +70,23 @@ impl Found {
                     continue;
                 }
             };
-            progress.stage(&format!("running {}", program.name), edits.len() as u64);
-            let speedups =
-                edits.into_par_iter().with_max_len(1).map(|it| (it.to_string(), runnable.speedup(it)));
-            let speedups: BTreeMap<_, _> = speedups.inspect(|_| progress.advance(1)).collect();
+            let gauge = Gauge::new(progress, &format!("running {}", program.name), edits.len(), deadline);
+            let speedup = |(): &mut (), edits: &&Edits| {
+                let speedup = runnable.speedup(edits);
+                gauge.advance(1);
+                (edits.to_string(), speedup)
+            };
+            let speedups = BTreeMap::from_iter(deadline.map(&edits, speedup));
+            self.diagnosis.edits_not_run += (edits.len() - speedups.len()) as u64;
             for function in self.diagnosis.functions.iter_mut().filter(|it| it.program == program.name) {
                 let is_right = |repair: &mut Repair| {
-                    repair.speedup = speedups.get(&repair.edit).and_then(|it| it.as_ref().ok().copied());
-                    repair.speedup.is_some()
+                    let known = speedups.get(&repair.edit);
+                    repair.speedup = known.and_then(|it| it.as_ref().ok().copied());
+                    known.is_none_or(Result::is_ok)
                 };
                 function.edits.retain_mut(is_right);
                 function.trades.retain_mut(is_right);
-                let is_slower = |repair: &mut Repair| repair.speedup < Some(1.0 - NEGLIGIBLE);
+                let is_slower = |repair: &mut Repair| repair.speedup.is_some_and(|it| it < 1.0 - NEGLIGIBLE);
                 function.trades.extend(function.edits.extract_if(.., is_slower));
             }
             self.diagnosis.failures.extend(speedups.into_values().filter_map(Result::err));

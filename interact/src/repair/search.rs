@@ -24,7 +24,7 @@ const LONGEST_MOVE: usize = 5;
 const FORMS_FOR_A_SECOND: usize = 2;
 
 /// No more first edits are taken up after this many runs for pairs.
-const MOST_RUNS_FOR_PAIRS: usize = 900;
+const MOST_RUNS_FOR_PAIRS: usize = 2000;
 
 pub struct Search<'a> {
     pub cutout: Cutout,

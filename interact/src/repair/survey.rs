@@ -41,24 +41,30 @@ pub fn survey(
     orders.pauses_before = lab.positions().skip(1).map(|step| (step, 0)).collect();
     (orders.functions, orders.starts_at) = (Some(functions.to_vec()), starts_at);
     let (mut stretches, mut latest, mut seen) = (Vec::<Stretch>::new(), BTreeMap::new(), BTreeSet::new());
-    let outcome = run.finish_visiting(&orders, |run, pause| {
-        let after = previous(pause.position);
-        for (function, &form) in pause.functions.iter().zip(&pause.forms) {
-            if !seen.insert((function.clone(), pause.position)) {
-                continue;
-            }
-            match latest.get(function).map(|&index: &usize| &mut stretches[index]) {
-                Some(stretch) if stretch.form == form => stretch.last = after.max(stretch.last),
-                _ => {
-                    let stretch = Stretch { function: function.clone(), form, first: after, last: after };
-                    visit(run, &stretch, pause.position)?;
-                    latest.insert(function.clone(), stretches.len());
-                    stretches.push(stretch);
-                }
+    let mut note = |run: &mut Run, function: &String, form: u64, at: Position| {
+        if !seen.insert((function.clone(), at)) {
+            return Ok(());
+        }
+        let after = previous(at);
+        match latest.get(function).map(|&index: &usize| &mut stretches[index]) {
+            Some(stretch) if stretch.form == form => stretch.last = after.max(stretch.last),
+            _ => {
+                let stretch = Stretch { function: function.clone(), form, first: after, last: after };
+                visit(run, &stretch, at)?;
+                latest.insert(function.clone(), stretches.len());
+                stretches.push(stretch);
             }
         }
         Ok(())
+    };
+    let outcome = run.finish_visiting(&orders, |run, pause| {
+        let mut forms = pause.functions.iter().zip(&pause.forms);
+        forms.try_for_each(|(function, &form)| note(run, function, form, pause.position))
     })?;
+    let end = Position::new(lab.positions().count());
+    for (function, form) in functions.iter().filter_map(|name| Some((name, outcome.course(name).end?))) {
+        note(run, function, form, end)?;
+    }
     Ok((stretches, outcome))
 }
 

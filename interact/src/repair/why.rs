@@ -26,7 +26,7 @@ use crate::steps::unless_interrupted;
 /// Without a budget: for everything, for one function's single edits, and for its pairs.
 const USUAL_BUDGET: Duration = Duration::from_secs(300);
 const USUAL_FOR_SINGLES: Duration = Duration::from_secs(34);
-const USUAL_FOR_PAIRS: Duration = Duration::from_secs(8);
+const USUAL_FOR_PAIRS: Duration = Duration::from_secs(5);
 
 /// With less, a search would not get past the skips. So fewer functions are searched.
 const LEAST_FOR_A_FUNCTION: Duration = Duration::from_secs(4);

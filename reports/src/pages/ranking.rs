@@ -11,6 +11,9 @@ use crate::{Article, Block};
 /// The rest of a table is folded.
 const MOST_ROWS: usize = 12;
 
+/// A longer edit is spelt out in the last column.
+const WIDEST: usize = 34;
+
 const FIGURES: [&str; 6] = [">better", ">worse", ">traded", ">size", ">speedup", ">compile"];
 
 pub fn ranking_article(ranking: &Ranking) -> Article {
@@ -98,10 +101,20 @@ fn advice(ranking: &Ranking) -> Vec<Block> {
             .confirmation
             .map(|it| format!("{} better, {} worse", it.better, it.worse))
             .unwrap_or_default();
-        let alike =
-            if edit.alike.is_empty() { String::new() } else { format!("; as {}", some_of(&edit.alike)) };
-        [vec![edit_code(&edit.edit)], figures(edit), vec![others, format!("{}{alike}", edit.description)]]
-            .concat()
+        let alike = if edit.alike.is_empty() {
+            String::new()
+        } else {
+            format!("; the same as {}", some_of(&edit.alike))
+        };
+        let (short, what) = match edit.edit.split(' ').count() {
+            1 if edit_code(&edit.edit).len() <= WIDEST => (edit_code(&edit.edit), edit.description.clone()),
+            1 => (
+                code(&without_parameters(&edit.edit)),
+                format!("{}, as {}", edit.description, edit_code(&edit.edit)),
+            ),
+            skips => (format!("{skips} skips together"), edit.description.replace(", without ", ", ")),
+        };
+        [vec![short], figures(edit), vec![others, what + &alike]].concat()
     };
     let table = |rows: Vec<&RankedEdit>| {
         table(&["edit"], &["on the others", "what it is"], rows.into_iter().map(row))
@@ -113,6 +126,9 @@ fn advice(ranking: &Ranking) -> Vec<Block> {
         of(Advice::CanGo).partition(|edit| edit.fired + edit.tally.changed > 0);
     if busy.len() + idle.len() > 0 {
         blocks.push(Block::Section("Steps that these programs can do without".to_owned()));
+        blocks.push(Block::Sentence(
+            "Each row was tried alone; two steps may stand in for one another.".to_owned(),
+        ));
         blocks.extend(table(busy));
         let steps = Vec::from_iter(idle.iter().map(|edit| edit.description.trim_start_matches("without ")))
             .join(", ");
@@ -160,6 +176,11 @@ fn command(edit: &RankedEdit) -> Block {
         format!("The command for {}", edit_code(&edit.edit)),
         vec![Block::Commands(vec![format!("opt {arguments} -S in.ll")])],
     )
+}
+
+fn without_parameters(edit: &str) -> String {
+    let ends = edit.split_once('<').zip(edit.rsplit_once('>'));
+    ends.map_or(edit.to_owned(), |((start, _), (_, end))| format!("{start}<…>{end}"))
 }
 
 fn position(edit: &str) -> Option<usize> {

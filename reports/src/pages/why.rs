@@ -44,6 +44,10 @@ pub fn diagnosis_article(diagnosis: &Diagnosis) -> Article {
             format!("Not searched: {}. Raise `--budget`, or choose with `--function`.", count(number, noun));
         blocks.extend((number > 0).then_some(Block::Warning(sentence)));
     }
+    let unchecked = count(diagnosis.edits_not_run, "edit");
+    let sentence =
+        format!("There was no time to run the program under {unchecked}, so its output is unchecked there.");
+    blocks.extend((diagnosis.edits_not_run > 0).then_some(Block::Warning(sentence)));
     Article {
         title: format!("What {pipeline} of LLVM {llvm} misses through the order of its passes"),
         blocks,
@@ -239,7 +243,8 @@ fn effort(tried: &Tried) -> String {
         [(tried.skips, "skip"), (tried.additions, "addition"), (tried.moves, "move"), (tried.pairs, "pair")];
     let kinds =
         Vec::from_iter(kinds.into_iter().filter(|(number, _)| *number > 0).map(|(it, noun)| count(it, noun)));
-    let mut sentence = format!("Tried {} ({})", count(tried.total(), "edit"), kinds.join(", "));
+    let mut sentence = format!("Tried {}", count(tried.total(), "edit"));
+    sentence.extend((!kinds.is_empty()).then(|| format!(" ({})", kinds.join(", "))));
     sentence += &format!(", and ruled out {} without a run.", count(tried.ruled_out, "more addition"));
     if !tried.is_complete {
         sentence += " The time ran out before all were tried; raise `--budget`.";
