@@ -242,6 +242,13 @@ impl<'a> Search<'a> {
             BTreeMap::from_iter(self.ends.iter().enumerate().map(|(at, (it, _))| (it.to_string(), at)));
         for (edits, end) in ended {
             let (end, earlier) = (unless_interrupted(end)?, known.remove(&edits.to_string()));
+            if earlier.is_none() {
+                tracing::debug!(
+                    "tried {edits} on {}: {}",
+                    self.cutout.function(),
+                    edits.shell_text(self.lab)
+                );
+            }
             *match &edits.0[..] {
                 [PipelineEdit::Skip(_)] => &mut self.tried.skips,
                 [PipelineEdit::Add { .. }] => &mut self.tried.additions,
