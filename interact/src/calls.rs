@@ -36,6 +36,11 @@ impl<'a> Calls<'a> {
         reached
     }
 
+    /// A function and its callers, and the callers of those that `goes_on`.
+    pub fn above(&self, function: &'a str, goes_on: impl Fn(&str) -> bool) -> BTreeSet<&'a str> {
+        follow(&self.callers, function, goes_on)
+    }
+
     /// A function with its callees and callers, and if `is_transitive` with theirs.
     pub fn around(&self, function: &'a str, is_transitive: bool) -> BTreeSet<&'a str> {
         &follow(&self.callees, function, |_| is_transitive)

@@ -132,7 +132,7 @@ pub struct EditFailure {
 pub struct Ranking {
     pub llvm: String,
     pub pipeline: String,
-    /// The one that `place` was asked about.
+    /// What `place` was asked about: a pass, or several with commas.
     pub pass: Option<String>,
     /// Best first.
     pub edits: Vec<RankedEdit>,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use passmap_interact::repair::{Corpus, Lab, Reduction, Why};
 use passmap_interact::steps::Subject;
-use passmap_llvm::{Opt, Pass};
+use passmap_llvm::{Opt, Pipeline};
 use passmap_map::MapFolder;
 use passmap_map::model::Map;
 use passmap_map::repairs::{Diagnosis, Ranking, Repairs};
@@ -77,21 +77,17 @@ impl RepairRequest {
 
     pub fn place(&self, pass: &str, progress: &dyn Progress) -> Result<Ranking, Error> {
         let opt = self.opt()?;
-        let Ok([pass]) = <[Pass; 1]>::try_from(opt.passes(Some(pass))?) else {
+        let passes = opt.passes(Some(pass))?;
+        if passes.len() != Pipeline::parse(pass)?.leaves().len() {
             refuse!(
-                "`{pass}` is several passes, and `place` takes one, such as `gvn` or `licm<allowspeculation>`"
+                "`{pass}` repeats a pass or is a whole pipeline; `place` takes one pass, or a few different ones such as `argpromotion,sroa`"
             );
-        };
+        }
         let add = |repairs: &mut Repairs, ranking: Ranking| {
             repairs.place.retain(|earlier| earlier.pass != ranking.pass);
             repairs.place.push(ranking);
         };
-        self.rank(
-            &opt.naming(std::slice::from_ref(&pass)),
-            progress,
-            |corpus, budget| corpus.place(&pass, budget),
-            add,
-        )
+        self.rank(&opt.naming(&passes), progress, |corpus, budget| corpus.place(&passes, budget), add)
     }
 
     pub fn advise(&self, progress: &dyn Progress) -> Result<Ranking, Error> {

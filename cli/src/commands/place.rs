@@ -12,7 +12,7 @@ use crate::search::{ResumeArgs, SearchArgs};
 
 Exit status: 0 normally, 1 if the pipeline fails or the pass miscompiles a program, 2 on an error.")]
 pub struct Args {
-    /// One of LLVM's passes or of a plugin's, with any parameters
+    /// One of LLVM's passes or of a plugin's, with any parameters; or several with commas, to add together
     pass: String,
     #[command(flatten)]
     inputs: InputArgs,

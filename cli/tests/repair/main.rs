@@ -14,6 +14,10 @@ fn case(name: &str) -> String {
     fixture("ordering").join(name).display().to_string()
 }
 
+fn sample(path: &str) -> String {
+    fixture("repair").join(path).display().to_string()
+}
+
 /// Unless the arguments name another, it has LLVM 19.
 fn passmap(scratch: &Scratch, arguments: &[&str]) -> Run {
     let llvm: &[&str] = if arguments.contains(&"--llvm") { &[] } else { &["--llvm", "19"] };

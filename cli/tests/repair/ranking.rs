@@ -42,6 +42,33 @@ fn the_step_that_undoes_a_pass_is_named() {
 }
 
 #[test]
+fn passes_that_only_gain_together_are_placed_together() {
+    let (scratch, input) = (Scratch::new(), sample("history/111853.c"));
+    let place =
+        |passes| ["place", passes, &input, "--pipeline", "sroa,adce,ipsccp,simplifycfg", "--no-measure"];
+    let found = json(&scratch, &place("argpromotion,sroa"));
+    let best = &found["edits"][0];
+    assert_eq!(
+        [&best["edit"], &best["alike"][0]],
+        ["add:argpromotion@0 add:sroa@0", "add:argpromotion@1 add:sroa@1"]
+    );
+    assert_eq!(
+        (text(&best["description"]), items(&best["alike"]).len()),
+        ("argpromotion, sroa after sroa at 0", 1)
+    );
+    assert_eq!(replayed_size(&scratch, "19", &input, best, "convert"), 3);
+    passmap(&scratch, &place("sroa,gvn,sroa")).refuses(&["repeats a pass"]);
+}
+
+#[test]
+fn executed_instructions_outrank_the_estimate() {
+    let arguments =
+        ["place", "dfa-jump-threading", &sample("history/157646.c"), "--pipeline", "sroa,simplifycfg"];
+    let run = passmap(&Scratch::new(), &arguments).exits(0);
+    assert!(run.stdout.contains("Best is add:dfa-jump-threading@"), "{run:?}");
+}
+
+#[test]
 fn a_miscompile_is_a_finding_and_never_a_gain() {
     let scratch = Scratch::new();
     scratch.plugin(&fixture("compare/wrong.cpp"), "wrong.so", &[]);

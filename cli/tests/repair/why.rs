@@ -82,9 +82,31 @@ fn less_inlining_is_no_gain_and_a_fault_in_a_callee_is_found() {
     let found = json(&scratch, &["why", "in.ll", "--function", "@caller", "--budget", "10m"]);
     let edits = items(&found["functions"][0]["edits"]);
     assert_eq!((edits.len(), &edits[0]["size"]), (1, &3.into()), "{found}");
-    assert!(text(&edits[0]["explanation"]).contains("in the callee `live_slots`"), "{found}");
+    assert!(text(&edits[0]["explanation"]).contains("in the function `live_slots`"), "{found}");
     passmap(&scratch, &["why", "in.ll", "--function", "live_slots"])
         .refuses(&["deletes `live_slots`", "callers"]);
+}
+
+#[test]
+fn a_local_function_gains_from_what_its_callers_pass() {
+    let (scratch, input) = (Scratch::new(), sample("reports/111672.c"));
+    let found = json(&scratch, &["why", &input, "--function", "blocks_for", "--budget", "10m"]);
+    let best = &found["functions"][0]["edits"][0];
+    assert!(text(&best["edit"]).starts_with("add:ipsccp@"), "{best}");
+    assert_eq!(replayed_size(&scratch, "19", &input, best, "blocks_for"), 3);
+}
+
+#[test]
+fn work_that_moves_to_the_callers_is_no_gain() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "in.ll",
+        "define internal i32 @f(ptr %p) noinline {\n%v = load i32, ptr %p\nret i32 %v\n}\n\
+         define i32 @g(ptr %p) {\n%r = call i32 @f(ptr %p)\nret i32 %r\n}",
+    );
+    let found = json(&scratch, &["why", "in.ll", "--function", "f", "--pipeline", "adce", "--budget", "10m"]);
+    let function = &found["functions"][0];
+    assert_eq!((items(&function["edits"]).len(), &function["tried"]["refuted"]), (0, &1.into()), "{found}");
 }
 
 #[test]

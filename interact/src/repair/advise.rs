@@ -85,14 +85,15 @@ impl<'a> Corpus<'a> {
         Ok(ranking)
     }
 
-    /// Programs go to the two by turns, in the order of their sizes. A lone program's modules do.
+    /// Programs go to the two by turns, in the order of their sizes. A lone program's modules do. The largest program
+    /// confirms, since far fewer edits are tried there.
     fn halves(&self) -> [Vec<Unit<'a>>; 2] {
         let units = self.units();
         let mut programs = Vec::from_iter(self.programs.iter().filter(|it| names(&units).contains(&it.name)));
         programs.sort_by_key(|program| program.weight);
         let half_of = |index: usize, (program, _): Unit| match programs.len() {
             1 => index % 2,
-            _ => programs.iter().position(|it| it.name == program.name).unwrap_or(0) % 2,
+            count => (count + programs.iter().position(|it| it.name == program.name).unwrap_or(0)) % 2,
         };
         [0, 1].map(|half| {
             units.iter().enumerate().filter(|(at, it)| half_of(*at, **it) == half).map(|it| *it.1).collect()

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use passmap_differ::diff_functions;
 use passmap_ir::Module;
 use passmap_llvm::follow::{Verdict, Weighed, Weight};
-use passmap_llvm::{EditedPipeline, Fault, Opt};
+use passmap_llvm::{EditedPipeline, Fault, Level, Opt, PipelineEdit};
 use passmap_map::repairs::{Repair, Tally};
 
 use super::budget::Deadline;
@@ -13,6 +13,7 @@ use super::edits::{Edits, flags_for};
 use super::lab::{Lab, inspect};
 use super::ranking::{Lead, comparable, gain, is_notable, leads, order, verdict, verdict_on};
 use super::search::{Failures, Search};
+use crate::calls::Calls;
 use crate::pairs::{parse, view};
 use crate::steps::unless_interrupted;
 
@@ -169,6 +170,7 @@ impl Replayer<'_> {
         let against = |other: &Weighed| verdict(other.weight, end);
         let verdict = against(real);
         if !is_notable(real.weight, end)
+            || self.burdens_callers(plain, function, edits)
             || self.spelt_out.weights.get(function).is_some_and(|it| against(it) != verdict)
         {
             return None;
@@ -184,6 +186,21 @@ impl Replayer<'_> {
         repair.explanation =
             super::wording::difference(ends[0].function(function)?, ends[1].function(function)?);
         Some((repair, verdict))
+    }
+
+    /// A pass such as `argpromotion` makes a function better by moving its work to the callers.
+    fn burdens_callers(&self, plain: &Plain, function: &str, edits: &Edits) -> bool {
+        let is_wide =
+            |edit: &_| matches!(edit, PipelineEdit::Add { pass, .. } if pass.level < Level::Function);
+        let is_worse = |name: &str| {
+            let weights = self.real.weights.get(name).zip(plain.weights.get(name));
+            weights.is_some_and(|(real, end)| verdict_on(real, end) == Verdict::Worse)
+        };
+        edits.0.iter().any(is_wide)
+            && Calls::of(&self.real.module)
+                .above(function, |_| false)
+                .into_iter()
+                .any(|it| it != function && is_worse(it))
     }
 }
 

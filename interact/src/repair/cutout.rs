@@ -14,9 +14,12 @@ use crate::calls::Calls;
 const SMALL: usize = 1500;
 const MOST_GROWTH: usize = 3;
 
+/// The callers of a local function come too if they have only this many, even where it ends the same without them.
+const TINY: usize = 300;
+
 pub struct Cutout {
     pub module: Arc<[u8]>,
-    /// The function, and then its callees.
+    /// The function, and then its callees and any callers.
     pub functions: Vec<String>,
     /// Of the function after the unedited pipeline.
     pub end: Weighed,
@@ -32,7 +35,8 @@ pub struct Whole<'a> {
 
 impl Cutout {
     /// A function with the callees that are inlined into it. The others come too, if it ends otherwise without them
-    /// and they are few. `None` if the function is made by the pipeline, or is gone when cut out.
+    /// and they are few; and so do the callers of a local function, from which passes learn of its arguments.
+    /// `None` if the function is made by the pipeline, or is gone when cut out.
     pub fn of(lab: &Lab, whole: &Whole, function: &str) -> Result<Option<Self>, Fault> {
         let Some((start, end)) = whole.before.function(function).zip(whole.after.function(function)) else {
             return Ok(None);
@@ -45,28 +49,45 @@ impl Cutout {
             names.iter().filter_map(|name| whole.before.function(name)).map(|it| it.instruction_count()).sum()
         };
         let is_small = size(&reached) <= SMALL.max(MOST_GROWTH * size(&inlined));
-        let cut = |names| Self::with(lab, whole.bitcode, function, names);
+        let cut =
+            |root: &str, names: &BTreeSet<&str>| Self::with(lab, whole.bitcode, [root, function], names);
         let miss = |it: &Self| it.end.weight.size.abs_diff(end.instruction_count() as u64);
-        let lean = cut(&inlined)?;
-        if reached == inlined || !is_small || lean.as_ref().is_some_and(|it| miss(it) == 0) {
-            return Ok(lean);
+        let mut best = cut(function, &inlined)?;
+        let is_exact = |best: &Option<Self>| best.as_ref().is_some_and(|it| miss(it) == 0);
+        if reached != inlined && is_small && !is_exact(&best) {
+            best = best.into_iter().chain(cut(function, &reached)?).min_by_key(miss);
         }
-        Ok(lean.into_iter().chain(cut(&reached)?).min_by_key(miss))
+        let is_gone = |name: &str| whole.after.function(name).is_none();
+        let callers = &whole.calls.above(start.name(), is_gone) - &BTreeSet::from([start.name()]);
+        let is_local = matches!(start.linkage(), "internal" | "private");
+        let is_affordable = size(&callers) <= if is_exact(&best) { TINY } else { SMALL };
+        if let Some(root) = callers.iter().find(|it| is_local && is_affordable && !is_gone(it)) {
+            let below = best.iter().flat_map(|it| &it.functions).map(String::as_str);
+            let with_callers = cut(root, &below.chain(callers.iter().copied()).collect())?;
+            best = with_callers.into_iter().chain(best).min_by_key(miss);
+        }
+        Ok(best)
     }
 
     pub fn function(&self) -> &str {
         &self.functions[0]
     }
 
-    fn with(lab: &Lab, module: &[u8], function: &str, names: &BTreeSet<&str>) -> Result<Option<Self>, Fault> {
-        let names =
-            Vec::from_iter([function].into_iter().chain(names.iter().copied().filter(|it| *it != function)));
-        let module: Arc<[u8]> = inspect(&lab.opt, module, |run| run.isolate(&names))?.into();
+    /// `root` is the one that becomes external, and so keeps the others alive.
+    fn with(
+        lab: &Lab,
+        module: &[u8],
+        [root, function]: [&str; 2],
+        names: &BTreeSet<&str>,
+    ) -> Result<Option<Self>, Fault> {
+        let led_by = |first| [first].into_iter().chain(names.iter().copied().filter(move |it| *it != first));
+        let module: Arc<[u8]> =
+            inspect(&lab.opt, module, |run| run.isolate(&Vec::from_iter(led_by(root))))?.into();
         let mut weights = follow(&mut lab.opt.session(Arc::clone(&module)), lab.subject.real(), |run| {
             run.finish(&Orders::blind())?;
             run.weigh_with_callees(&[function])
         })?;
-        let functions = names.into_iter().map(str::to_owned).collect();
+        let functions = led_by(function).map(str::to_owned).collect();
         Ok(weights.remove(function).map(|end| Self { module, functions, end }))
     }
 }

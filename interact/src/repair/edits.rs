@@ -62,7 +62,10 @@ impl Edits {
 
     /// Such as `gvn after instcombine at 93`.
     pub fn describe(&self, subject: &Subject) -> String {
-        let describe = |edit: &PipelineEdit| match *edit {
+        let describe = |(index, edit): (usize, &PipelineEdit)| match *edit {
+            PipelineEdit::Add { ref pass, after } if matches!(self.0.get(index + 1), Some(PipelineEdit::Add { after: it, .. }) if *it == after) => {
+                pass.bare_name().to_owned()
+            }
             PipelineEdit::Skip(step) => format!("without {}", subject.describe(step)),
             PipelineEdit::Add { ref pass, after } => {
                 format!("{} after {}", pass.bare_name(), subject.describe(after))
@@ -72,7 +75,7 @@ impl Edits {
             }
             _ => edit.to_string(),
         };
-        Vec::from_iter(self.0.iter().map(describe)).join(", ")
+        Vec::from_iter(self.0.iter().enumerate().map(describe)).join(", ")
     }
 }
 

@@ -1,4 +1,4 @@
-//! `place`: one pass after each step of the pipeline, and at each extension point.
+//! `place`: a pass, or a few that go together, after each step of the pipeline, and at each extension point.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -15,14 +15,13 @@ use super::edits::{Edits, previous};
 const SHARE_FOR_TRIALS: f64 = 0.7;
 
 impl Corpus<'_> {
-    pub fn place(&self, pass: &Pass, budget: Duration) -> Result<Ranking, Error> {
+    pub fn place(&self, passes: &[Pass], budget: Duration) -> Result<Ranking, Error> {
         let (deadline, units) = (Deadline::after(budget), self.units());
         let mut points = self.lab.opt.extension_points(self.lab.subject.steps());
-        points.retain(|point| point.level <= pass.level);
-        let at_point = |point: &ExtensionPoint| {
-            Edits(point.after.iter().flat_map(|&it| Edits::add(pass, it).0).collect())
-        };
-        let singles = self.lab.positions().map(|after| Edits::add(pass, after));
+        points.retain(|point| passes.iter().all(|pass| point.level <= pass.level));
+        let at = |after| passes.iter().flat_map(move |pass| Edits::add(pass, after).0);
+        let at_point = |point: &ExtensionPoint| Edits(point.after.iter().flat_map(|&it| at(it)).collect());
+        let singles = self.lab.positions().map(|after| Edits(at(after).collect()));
         let several = points.iter().filter(|point| point.after.len() > 1).map(at_point);
         let mut entries = Vec::from_iter(singles.chain(several).map(Entry::new));
         let trials = deadline.share(if self.meter.is_some() { SHARE_FOR_TRIALS } else { 1.0 });
@@ -31,7 +30,8 @@ impl Corpus<'_> {
         if coverage.covered.is_empty() && coverage.failures.is_empty() {
             return Err(Error::NoTime);
         }
-        (ranking.pass, ranking.tried) = (Some(pass.text.clone()), entries.len() as u64);
+        ranking.pass = Some(Vec::from_iter(passes.iter().map(|pass| &*pass.text)).join(","));
+        ranking.tried = entries.len() as u64;
         entries.retain(|entry| !entry.has_failed && !coverage.covered.is_empty());
 
         // One run of the programs serves all the edits that end alike.
@@ -61,7 +61,7 @@ impl Corpus<'_> {
                 ranking.extension_points.push(ranked);
             }
         }
-        entries.retain(|entry| entry.edits.0.len() == 1);
+        entries.retain(|entry| entry.edits.0.len() == passes.len());
         ranking.edits = groups(&entries).into_iter().map(|group| self.of_group(&group, &points)).collect();
         Ok(ranking)
     }

@@ -165,12 +165,14 @@ impl<'a> Search<'a> {
         Ok(trials)
     }
 
-    /// Each module and CGSCC pass, after each outermost element that changes a function.
+    /// Each module and CGSCC pass, after each outermost element that changes a function, and after the last.
     fn module_additions(&self) -> Vec<Trial> {
         let (active, mut from) = (self.active_steps(false), Position::default());
         let mut joints = self.lab.joints();
+        let last = joints.last().copied();
         joints.retain(|&joint| {
             active.range(std::mem::replace(&mut from, next(joint))..next(joint)).count() > 0
+                || Some(joint) == last
         });
         let passes = guests(self.lab, &self.real, |level| level < Level::Function);
         let edits = joints.iter().flat_map(|&joint| passes.iter().map(move |pass| Edits::add(pass, joint)));

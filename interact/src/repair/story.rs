@@ -12,7 +12,7 @@ use super::lab::{Lab, follow};
 use super::wording::{difference, is_substantial};
 use crate::pairs::parse;
 
-/// Every change to the code of a function and to its callees in one run.
+/// Every change to the code of a function and to those cut out with it, in one run.
 pub struct Film(Vec<Frame>);
 
 struct Frame {
@@ -179,6 +179,15 @@ impl Story<'_> {
         let runs = Vec::from_iter(self.lab.positions().filter(|&step| self.lab.pass_at(step) == pass));
         let (earlier, later) =
             (runs.iter().rfind(|&&run| run <= after), runs.iter().find(|&&run| run > after));
+        let added = self.edited.work_of(self.function, |frame| frame.author == Author::Added);
+        let own =
+            later.and_then(|&run| self.real.work_of(self.function, |it| it.author == Author::Step(run)));
+        if let Some((_, own)) = added.zip(own).filter(|(added, own)| self.did(added) == self.did(own)) {
+            return Some((
+                format!("`{pass}` does the same at {}, too late for the steps before it.", own.position),
+                None,
+            ));
+        }
         let places = alike.iter().filter_map(|edits| match &edits.0[..] {
             [PipelineEdit::Add { pass: own, after }] if own.bare_name() == pass => Some(*after),
             _ => None,
@@ -212,7 +221,7 @@ impl Story<'_> {
         let done = difference(&frame.before, &frame.after);
         match frame.after.name() {
             name if name == self.function => done,
-            callee => format!("{done} in the callee `{}`", callee.replace('`', "'")),
+            other => format!("{done} in the function `{}`", other.replace('`', "'")),
         }
     }
 

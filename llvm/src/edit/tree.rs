@@ -63,7 +63,7 @@ impl<'a> Tree<'a> {
                 (self.guest(leaf.pass.clone(), leaf.level(), Origin::Moved(step)), after)
             }
         };
-        insert(&mut self.nodes, Level::Module, None, after, &guest).map(drop)
+        insert(&mut self.nodes, Level::Module, None, false, after, &guest).map(drop)
     }
 
     pub fn text(&self) -> Pipeline {
@@ -115,6 +115,10 @@ impl Node {
             && [Origin::Listed(Some(position)), Origin::Vacated(position)].contains(&self.origin)
     }
 
+    fn is_guest(&self) -> bool {
+        matches!(self.origin, Origin::Added | Origin::Moved(_))
+    }
+
     fn runs_a_pass(&self) -> bool {
         match &self.inner {
             Some(inner) => inner.iter().any(|node| node.inner.is_some() || node.runs_a_pass()),
@@ -159,18 +163,20 @@ fn vacate(nodes: &mut [Node], step: Position) -> Option<()> {
 }
 
 /// `None` if `after` is not among the nodes. Where the guest cannot run here, returns what has to follow it, which
-/// is taken out; otherwise the inner `None`.
+/// is taken out; otherwise the inner `None`. With `is_followed`, an earlier guest comes right after these nodes.
 fn insert(
     nodes: &mut Vec<Node>,
     level: Level,
     adaptor: Option<&str>,
+    is_followed: bool,
     after: Position,
     guest: &Guest,
 ) -> Option<Option<Vec<Node>>> {
+    let are_followed = Vec::from_iter(nodes.iter().skip(1).map(Node::is_guest).chain([is_followed]));
     let holds_it = |(index, node): (usize, &mut Node)| match &mut node.inner {
         Some(inner) => {
             let inside = node.head.inner_level().unwrap_or(level);
-            Some((index, insert(inner, inside, Some(&node.head.name), after, guest)?))
+            Some((index, insert(inner, inside, Some(&node.head.name), are_followed[index], after, guest)?))
         }
         None => node.is_pass_at(after).then(|| (index, Some(Vec::new()))),
     };
@@ -179,17 +185,14 @@ fn insert(
     let mut place = index + 1;
     if rest.is_empty() {
         // Passes that follow one step keep the order of their edits.
-        place += nodes[place..]
-            .iter()
-            .take_while(|node| matches!(node.origin, Origin::Added | Origin::Moved(_)))
-            .count();
+        place += nodes[place..].iter().take_while(|node| node.is_guest()).count();
     } else {
         nodes
             .insert(place, Node { head: nodes[index].head.clone(), inner: Some(rest), origin: Origin::Rest });
     }
     let suits_adaptor =
         level != Level::Loop || guest.loop_adaptors.iter().any(|name| Some(name.as_str()) == adaptor);
-    if guest.level < level || !suits_adaptor {
+    if guest.level < level || !suits_adaptor || is_followed && place == nodes.len() {
         return Some(Some(nodes.split_off(place)));
     }
     let wrap = |node, name: &&str| Node {
@@ -234,6 +237,30 @@ fn collect(nodes: &[Node], level: Level, kept: &mut BTreeSet<Position>, insertio
                 within: level,
                 text: it.to_string(),
             })),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Pass;
+
+    #[test]
+    fn passes_after_one_step_keep_their_order_at_any_level() {
+        let original = Pipeline::parse("a,cgscc(b,function(c,loop(d,e),f,loop(g))),function(h)").unwrap();
+        let levels = [Level::Module, Level::Cgscc, Level::Function, Level::Loop];
+        for (step, choice) in (0..8).flat_map(|step| (0..64).map(move |choice| (step, choice))) {
+            let mut tree = Tree::of(&original);
+            for (name, digit) in [("x", 1), ("y", 4), ("z", 16)] {
+                let (level, [name, text, pipeline]) =
+                    (levels[choice / digit % 4], [name; 3].map(str::to_owned));
+                let pass = Pass { name, text, level, pipeline };
+                tree.apply(&PipelineEdit::Add { pass, after: Position::new(step) }).unwrap();
+            }
+            let (edited, (before, after)) = (tree.text(), "abcdefgh".split_at(step + 1));
+            let names = String::from_iter(edited.leaves().iter().map(|leaf| &*leaf.pass.name));
+            assert_eq!(names, format!("{before}xyz{after}"), "{edited}");
         }
     }
 }

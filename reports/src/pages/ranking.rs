@@ -1,5 +1,6 @@
 //! What `passmap place` and `passmap advise` found.
 
+use passmap_map::findings::NEGLIGIBLE;
 use passmap_map::repairs::{Advice, RankedEdit, Ranking, StepCount};
 use passmap_support::markdown::code;
 use passmap_support::shell::quote;
@@ -47,11 +48,19 @@ pub fn ranking_article(ranking: &Ranking) -> Article {
 fn positions(ranking: &Ranking) -> Vec<Block> {
     let (some, none): (Vec<_>, Vec<_>) = ranking.edits.iter().partition(|edit| edit.tally.changed > 0);
     let mut blocks = vec![Block::Section("Positions".to_owned())];
-    blocks.extend(match some.first().filter(|best| best.tally.better + best.tally.traded > 0) {
-        Some(best) => vec![
-            Block::Sentence(format!("Best is {}: {}.", edit_code(&best.edit), best.description)),
-            command(best),
-        ],
+    let gains = |edit: &RankedEdit| edit.tally.better + edit.tally.traded > edit.tally.worse;
+    let is_faster = |edit: &RankedEdit| edit.speedup.is_some_and(|it| it > 1.0 + NEGLIGIBLE);
+    blocks.extend(match some.first().filter(|best| gains(best) || is_faster(best)) {
+        Some(best) => {
+            let doubt =
+                " By size and estimated cost it gains nothing, but executed instructions have the last word.";
+            let doubt = if gains(best) { "" } else { doubt };
+            let sentence = format!("Best is {}: {}.{doubt}", edit_code(&best.edit), best.description);
+            vec![Block::Sentence(sentence), command(best)]
+        }
+        None if some.iter().any(|edit| edit.tally.better > 0) => {
+            vec![Block::Sentence("At no position does it do more good than harm.".to_owned())]
+        }
         None => vec![Block::Sentence("At no position does it make a function better.".to_owned())],
     });
     let point = |edit: &RankedEdit| {
@@ -80,8 +89,10 @@ fn positions(ranking: &Ranking) -> Vec<Block> {
     }
     if !ranking.extension_points.is_empty() {
         let row = |edit: &RankedEdit| {
-            let places =
-                Vec::from_iter(edit.edit.split(' ').filter_map(position).map(|it| it.to_string())).join(", ");
+            let mut places =
+                Vec::from_iter(edit.edit.split(' ').filter_map(position).map(|it| it.to_string()));
+            places.dedup();
+            let places = places.join(", ");
             [vec![point(edit), places], figures(edit), vec![fate(edit)]].concat()
         };
         blocks.push(Block::Section("Extension points".to_owned()));
