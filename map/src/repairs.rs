@@ -172,7 +172,8 @@ pub struct RankedEdit {
     pub flags: Vec<String>,
     /// Edits with which every function ends in the same form.
     pub alike: Vec<String>,
-    /// Functions that the added pass changed when it ran.
+    /// For `place`, the functions that the pass changed when it ran. For `advise`, those that the skipped steps change;
+    /// it does not watch added passes.
     pub fired: u64,
     /// Where nothing is left of that: later steps that took it back, and steps that do the same without it.
     pub undone_by: Vec<StepCount>,
@@ -187,7 +188,8 @@ pub struct RankedEdit {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Advice {
-    /// More functions are better than worse, on the confirming programs too, and the programs are no slower.
+    /// More functions are better than worse, on the confirming programs too, and the programs are no slower. Or as
+    /// many are, and the programs are at least 1% faster.
     Pays,
     /// A skip that leaves no function worse and none traded, on the confirming programs too.
     CanGo,

@@ -117,6 +117,15 @@ fn advice_is_confirmed_on_other_programs_and_resumes() {
 }
 
 #[test]
+fn a_trade_that_speeds_the_program_up_is_advised_first() {
+    let pipeline = "sroa,simplifycfg,instcombine,loop-rotate,indvars,loop-vectorize";
+    let arguments = ["advise", &sample("history/81271.c"), "--pipeline", pipeline, "--budget", "10m"];
+    let found = json(&Scratch::new(), &arguments);
+    let best = &found["edits"][0];
+    assert!(best["speedup"].as_f64() > Some(2.0) && best["traded"].as_u64() > Some(0), "{found}");
+}
+
+#[test]
 fn results_are_kept_beside_a_map_and_the_first_format_opens() {
     let (scratch, input) = (Scratch::new(), case("bit-count.ll"));
     passmap(&scratch, &["map", &input, "--pipeline", SHORT, "--passes", "none", "--no-measure"]).exits(0);

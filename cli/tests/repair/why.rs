@@ -97,6 +97,16 @@ fn a_local_function_gains_from_what_its_callers_pass() {
 }
 
 #[test]
+fn a_callee_is_simplified_in_time_to_be_inlined() {
+    let (scratch, input) = (Scratch::new(), sample("history/158242.c"));
+    let found = json(&scratch, &["why", &input, "--function", "slot_is_aligned", "--budget", "10m"]);
+    assert_eq!(
+        replayed_size(&scratch, "19", &input, &found["functions"][0]["edits"][0], "slot_is_aligned"),
+        1
+    );
+}
+
+#[test]
 fn work_that_moves_to_the_callers_is_no_gain() {
     let scratch = Scratch::new();
     scratch.write(

@@ -20,6 +20,12 @@ const HOPELESS: i64 = 4;
 /// So many of the edits that make functions better go on to be confirmed.
 const MOST_FINALISTS: usize = 16;
 
+/// Where programs run, so many more go on for the cost that they save, at a price in size.
+const MOST_TRADES: usize = 4;
+
+/// An edit that makes no more functions better pays if the programs are this much faster.
+const CLEAR_SPEEDUP: f64 = 1.01;
+
 impl<'a> Corpus<'a> {
     pub fn advise(&self, budget: Duration) -> Result<Ranking, Error> {
         let (deadline, [ranking_half, confirming_half]) = (Deadline::after(budget), self.halves());
@@ -42,7 +48,7 @@ impl<'a> Corpus<'a> {
         ranking.tried = entries.len() as u64;
         entries.retain(|entry| !entry.has_failed && !is_hopeless(entry) && !coverage.covered.is_empty());
         entries.extend(self.together(&entries, &coverage.covered, deadline.share(0.2))?);
-        let (mut finalists, alike) = finalists(entries);
+        let (mut finalists, alike) = finalists(entries, if self.meter.is_some() { MOST_TRADES } else { 0 });
 
         let mut checks = Vec::from_iter(finalists.iter().map(|it| Entry::new(it.edits.clone())));
         let time = deadline.share(if self.meter.is_some() { 0.6 } else { 0.9 });
@@ -63,7 +69,8 @@ impl<'a> Corpus<'a> {
         all.sort_by_cached_key(|((entry, check), _)| {
             let mut both = (*entry).clone();
             both.effect.add(&check.effect);
-            let saving = if can_go(entry) { (both.effect.extra_seconds * 1e6) as i64 } else { 0 };
+            let saving = (can_go(entry) && both.effect.tally.better == 0)
+                .then_some((both.effect.extra_seconds * 1e6) as i64);
             (advice(entry, tally(check)), saving, both.rank())
         });
         for ((entry, check), alike) in all {
@@ -141,25 +148,23 @@ impl<'a> Corpus<'a> {
 }
 
 /// The edits that go on to be confirmed, each with those that it stands for.
-fn finalists(mut entries: Vec<Entry>) -> (Vec<Entry>, Vec<Vec<String>>) {
+fn finalists(mut entries: Vec<Entry>, trades: usize) -> (Vec<Entry>, Vec<Vec<String>>) {
     entries.sort_by_cached_key(Entry::rank);
-    let (mut ends, mut finalists) = (BTreeSet::new(), Vec::new());
-    for entry in &entries {
-        let is_promising =
-            entry.effect.tally.net() > 0 || entry.effect.tally.net() == 0 && entry.effect.gain > 0.0;
-        if is_promising
-            && entry.edits.0.len() == 1
-            && ends.len() < MOST_FINALISTS
-            && ends.insert(entry.effect.ends)
-        {
-            let twins =
-                entries.iter().filter(|it| it.effect.ends == entry.effect.ends && it.edits != entry.edits);
-            finalists.push((entry.clone(), twins.map(|it| it.edits.to_string()).collect()));
-        } else if can_go(entry) {
-            finalists.push((entry.clone(), Vec::new()));
-        }
-    }
-    finalists.into_iter().unzip()
+    let singles = || entries.iter().filter(|it| it.edits.0.len() == 1 && it.effect.tally.net() >= 0);
+    let mut ends = BTreeSet::new();
+    let promising = singles().filter(|it| it.effect.tally.net() > 0 || it.effect.gain > 0.0);
+    let mut chosen = Vec::from_iter(promising.filter(|it| ends.insert(it.effect.ends)).take(MOST_FINALISTS));
+    let mut cheaper = Vec::from_iter(singles().filter(|it| it.effect.cost_gain > 0.0));
+    cheaper.sort_by(|a, b| b.effect.cost_gain.total_cmp(&a.effect.cost_gain));
+    // They come first, since only a run of the programs can tell their worth.
+    chosen.splice(..0, cheaper.into_iter().filter(|it| ends.insert(it.effect.ends)).take(trades));
+    let with_twins = |entry: &&Entry| {
+        let twins =
+            entries.iter().filter(|it| it.effect.ends == entry.effect.ends && it.edits != entry.edits);
+        ((*entry).clone(), twins.map(|it| it.edits.to_string()).collect())
+    };
+    let spare = entries.iter().filter(|it| can_go(it) && chosen.iter().all(|own| own.edits != it.edits));
+    chosen.iter().map(with_twins).chain(spare.map(|it| (it.clone(), Vec::new()))).unzip()
 }
 
 fn can_go(entry: &Entry) -> bool {
@@ -177,6 +182,9 @@ fn advice(entry: &Entry, confirmation: Option<Tally>) -> Advice {
         _ if entry.speedup.is_some_and(|(mean, _)| mean < 1.0 - NEGLIGIBLE) => Advice::Refuted,
         None => Advice::Unconfirmed,
         Some(other) if entry.edits.0.len() == 1 && entry.effect.tally.net() > 0 && other.net() > 0 => {
+            Advice::Pays
+        }
+        Some(other) if other.net() >= 0 && entry.speedup.is_some_and(|(mean, _)| mean >= CLEAR_SPEEDUP) => {
             Advice::Pays
         }
         Some(other) if can_go(entry) && is_harmless(other) => Advice::CanGo,

@@ -14,8 +14,9 @@ use crate::calls::Calls;
 const SMALL: usize = 1500;
 const MOST_GROWTH: usize = 3;
 
-/// The callers of a local function come too if they have only this many, even where it ends the same without them.
-const TINY: usize = 300;
+/// Callees or callers of only this many come too where the function ends the same without them. An edit may get one
+/// inlined, or tell the function more of its arguments.
+const TINY: usize = 400;
 
 pub struct Cutout {
     pub module: Arc<[u8]>,
@@ -54,8 +55,11 @@ impl Cutout {
         let miss = |it: &Self| it.end.weight.size.abs_diff(end.instruction_count() as u64);
         let mut best = cut(function, &inlined)?;
         let is_exact = |best: &Option<Self>| best.as_ref().is_some_and(|it| miss(it) == 0);
-        if reached != inlined && is_small && !is_exact(&best) {
-            best = best.into_iter().chain(cut(function, &reached)?).min_by_key(miss);
+        let is_tiny = size(&reached) - size(&inlined) <= TINY;
+        if reached != inlined && is_small && (is_tiny || !is_exact(&best)) {
+            let more = cut(function, &reached)?;
+            let [first, second] = if is_tiny { [more, best] } else { [best, more] };
+            best = first.into_iter().chain(second).min_by_key(miss);
         }
         let is_gone = |name: &str| whole.after.function(name).is_none();
         let callers = &whole.calls.above(start.name(), is_gone) - &BTreeSet::from([start.name()]);

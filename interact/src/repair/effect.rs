@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::edits::Edits;
 use super::lab::{Lab, follow};
-use super::ranking::{comparable, gain, verdict_on};
+use super::ranking::{comparable, cost_gain, gain, verdict_on};
 
 /// The unedited run.
 #[derive(Serialize, Deserialize)]
@@ -25,6 +25,8 @@ pub struct Effect {
     pub tally: Tally,
     pub size_change: i64,
     pub gain: f64,
+    /// The part of the gain that is in cost.
+    pub cost_gain: f64,
     /// The functions that an added pass changed, or that a skipped step would have.
     pub fired: u64,
     pub undone_by: BTreeMap<Position, u64>,
@@ -107,10 +109,10 @@ impl Real {
             if real.end != edited.end {
                 let size = |end: Option<&Weighed>| end.map_or(0, |it| it.weight.size as i64);
                 effect.size_change += size(after) - size(before);
-                effect.gain += before
-                    .zip(after)
-                    .and_then(|(old, new)| Some(gain(old.weight, comparable(old, new)?)))
-                    .unwrap_or(0.0);
+                let weights =
+                    before.zip(after).and_then(|(old, new)| Some((old.weight, comparable(old, new)?)));
+                effect.gain += weights.map_or(0.0, |(old, new)| gain(old, new));
+                effect.cost_gain += weights.map_or(0.0, |(old, new)| cost_gain(old, new));
                 effect.ends ^=
                     u128::from_le_bytes(Digest::of(name).and(format!("{:?}", edited.end)).to_bytes());
             }
@@ -135,6 +137,7 @@ impl Effect {
         self.tally.add(other.tally);
         self.size_change += other.size_change;
         self.gain += other.gain;
+        self.cost_gain += other.cost_gain;
         self.fired += other.fired;
         for (all, own) in
             [(&mut self.undone_by, &other.undone_by), (&mut self.done_anyway_by, &other.done_anyway_by)]

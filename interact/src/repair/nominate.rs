@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use passmap_llvm::follow::Verdict;
+use passmap_llvm::follow::{Verdict, Weight};
 use passmap_llvm::{Fault, PipelineEdit};
 use passmap_support::Digest;
 
@@ -12,7 +12,7 @@ use super::budget::{Deadline, Gauge};
 use super::corpus::{Corpus, Studied, Unit};
 use super::cutout::{Cutout, Whole};
 use super::edits::Edits;
-use super::ranking::{gain, verdict};
+use super::ranking::{WORTHWHILE, gain, verdict};
 use super::search::Search;
 use crate::calls::Calls;
 use crate::pairs::parse;
@@ -28,8 +28,8 @@ const AT_A_TIME: usize = 4;
 const MOST_EDITS: usize = 48;
 const MOST_OF_A_PASS: usize = 3;
 
-/// What an edit that changes a function's weight did to it, and the gain.
-type Votes = Vec<(Edits, Verdict, f64)>;
+/// The edits that change a function's weight, each with its worth and its gain.
+type Votes = Vec<(Edits, f64, f64)>;
 
 impl Corpus<'_> {
     /// The most promising first, and the number of functions that were searched.
@@ -53,9 +53,9 @@ impl Corpus<'_> {
                 unfinished.push(unit);
                 for votes in self.votes(&studied, sample, deadline)? {
                     searched += 1;
-                    for (edits, verdict, gain) in votes {
+                    for (edits, worth, gain) in votes {
                         let score = scores.entry(edits.to_string()).or_insert((edits, 0.0, 0.0));
-                        score.1 += worth(verdict, gain);
+                        score.1 += worth;
                         score.2 += gain;
                     }
                 }
@@ -106,9 +106,8 @@ impl Corpus<'_> {
                 let mut search = Search::new(lab, cutout, &|| ())?;
                 search.try_singles(Deadline::after(FOR_A_FUNCTION))?;
                 let real = search.cutout.end.weight;
-                let votes =
-                    search.ends.into_iter().map(|(edits, end)| (edits, verdict(real, end), gain(real, end)));
-                Ok(votes.filter(|(_, verdict, _)| *verdict != Verdict::Even).collect())
+                let ends = search.ends.into_iter().filter(|(_, end)| verdict(real, *end) != Verdict::Even);
+                Ok(ends.map(|(edits, end)| (edits, worth(real, end), gain(real, end))).collect())
             };
             all.push(
                 cache
@@ -119,11 +118,12 @@ impl Corpus<'_> {
     }
 }
 
-/// A trade counts a little, by the way that it leans.
-fn worth(verdict: Verdict, gain: f64) -> f64 {
-    match verdict {
+/// A trade counts a little by the way that it leans, and more if it may well speed a program up.
+fn worth(real: Weight, end: Weight) -> f64 {
+    match verdict(real, end) {
         Verdict::Better => 1.0,
         Verdict::Worse => -1.0,
-        _ => 0.25 * gain.signum(),
+        _ if end.cost <= WORTHWHILE * real.cost => 0.5,
+        _ => 0.25 * gain(real, end).signum(),
     }
 }

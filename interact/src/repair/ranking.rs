@@ -13,7 +13,7 @@ use super::lab::Lab;
 const NOISE: f64 = 0.02;
 
 /// A trade that loses more than it gains is shown only if size or cost falls to this share.
-const WORTHWHILE: f64 = 0.75;
+pub const WORTHWHILE: f64 = 0.75;
 
 /// Edits that give one size and cost.
 #[derive(Clone, Debug)]
@@ -49,8 +49,15 @@ pub fn is_notable(real: Weight, end: Weight) -> bool {
 
 /// Above 0 where size and cost, as ratios, have fallen more than they have risen.
 pub fn gain(before: Weight, after: Weight) -> f64 {
-    let ratio = |before: f64, after: f64| ((before + 1.0) / (after + 1.0)).ln();
-    ratio(before.size as f64, after.size as f64) + ratio(before.cost, after.cost)
+    fall(before.size as f64, after.size as f64) + cost_gain(before, after)
+}
+
+pub fn cost_gain(before: Weight, after: Weight) -> f64 {
+    fall(before.cost, after.cost)
+}
+
+fn fall(before: f64, after: f64) -> f64 {
+    ((before + 1.0) / (after + 1.0)).ln()
 }
 
 /// The ends that have this verdict against the real one, best first.
