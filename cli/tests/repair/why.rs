@@ -107,6 +107,23 @@ fn a_callee_is_simplified_in_time_to_be_inlined() {
 }
 
 #[test]
+fn not_unrolling_is_a_trade_even_beside_a_dear_call() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "in.c",
+        "void tick(void);\n\
+         __attribute__((noinline)) void nest(int n) {\n\
+         for (int a = 0; a < n; a++) for (int b = 0; b < n; b++) for (int c = 0; c < n; c++) tick(); }\n\
+         void f(volatile int *p, int n) { nest(n); for (int i = 0; i < n; i++) *p = i; }",
+    );
+    let pipeline = "sroa,simplifycfg,loop-rotate,loop-unroll";
+    let found =
+        json(&scratch, &["why", "in.c", "--function", "f", "--pipeline", pipeline, "--budget", "10m"]);
+    let has_skip = |list: &str| items(&found["functions"][0][list]).iter().any(|it| it["edit"] == "skip:3");
+    assert_eq!([has_skip("edits"), has_skip("trades")], [false, true], "{found}");
+}
+
+#[test]
 fn work_that_moves_to_the_callers_is_no_gain() {
     let scratch = Scratch::new();
     scratch.write(

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use passmap_differ::diff_functions;
-use passmap_ir::Module;
+use passmap_ir::{Cfg, Module};
 use passmap_llvm::follow::{Verdict, Weighed, Weight};
 use passmap_llvm::{EditedPipeline, Fault, Level, Opt, PipelineEdit};
 use passmap_map::repairs::{Repair, Tally};
@@ -11,7 +11,7 @@ use passmap_map::repairs::{Repair, Tally};
 use super::budget::Deadline;
 use super::edits::{Edits, flags_for};
 use super::lab::{Lab, inspect};
-use super::ranking::{Lead, comparable, gain, is_notable, leads, order, verdict, verdict_on};
+use super::ranking::{Lead, comparable, gain, is_notable, leads, may_hide_cost, order, verdict, verdict_on};
 use super::search::{Failures, Search};
 use crate::calls::Calls;
 use crate::pairs::{parse, view};
@@ -183,9 +183,13 @@ impl Replayer<'_> {
         repair.others = plain.tally(self.real, function);
         repair.diff =
             view::of_function(format!("with {edits}"), ends, diff_functions, function, None).saved();
-        repair.explanation =
-            super::wording::difference(ends[0].function(function)?, ends[1].function(function)?);
-        Some((repair, verdict))
+        let [without, with] = [ends[0].function(function)?, ends[1].function(function)?];
+        repair.explanation = super::wording::difference(without, with);
+        let changes_loops = Cfg::new(without).loops().count() != Cfg::new(with).loops().count();
+        Some((
+            repair,
+            if changes_loops && may_hide_cost(real.weight, end, edits) { Verdict::Trade } else { verdict },
+        ))
     }
 
     /// A pass such as `argpromotion` makes a function better by moving its work to the callers.

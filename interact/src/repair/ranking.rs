@@ -47,6 +47,13 @@ pub fn is_notable(real: Weight, end: Weight) -> bool {
     }
 }
 
+/// Beside a deep nest or a dear callee, what it costs to leave a loop as it was is lost in the tolerance. So an edit
+/// that changes the loops must not raise the cost at all, and a skip has to lower it clearly.
+pub fn may_hide_cost(real: Weight, end: Weight, edits: &Edits) -> bool {
+    let skips = edits.0.iter().any(|edit| matches!(edit, PipelineEdit::Skip(_)));
+    end.cost > real.cost * if skips { 1.0 - NOISE } else { 1.0 }
+}
+
 /// Above 0 where size and cost, as ratios, have fallen more than they have risen.
 pub fn gain(before: Weight, after: Weight) -> f64 {
     fall(before.size as f64, after.size as f64) + cost_gain(before, after)
