@@ -56,6 +56,7 @@ type Ended = (Edits, Result<Option<Weight>, Fault>);
 impl<'a> Search<'a> {
     /// `tick` is called after each run.
     pub fn new(lab: &'a Lab, cutout: Cutout, tick: &'a (dyn Fn() + Sync)) -> Result<Self, Fault> {
+        tracing::debug!("cut out {}, which ends at {:?}", cutout.functions.join(" with "), cutout.end.weight);
         let mut session = lab.opt.session(Arc::clone(&cutout.module));
         let (stretches, real, copies) = follow(&mut session, lab.subject.real(), |run| {
             let mut copies = Vec::<(Position, Arc<[u8]>)>::new();
