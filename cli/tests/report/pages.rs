@@ -194,7 +194,7 @@ fn names_stay_text_in_every_view_at_any_width(engine: Engine) {
     let labels = "[...document.querySelectorAll('.diff .moved')].map(cell => getComputedStyle(cell, '::after').content)";
     assert_eq!(browser.eval(labels), json!(["\"moved away\"", "\"moved here\""]));
     browser.click(".bar a[href='#/repairs']");
-    assert_eq!(browser.texts(".diff .before"), [HOSTILE]);
+    assert_eq!(browser.texts(".diff .deleted"), [HOSTILE]);
     browser.go("#/audit");
     assert_eq!(
         browser.eval("[...document.querySelectorAll('th:not(:last-child)')].every(th => th.offsetHeight)"),
