@@ -188,8 +188,8 @@ pub struct RankedEdit {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Advice {
-    /// More functions are better than worse, on the confirming programs too, and the programs are no slower. Or as
-    /// many are, and the programs are at least 1% faster.
+    /// More functions are better than worse or traded, on the confirming programs too, and the programs are no slower.
+    /// Or no more are worse than better, and the programs are at least 1% faster.
     Pays,
     /// A skip that leaves no function worse and none traded, on the confirming programs too.
     CanGo,

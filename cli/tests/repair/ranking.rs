@@ -66,6 +66,7 @@ fn executed_instructions_outrank_the_estimate() {
         ["place", "dfa-jump-threading", &sample("history/157646.c"), "--pipeline", "sroa,simplifycfg"];
     let run = passmap(&Scratch::new(), &arguments).exits(0);
     assert!(run.stdout.contains("Best is add:dfa-jump-threading@"), "{run:?}");
+    assert!(run.stdout.contains("speedup") && !run.stdout.contains("extension point"), "{run:?}");
 }
 
 #[test]

@@ -63,6 +63,8 @@ impl<'a> Corpus<'a> {
         }
         let covered = [coverage.covered, confirmed.covered.clone()].concat();
         ranking.failures.extend(self.measure(&mut finalists, &covered, deadline));
+        let is_runnable =
+            finalists.iter().any(|it| it.speedup.is_some()) || self.meter.is_some() && deadline.has_passed();
 
         let mut all =
             Vec::from_iter(finalists.iter().zip(&checks).zip(alike).filter(|((it, _), _)| !it.has_failed));
@@ -82,6 +84,14 @@ impl<'a> Corpus<'a> {
         ranking
             .caveats
             .push(format!("Additions and moves were chosen by a search of {}.", count(searched, "function")));
+        let unmeasured =
+            ranking.edits.iter().filter(|it| it.tally.changed > 0 && it.speedup.is_none()).count();
+        if unmeasured > 0 && is_runnable {
+            ranking.caveats.push(format!(
+                "The budget left no time to run the programs for {}, so their output and speed are unchecked.",
+                count(unmeasured as u64, "edit")
+            ));
+        }
         ranking.caveats.extend(match (confirmed.covered.len(), confirming_half.len()) {
             (_, 0) => Some("One module cannot both rank and confirm; give more.".to_owned()),
             (some, all) if some < all => {
@@ -156,8 +166,9 @@ fn finalists(mut entries: Vec<Entry>, trades: usize) -> (Vec<Entry>, Vec<Vec<Str
     let mut chosen = Vec::from_iter(promising.filter(|it| ends.insert(it.effect.ends)).take(MOST_FINALISTS));
     let mut cheaper = Vec::from_iter(singles().filter(|it| it.effect.cost_gain > 0.0));
     cheaper.sort_by(|a, b| b.effect.cost_gain.total_cmp(&a.effect.cost_gain));
-    // They come first, since only a run of the programs can tell their worth.
-    chosen.splice(..0, cheaper.into_iter().filter(|it| ends.insert(it.effect.ends)).take(trades));
+    // Programs are run in this order, and only that can tell what a trade is worth.
+    let place = chosen.len().min(trades);
+    chosen.splice(place..place, cheaper.into_iter().filter(|it| ends.insert(it.effect.ends)).take(trades));
     let with_twins = |entry: &&Entry| {
         let twins =
             entries.iter().filter(|it| it.effect.ends == entry.effect.ends && it.edits != entry.edits);
@@ -173,6 +184,10 @@ fn can_go(entry: &Entry) -> bool {
         && entry.effect.size_change <= 0
 }
 
+fn is_mostly_better(tally: Tally) -> bool {
+    tally.better > tally.worse + tally.traded
+}
+
 fn is_harmless(tally: Tally) -> bool {
     tally.worse == 0 && tally.traded == 0
 }
@@ -181,7 +196,9 @@ fn advice(entry: &Entry, confirmation: Option<Tally>) -> Advice {
     match confirmation {
         _ if entry.speedup.is_some_and(|(mean, _)| mean < 1.0 - NEGLIGIBLE) => Advice::Refuted,
         None => Advice::Unconfirmed,
-        Some(other) if entry.edits.0.len() == 1 && entry.effect.tally.net() > 0 && other.net() > 0 => {
+        Some(other)
+            if entry.edits.0.len() == 1 && [entry.effect.tally, other].into_iter().all(is_mostly_better) =>
+        {
             Advice::Pays
         }
         Some(other) if other.net() >= 0 && entry.speedup.is_some_and(|(mean, _)| mean >= CLEAR_SPEEDUP) => {
@@ -190,5 +207,24 @@ fn advice(entry: &Entry, confirmation: Option<Tally>) -> Advice {
         Some(other) if can_go(entry) && is_harmless(other) => Advice::CanGo,
         Some(other) if other.net() < 0 || can_go(entry) => Advice::Refuted,
         Some(_) => Advice::Unconfirmed,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use passmap_llvm::Position;
+
+    use super::*;
+
+    #[test]
+    fn an_edit_that_mostly_trades_pays_only_by_a_clear_speedup() {
+        let check = |traded, speedup: Option<f64>| {
+            let mut entry = Entry::new(Edits::skip(Position::new(0)));
+            (entry.effect.tally.better, entry.effect.tally.traded) = (12, traded);
+            entry.speedup = speedup.map(|it| (it, 1));
+            advice(&entry, Some(entry.effect.tally))
+        };
+        assert_eq!([check(1, None), check(25, None)], [Advice::Pays, Advice::Unconfirmed]);
+        assert_eq!([check(25, Some(1.02)), check(1, Some(0.98))], [Advice::Pays, Advice::Refuted]);
     }
 }

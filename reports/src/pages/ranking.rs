@@ -159,12 +159,19 @@ fn advice(ranking: &Ranking) -> Vec<Block> {
     blocks
 }
 
+/// Without the columns that are empty throughout.
 fn table(
     first: &[&'static str],
     last: &[&'static str],
     rows: impl Iterator<Item = Vec<String>>,
 ) -> Vec<Block> {
-    let (headings, mut rows) = ([first, &FIGURES, last].concat(), Vec::from_iter(rows));
+    let (mut headings, mut rows) = ([first, &FIGURES, last].concat(), Vec::from_iter(rows));
+    for column in (0..headings.len()).rev() {
+        if rows.iter().all(|row| row[column].is_empty()) {
+            headings.remove(column);
+            rows.iter_mut().for_each(|row| drop(row.remove(column)));
+        }
+    }
     let rest = rows.split_off(MOST_ROWS.min(rows.len()));
     let mut blocks = Vec::from_iter((!rows.is_empty()).then(|| Block::Table(headings.clone(), rows)));
     if !rest.is_empty() {
