@@ -70,8 +70,9 @@ public:
     while (waitpid(Child, &Status, 0) < 0)
       if (Child < 0 || errno != EINTR)
         _exit(1);
-    if (!std::exchange(Link.isLeaving(), false)) {
-      bool Killed = WIFSIGNALED(Status);
+    // If the child was killed, it may be a child of that which was asked to leave.
+    bool Killed = WIFSIGNALED(Status);
+    if (!std::exchange(Link.isLeaving(), false) || Killed) {
       Link.send(Outgoing(Reply::Ended)
                     .number(Depth)
                     .number(Killed)
