@@ -3,26 +3,41 @@
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use passmap_measure::{CounterKind, MeterSettings};
+use passmap_measure::CounterChoice;
+use passmap_programs::Selection;
 use passmap_study::{Inputs, Measuring};
 
 #[derive(Clone, Default, clap::Args)]
 pub struct InputArgs {
-    /// .ll, .bc, C or C++ files, folders of them, compile_commands.json or corpus.yaml [default: the
-    /// built-in corpus]
+    /// .ll, .bc, C or C++ files, folders of them, build folders of CMake, compile_commands.json or
+    /// corpus.yaml [default: the built-in corpus]
     #[arg(value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
 
     /// Let passes work on IR from `clang -O0`, by removing its optnone and noinline
     #[arg(long)]
     pub strip_optnone: bool,
+
+    #[command(flatten)]
+    selection: SelectionArgs,
+}
+
+#[derive(Clone, Default, clap::Args)]
+pub struct SelectionArgs {
+    /// Take only the programs whose names or folders match, such as Polybench or 'test_*'; may be repeated
+    #[arg(long, value_name = "PATTERN")]
+    only: Vec<String>,
+
+    /// Leave out the programs that match; may be repeated
+    #[arg(long, value_name = "PATTERN")]
+    skip: Vec<String>,
 }
 
 #[derive(Clone, Default, clap::Args)]
 pub struct MeasureArgs {
     /// What counts executed instructions [default: cachegrind where Valgrind is installed, else perf]
     #[arg(long, value_parser = counters())]
-    pub counter: Option<CounterKind>,
+    pub counter: Option<CounterChoice>,
 
     /// Also time each build, with a 95% confidence interval
     #[arg(long)]
@@ -34,20 +49,32 @@ pub struct MeasureArgs {
 }
 
 /// The values of `--counter`.
-pub fn counters() -> impl TypedValueParser<Value = CounterKind> {
-    let values = CounterKind::ALL.iter().map(|kind| PossibleValue::new(kind.name()).help(kind.info().help));
-    PossibleValuesParser::new(values).try_map(|name| CounterKind::of_method(&name).ok_or("it is not listed"))
+pub fn counters() -> impl TypedValueParser<Value = CounterChoice> {
+    let values = CounterChoice::ALL.iter().map(|kind| PossibleValue::new(kind.name()).help(kind.info().help));
+    PossibleValuesParser::new(values)
+        .try_map(|name| CounterChoice::of_method(&name).ok_or("it is not listed"))
 }
 
 impl InputArgs {
     pub fn inputs(&self) -> Inputs {
-        Inputs::new(self.inputs.clone(), self.strip_optnone)
+        let mut inputs = Inputs::new(self.inputs.clone(), self.strip_optnone);
+        inputs.selection = self.selection.selection();
+        inputs
+    }
+}
+
+impl SelectionArgs {
+    pub fn selection(&self) -> Selection {
+        Selection::new(self.only.clone(), self.skip.clone())
     }
 }
 
 impl MeasureArgs {
     pub fn measuring(&self) -> Measuring {
-        let settings = MeterSettings { counter: self.counter, wall_time: self.wall_time };
-        if self.no_measure { Measuring::Off } else { Measuring::On(settings) }
+        if self.no_measure {
+            Measuring::Off
+        } else {
+            Measuring::On { counter: self.counter, wall_time: self.wall_time }
+        }
     }
 }

@@ -1,12 +1,13 @@
 //! Reads the IR files of `diff`, `patch` and `conflicts`.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, anyhow, bail};
 use passmap_differ::Options;
-use passmap_ir::{DebugInfo, MAX_SIZE, Module, SymbolKind, global_name};
+use passmap_ir::{DebugInfo, MAX_SIZE, Module, SymbolKind, demangled, names_meant};
 
 use crate::output;
 
@@ -44,10 +45,11 @@ pub struct Scope {
 }
 
 impl Scope {
-    /// A name among the `known` ones stands for itself. Any other may be spelt as in the IR, with `@` and quotes.
+    /// A name may also be spelt as in the IR, or be demangled.
     pub fn options(&self, known: &[String]) -> Options {
-        let plain = |name: &String| if known.contains(name) { name.clone() } else { global_name(name) };
-        Options { functions: self.functions.iter().map(plain).collect() }
+        let meant =
+            self.functions.iter().flat_map(|name| names_meant(name, known.iter().map(String::as_str)));
+        Options { functions: BTreeSet::from_iter(meant).into_iter().collect() }
     }
 
     pub fn is_whole(&self) -> bool {
@@ -65,9 +67,15 @@ impl Scope {
         let Some(name) = self.options(known).functions.into_iter().find(|name| !known.contains(name)) else {
             return Ok(());
         };
-        match passmap_support::suggest(&name, known.iter().map(String::as_str)) {
+        let shown = Vec::from_iter(known.iter().map(|name| demangled(name)));
+        match passmap_support::suggest(
+            &name,
+            known.iter().map(String::as_str).chain(shown.iter().map(|it| &**it)),
+        ) {
             Some(nearest) => bail!("no input has a function `{name}`; did you mean `{nearest}`?"),
-            None => bail!("no input has a function `{name}`; give the name as the IR has it, mangled"),
+            None => bail!(
+                "no input has a function `{name}`; give the name as the IR has it, or demangled with its namespaces"
+            ),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod article;
 mod candidate;
+mod cluster;
 mod commands;
 mod inputs;
 mod ir_input;
@@ -13,6 +14,7 @@ mod search;
 mod settings;
 mod summary;
 mod table;
+mod time;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

@@ -8,7 +8,6 @@ use passmap_map::repairs::EditFailure;
 use passmap_reports::Article;
 use passmap_study::Inputs;
 use passmap_study::repair::RepairRequest;
-use passmap_tune::Budget;
 
 use crate::inputs::MeasureArgs;
 use crate::options::ToolchainArgs;
@@ -20,14 +19,14 @@ pub struct SearchArgs {
     #[arg(long, value_name = "PIPELINE", default_value = "O3", allow_hyphen_values = true)]
     pipeline: String,
     /// About how long to take, such as 90s or 10m [default: 5m, and for `why` under a minute for one function]
-    #[arg(long, value_name = "TIME", value_parser = time)]
+    #[arg(long, value_name = "TIME", value_parser = crate::time::time)]
     budget: Option<Duration>,
     /// Try first what this map's edges point to, and add the result to its report
     #[arg(long, value_name = "DIR")]
     map: Option<PathBuf>,
     /// What counts executed instructions [default: cachegrind where Valgrind is installed, else perf]
     #[arg(long, value_parser = crate::inputs::counters())]
-    counter: Option<passmap_measure::CounterKind>,
+    counter: Option<passmap_measure::CounterChoice>,
     /// Do not build and run the programs, and so do not check their output
     #[arg(long)]
     no_measure: bool,
@@ -81,18 +80,5 @@ impl SearchArgs {
         let is_grave =
             |failure: &EditFailure| failure.edit.is_empty() || failure.kind == FailureKind::Miscompile;
         Ok(if failures.iter().any(is_grave) { Status::Found } else { Status::Fine })
-    }
-}
-
-/// A bare number is in seconds.
-fn time(text: &str) -> Result<Duration, &'static str> {
-    match format!("{text}s")
-        .parse()
-        .ok()
-        .filter(|_| !text.ends_with(char::is_alphabetic))
-        .or(text.parse().ok())
-    {
-        Some(Budget::Time(time)) => Ok(time),
-        _ => Err("give a time above zero, such as 90s, 10m or 1h"),
     }
 }

@@ -16,6 +16,15 @@ const SIZE_LIMIT: u64 = 1 << 20;
 /// The keys of this section that are not flags are limits and expectations, which `check` reads.
 const CHECK: &str = "check";
 
+/// Flags that mean something else than their namesakes in other commands, and so are set only under their own.
+const OWN_FLAGS: [(&str, &str); 5] = [
+    ("map", "budget"),
+    ("compare", "budget"),
+    ("compare", "output"),
+    ("import", "output"),
+    ("capture", "output"),
+];
+
 static SETTINGS: OnceLock<Settings> = OnceLock::new();
 
 pub struct Settings {
@@ -81,7 +90,12 @@ impl Settings {
         key: &str,
         value: &Value,
     ) -> anyhow::Result<Command> {
-        let hosts = |host: &&Command| section.is_none_or(|section| host.get_name() == section);
+        let hosts = |host: &&Command| match section {
+            Some(section) => host.get_name() == section,
+            None => !flag(host, key)
+                .and_then(Arg::get_long)
+                .is_some_and(|long| OWN_FLAGS.contains(&(host.get_name(), long))),
+        };
         let all: Vec<&Command> = command.get_subcommands().filter(hosts).chain([&command]).collect();
         let is_list = all.iter().filter_map(|host| flag(host, key)).all(appends);
         let mut refusal = None;

@@ -36,9 +36,11 @@ impl<'a> Calls<'a> {
         reached
     }
 
-    /// A function and its callers, and the callers of those that `goes_on`.
+    /// The other functions that call this one, and the callers of those that `goes_on`.
     pub fn above(&self, function: &'a str, goes_on: impl Fn(&str) -> bool) -> BTreeSet<&'a str> {
-        follow(&self.callers, function, goes_on)
+        let mut callers = follow(&self.callers, function, goes_on);
+        callers.remove(function);
+        callers
     }
 
     /// A function with its callees and callers, and if `is_transitive` with theirs.

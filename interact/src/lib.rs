@@ -3,6 +3,7 @@
 
 pub mod assemble;
 pub mod audit;
+mod budget;
 mod calls;
 pub mod compare;
 pub mod pairs;
@@ -10,8 +11,11 @@ mod problem;
 mod reducer;
 mod released;
 pub mod repair;
+mod repeats;
 mod shard;
 pub mod steps;
 pub mod trace;
 
+pub use budget::Deadline;
+pub use repeats::mark_repeats;
 pub use shard::Shard;

@@ -9,6 +9,7 @@
 //! alone, so nothing computed from those numbers can depend on names or on the order of the text.
 
 mod cfg;
+mod demangle;
 mod dominators;
 mod error;
 mod hash;
@@ -26,6 +27,7 @@ mod symbol;
 mod words;
 
 pub use cfg::Cfg;
+pub use demangle::{demangled, names_meant};
 pub use error::ParseError;
 pub use hash::mix;
 pub use ids::{BlockId, InstId};

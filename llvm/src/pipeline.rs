@@ -34,6 +34,20 @@ pub struct Leaf<'a> {
 }
 
 impl Pipeline {
+    /// If it runs at link time, as `lto<O3>` does: the pipeline that runs on each module before linking. That is empty
+    /// if it names one itself.
+    pub fn pre_link(&self) -> Option<String> {
+        let leaves = self.leaves();
+        let whole = leaves
+            .iter()
+            .map(|leaf| leaf.pass)
+            .find(|pass| ["lto", "thinlto"].contains(&pass.name.as_str()))?;
+        Some(match leaves.iter().any(|leaf| leaf.pass.name.ends_with("-pre-link")) {
+            true => String::new(),
+            false => format!("{}-pre-link<{}>", whole.name, whole.parameters.as_deref()?),
+        })
+    }
+
     /// Parses the syntax alone; [`crate::Opt::nest`] also checks the names. White space is ignored.
     pub fn parse(text: &str) -> Result<Self, Error> {
         let mut parser = Parser { text, rest: without_bom(text).trim_start() };

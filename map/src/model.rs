@@ -41,6 +41,13 @@ pub struct Map {
     pub probed: bool,
     /// Whether `O3` in the list of passes stood for each set of parameters that -O3 uses, and not only the first.
     pub studies_variants: bool,
+    /// Whether a function that several modules of a build repeat counted once.
+    pub counts_repeats_once: bool,
+    /// The patterns of `--only` and of `--skip`; a budget adds those of the programs that it covered.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub only: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub skip: Vec<String>,
     pub unresolved: Vec<Unresolved>,
     /// What the map lacks and why, as sentences for the reader.
     pub notes: Vec<String>,

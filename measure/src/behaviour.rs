@@ -1,6 +1,9 @@
 //! What a run did, and how that differs from what it should have done.
 
+use std::sync::LazyLock;
+
 use passmap_support::process::Ending;
+use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,6 +27,22 @@ impl Behaviour {
                 "{how} (if that may vary, as timings do, set `compare_stderr: false` in corpus.yaml)"
             ))
         })
+    }
+
+    /// With a mark in place of each number that a unit of time follows.
+    pub fn without_timings(&self) -> Self {
+        static TIMING: LazyLock<Option<Regex>> = LazyLock::new(|| {
+            Regex::new(r"(?-u) *[0-9][0-9.e+-]* ?([mun]?s|m?secs?|(milli|micro)?seconds?)\b").ok()
+        });
+        let mask = |text: &[u8]| {
+            TIMING.as_ref().map_or(text.into(), |it| it.replace_all(text, b" TIME")).into_owned()
+        };
+        Self {
+            ending: self.ending,
+            stdout: mask(&self.stdout),
+            stderr: mask(&self.stderr),
+            files: self.files.clone(),
+        }
     }
 
     /// Whether a wrong result could show in nothing but the exit status.
@@ -75,7 +94,7 @@ pub(crate) fn difference(subject: &str, got: &[u8], wanted: &[u8], tolerance: f6
 }
 
 /// A line, cut to the part around `position`.
-fn shown(line: Option<&[u8]>, position: usize) -> String {
+pub(crate) fn shown(line: Option<&[u8]>, position: usize) -> String {
     const AROUND: usize = 40;
     let Some(line) = line else { return "the end".to_owned() };
     let part = &line[position.saturating_sub(AROUND)..line.len().min(position + AROUND)];

@@ -1,8 +1,9 @@
-// launcher REPORT STDIN CPU_SECONDS WALL_MICROSECONDS [PROGRAM ARGUMENT...]
+// launcher REPORT STDIN CPU_SECONDS WALL_MICROSECONDS STDERR [PROGRAM ARGUMENT...]
 //
 // Runs a program under fixed limits, and writes to REPORT: its process id, how it ended (0 by exit,
 // 1 by a signal, 2 out of time), the signal or exit status, its peak size in KiB, and its CPU and wall
-// microseconds. No process that the program started outlives it.
+// microseconds. Its standard error goes to the descriptor STDERR. No process
+// that the program started outlives it.
 // Without a program it does all else, which shows what the launcher itself adds to a count.
 #define _DEFAULT_SOURCE
 #include <dirent.h>
@@ -69,7 +70,7 @@ static int kill_children(void) {
 }
 
 int main(int count, char **arguments) {
-  int input = count < 5 ? -1 : open(arguments[2], O_RDONLY);
+  int input = count < 6 ? -1 : open(arguments[2], O_RDONLY);
   if (input < 0 || dup2(input, STDIN_FILENO) < 0 || close(input) < 0)
     return 1;
 #ifdef __linux__
@@ -85,9 +86,10 @@ int main(int count, char **arguments) {
     limit(RLIMIT_STACK, 8 << 20);
     limit(RLIMIT_FSIZE, 1 << 30);
     limit(RLIMIT_CORE, 0);
-    if (count > 5) {
-      execv(arguments[5], arguments + 5);
-      perror(arguments[5]);
+    dup2(atoi(arguments[5]), STDERR_FILENO);
+    if (count > 6) {
+      execv(arguments[6], arguments + 6);
+      perror(arguments[6]);
     }
     _exit(127);
   }

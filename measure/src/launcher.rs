@@ -8,7 +8,8 @@ use std::ffi::OsString;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 use std::{fs, io};
 
 use passmap_programs::{Error, Run};
@@ -17,6 +18,7 @@ use passmap_support::interrupt::TempFolder;
 use passmap_support::process::{self, Ending, Limits};
 use tempfile::{TempDir, env};
 
+use crate::NotMeasured;
 use crate::behaviour::Behaviour;
 use crate::linker::{Linker, Linking};
 
@@ -33,6 +35,8 @@ const LAUNCHER_GRACE: Duration = Duration::from_secs(10);
 
 pub(crate) struct Launcher {
     folder: TempDir,
+    /// When all runs must have ended, and the most that one may take.
+    pub budget: OnceLock<(Instant, Duration)>,
 }
 
 /// A folder for one binary. Its path is equally long on every machine.
@@ -72,7 +76,7 @@ impl Launcher {
                 linker.clang().display()
             ))
         })?;
-        Ok(Self { folder })
+        Ok(Self { folder, budget: OnceLock::new() })
     }
 }
 
@@ -131,10 +135,17 @@ impl Launch<'_> {
         let workplace = self.scratch.fresh_workplace(self.run)?;
         let mut command = Command::new(self.launcher.folder.path().join("launcher"));
         command.args(["../report", "../stdin", &(self.cpu_limit.as_secs() + 1).to_string()]);
-        command.arg(self.wall_limit.as_micros().max(1).to_string()).args(words);
+        let left = self
+            .launcher
+            .budget
+            .get()
+            .map(|(end, most)| end.saturating_duration_since(Instant::now()).min(*most));
+        let wall_limit = left.map_or(self.wall_limit, |left| left.min(self.wall_limit));
+        let stderr = if self.run.verify.is_some() { "1" } else { "2" };
+        command.args([&wall_limit.as_micros().max(1).to_string(), stderr]).args(words);
         command.current_dir(&workplace).env_clear().envs(ENVIRONMENT).envs(&self.run.environment);
         let limits =
-            Limits { time: self.wall_limit + LAUNCHER_GRACE, memory: self.memory_limit, output: MAX_OUTPUT };
+            Limits { time: wall_limit + LAUNCHER_GRACE, memory: self.memory_limit, output: MAX_OUTPUT };
         let finished = process::run(&mut command, b"", limits)?;
         let report = match finished.ending {
             Ending::TimedOut => [0; 6],
@@ -143,6 +154,9 @@ impl Launch<'_> {
         };
         let [process_id, how, code, kibibytes, cpu, wall] = report;
         let ending = match (finished.ending, how, code as i32) {
+            (_, 2, _) if wall_limit < self.wall_limit => {
+                return Err(io::Error::other(NotMeasured::OUT_OF_TIME));
+            }
             (Ending::TimedOut, ..) | (_, 2, _) | (_, 1, libc::SIGXCPU) => Ending::TimedOut,
             (_, 1, libc::SIGKILL) => return Err(io::Error::other("the program was killed from outside")),
             (_, 1, signal) => Ending::Signal(signal),

@@ -5,6 +5,7 @@
 
 mod behaviour;
 mod bench;
+mod blocks;
 mod clock;
 mod codegen;
 mod cost;
@@ -15,12 +16,14 @@ mod meter;
 mod problem;
 mod released;
 mod statistics;
+mod verify;
 mod worth;
 
-pub use bench::Bench;
+pub use bench::{Bench, optimised_text};
+pub use blocks::LibraryCalls;
 pub use codegen::CodeGen;
 pub use cost::{Cost, Count};
-pub use counter::{CounterInfo, CounterKind};
+pub use counter::{CounterChoice, CounterInfo, CounterKind};
 pub use meter::{Meter, MeterSettings, Spent};
 pub use problem::{NotMeasured, Problem, ProblemKind};
 #[doc(hidden)]

@@ -59,6 +59,12 @@ impl From<Fault> for Problem {
     }
 }
 
+impl From<NotMeasured> for Problem {
+    fn from(fault: NotMeasured) -> Self {
+        Self::new(ProblemKind::Interrupted, fault.reason)
+    }
+}
+
 impl From<std::io::Error> for Problem {
     fn from(error: std::io::Error) -> Self {
         Self::new(
@@ -69,6 +75,9 @@ impl From<std::io::Error> for Problem {
 }
 
 impl NotMeasured {
+    /// Part of the message of a run that [`crate::Meter::limit_runs`] cut short.
+    pub const OUT_OF_TIME: &str = "the budget ran out";
+
     pub(crate) fn because(reason: impl Into<String>) -> Self {
         Self { reason: reason.into(), commands: None }
     }

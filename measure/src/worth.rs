@@ -55,8 +55,12 @@ pub fn worth(
     let passes = passes.iter().map(|pass| Ok((pass, without(pass)?))).collect::<Result<_, Error>>()?;
     let study = Study { base, o3: o3.edited(&[])?, passes, progress };
     let measure = |program: &Program, timed| {
-        let costs = meter.bench(program).map(|bench| study.costs(&bench, timed));
-        progress.advance(if costs.is_ok() { 1 } else { study.units() });
+        let bench = meter.bench(program);
+        progress.advance(if bench.is_ok() { 1 } else { study.units() });
+        let costs = bench.and_then(|bench| {
+            let costs = study.costs(&bench, timed);
+            bench.fault_of_program().cloned().map_or(Ok(costs), Err)
+        });
         ProgramWorth { program: program.name.clone(), counter: meter.counter(), costs }
     };
     let units = programs.len() as u64 * study.units();

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::PathBuf;
+use std::process::ExitStatus;
 
 use passmap_support::files::FileError;
 
@@ -14,7 +15,7 @@ pub enum Error {
     Io { action: &'static str, path: PathBuf, cause: io::Error },
     #[error(
         "{} is not LLVM IR, C or C++; give a .ll, .bc, .c or .cpp file, a folder of them, a \
-         compile_commands.json or a corpus.yaml",
+         build folder of CMake, a compile_commands.json or a corpus.yaml",
         .0.display()
     )]
     UnknownInput(PathBuf),
@@ -25,12 +26,22 @@ pub enum Error {
     BadList { path: PathBuf, line: Option<usize>, reason: String },
     #[error("{first}{}", match others { 0 => String::new(), n => format!("\nnone of the other {n} modules can be used either") })]
     NoUsableModule { first: String, others: usize },
+    /// A build cannot be read, or no program is chosen. The text names the cause and the cure.
+    #[error("{0}")]
+    CannotImport(String),
     /// The machine lacks a counter or a linker. `measure` shares this error, as version 0.1.0 had one for both.
     #[error("{0}")]
     CannotMeasure(String),
 }
 
 impl Error {
+    pub(crate) fn build_failed(command: &[String], status: ExitStatus) -> Self {
+        let command = shell_words::join(command);
+        Self::CannotImport(format!(
+            "`{command}` failed ({status}), so nothing was written; mend the build first"
+        ))
+    }
+
     pub(crate) fn io(action: &'static str, path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::Io { action, path: path.into(), cause }
     }

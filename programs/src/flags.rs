@@ -174,6 +174,44 @@ pub(crate) fn lto_flag(flags: &[String]) -> Option<&String> {
         .find(|flag| flag.strip_prefix("-Wl,").map_or(turns_on(flag), |list| list.split(',').any(turns_on)))
 }
 
+/// A compiler's arguments with each value joined to its flag, so that every other word is an input.
+pub(crate) fn joined(arguments: &[String]) -> Vec<String> {
+    const OTHERS: [&str; 7] = ["-x", "-l", "-u", "-z", "-T", "-e", "--target"];
+    let takes_value = |word| {
+        WITH_PATH
+            .iter()
+            .chain(&KEPT_WITH_VALUE)
+            .chain(&DROPPED_WITH_VALUE)
+            .chain(&OTHERS)
+            .any(|it| *it == word)
+    };
+    let mut words = arguments.iter().map(String::as_str);
+    let next = || {
+        let word = words.next()?;
+        let value = if takes_value(word) { words.next().unwrap_or_default() } else { "" };
+        Some(format!("{}{value}", if word == "-Xlinker" { "-Wl," } else { word }))
+    };
+    std::iter::from_fn(next).collect()
+}
+
+/// Whether a flag of a link step matters to a program that passmap links itself. A library passes on only what it
+/// needs, and not how it was linked.
+pub(crate) fn matters_to_link(flag: &str, is_library: bool) -> bool {
+    const NEEDS: [&str; 5] = ["-l", "-L", "-pthread", "-fopenmp", "-stdlib="];
+    const WAYS: [&str; 9] = [
+        "-rdynamic",
+        "-flto",
+        "-Wl,-E",
+        "-Wl,--export-dynamic",
+        "-Wl,--wrap",
+        "-Wl,--defsym",
+        "-Wl,--gc-sections",
+        "-Wl,--allow-multiple-definition",
+        "-Wl,-z,muldefs",
+    ];
+    NEEDS.iter().chain(WAYS.iter().filter(|_| !is_library)).any(|start| flag.starts_with(start))
+}
+
 /// The words with response files read in. One that the build has not made yet, such as a module map
 /// of CMake's, adds nothing.
 pub(crate) fn expanded(words: &[String], directory: &Path) -> Vec<String> {

@@ -3,10 +3,13 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use passmap_support::{Digest, text};
+use serde::{Deserialize, Serialize};
 
 use crate::language::Language;
+use crate::run::Link;
 use crate::{corpus, flags};
 
 pub(crate) const MAX_IR_BYTES: u64 = 1 << 30;
@@ -16,6 +19,8 @@ pub(crate) const MAX_IR_BYTES: u64 = 1 << 30;
 pub struct Module {
     /// Unique within its program.
     pub name: String,
+    /// Its functions that an earlier module defines alike, and that count there.
+    pub repeats: BTreeSet<String>,
     /// Where the compiler runs; `None` for a file of the built-in corpus.
     pub(crate) directory: Option<PathBuf>,
     /// Relative to the directory.
@@ -24,6 +29,35 @@ pub struct Module {
     pub(crate) flags: Vec<String>,
     /// The flags were written for some other compiler, so those that Clang refuses may be dropped.
     pub(crate) foreign_flags: bool,
+    pub(crate) binding: Binding,
+    /// It belongs to a library, or to a build that may link it into several programs.
+    pub(crate) may_be_shared: bool,
+    /// Another program has it too, and it is studied there.
+    pub(crate) is_borrowed: bool,
+    /// Set where it stands for a whole program.
+    pub(crate) merge: Option<Arc<Merge>>,
+}
+
+/// When a module becomes part of a program that lists it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Binding {
+    /// Always.
+    Whole,
+    /// If it defines a symbol that is needed, or has constructors.
+    Shared,
+    /// If it defines a symbol that is needed.
+    Static,
+}
+
+/// Modules that are linked into one.
+#[derive(Debug)]
+pub(crate) struct Merge {
+    pub parts: Vec<Module>,
+    /// The nested pipeline, which may be empty, that runs on each part first.
+    pub pre_link: String,
+    /// Given a link step, the symbols that nothing outside needs become internal.
+    pub link: Option<Link>,
 }
 
 impl Module {
@@ -46,6 +80,11 @@ impl Module {
             language,
             flags: Vec::new(),
             foreign_flags: false,
+            binding: Binding::Whole,
+            may_be_shared: false,
+            is_borrowed: false,
+            merge: None,
+            repeats: BTreeSet::new(),
         }
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
-use crate::module::Module;
+use crate::module::{Binding, Module};
 use crate::program::Program;
 use crate::run::{Link, Run};
 
@@ -28,6 +28,7 @@ pub struct Target {
     pub libraries: Vec<TargetId>,
     pub link: Link,
     pub tests: Vec<Test>,
+    pub(crate) binding: Binding,
 }
 
 #[derive(Clone, Debug)]
@@ -39,7 +40,14 @@ pub struct Test {
 
 impl Target {
     pub fn new(name: String, modules: Vec<Module>) -> Self {
-        Self { name, modules, libraries: Vec::new(), link: Link::default(), tests: Vec::new() }
+        Self {
+            name,
+            modules,
+            libraries: Vec::new(),
+            link: Link::default(),
+            tests: Vec::new(),
+            binding: Binding::Whole,
+        }
     }
 }
 
@@ -53,6 +61,11 @@ impl Project {
     pub fn add(&mut self, target: Target) -> TargetId {
         self.targets.push(target);
         TargetId(self.targets.len() - 1)
+    }
+
+    /// The id of the target that is added after so many others.
+    pub(crate) fn id_after(&self, others: usize) -> TargetId {
+        TargetId(self.targets.len() + others)
     }
 
     /// A program for each test, and one for each target that has none and that no other links. A program has
@@ -74,8 +87,15 @@ impl Project {
 
     fn program(&self, id: TargetId, name: &str, run: Run) -> Program {
         let (mut modules, mut link) = (Vec::new(), Link::default());
-        for target in self.with_libraries(id) {
-            modules.extend(target.modules.iter().cloned());
+        let mut names = BTreeSet::new();
+        for (index, (target, binding)) in self.with_libraries(id).into_iter().enumerate() {
+            for module in &target.modules {
+                let is_new = names.insert(module.name.clone());
+                let name =
+                    if is_new { module.name.clone() } else { format!("{}/{}", target.name, module.name) };
+                let may_be_shared = index > 0 || module.foreign_flags || target.tests.len() > 1;
+                modules.push(Module { name, binding, may_be_shared, ..module.clone() });
+            }
             link.flags.extend(target.link.flags.iter().cloned());
             link.dynamic |= target.link.dynamic;
             link.lto_flag = link.lto_flag.or_else(|| target.link.lto_flag.clone());
@@ -83,13 +103,15 @@ impl Project {
         Program::new(name.to_owned(), modules, link, run)
     }
 
-    /// The target, and then all that it links directly or not, each once.
-    fn with_libraries(&self, id: TargetId) -> Vec<&Target> {
-        let (mut found, mut seen, mut pending) = (Vec::new(), BTreeSet::new(), vec![id]);
-        while let Some(id) = pending.pop() {
+    /// The target, and then all that it links directly or not, each once. Objects that go into a library are
+    /// linked as that is.
+    fn with_libraries(&self, id: TargetId) -> Vec<(&Target, Binding)> {
+        let (mut found, mut seen, mut pending) = (Vec::new(), BTreeSet::new(), vec![(id, Binding::Whole)]);
+        while let Some((id, outer)) = pending.pop() {
             if let Some(target) = self.targets.get(id.0).filter(|_| seen.insert(id)) {
-                found.push(target);
-                pending.extend(target.libraries.iter().rev());
+                let binding = if target.binding == Binding::Whole { outer } else { target.binding };
+                found.push((target, binding));
+                pending.extend(target.libraries.iter().rev().map(|&library| (library, binding)));
             }
         }
         found

@@ -2,22 +2,22 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use passmap_extractor::Extraction;
 use passmap_interact::assemble::{AuditedEvidence, Evidence, ModuleEvidence};
 use passmap_interact::pairs::{self, EdgePrograms, base_of};
 use passmap_interact::steps::{self, Subject};
-use passmap_interact::{Shard, audit, trace};
+use passmap_interact::{Shard, audit, mark_repeats, trace};
 use passmap_llvm::observe::StandardPipeline;
 use passmap_llvm::{Opt, Pass};
 use passmap_map::model::{FileRecord, Provenance, ToolchainRecord};
-use passmap_measure::CounterKind;
 use passmap_programs::{FrontEnd, Goal, Module, Program};
 use passmap_support::{Cache, Digest, Progress, fallback};
 use rayon::prelude::*;
 
 use crate::error::{Error, refuse};
-use crate::inputs::{Inputs, Measuring};
+use crate::inputs::{Inputs, Measuring, warn_of_link_time};
 use crate::save;
 use crate::toolchain::ToolchainChoice;
 
@@ -36,6 +36,8 @@ pub struct Experiment {
     pub pipelines: Vec<String>,
     /// Whether `O3` in a list of passes stands only for the first parameters of each, as it did in older maps.
     pub ignores_variants: bool,
+    /// Whether a function counts in each module that repeats it, as it did in older maps.
+    pub ignores_repeats: bool,
     pub base: String,
     pub toolchain: ToolchainChoice,
     pub measuring: Measuring,
@@ -51,19 +53,21 @@ pub struct Plan {
     pub(crate) experiment: Experiment,
     pub(crate) opt: Opt,
     pub(crate) passes: Vec<Pass>,
-    subjects: Vec<Subject>,
+    pub(crate) subjects: Vec<Subject>,
     /// Nested; empty for none.
     base: String,
-    /// Those of this shard.
-    pub(crate) programs: Vec<Program>,
-    identity: BTreeMap<String, String>,
+    /// Those of all shards.
+    pub(crate) all_programs: Vec<Program>,
+    /// Those of this shard, once their repeated functions are known.
+    own_programs: OnceLock<Vec<Program>>,
+    pub(crate) identity: BTreeMap<String, String>,
 }
 
 impl Experiment {
     /// Checks all that can be checked quickly, and writes nothing.
     pub fn plan(self, progress: &dyn Progress) -> Result<Plan, Error> {
         let version = self.sources.iter().find_map(|source| passmap_extractor::llvm_version(source));
-        let opt = self.toolchain.opt_preferring(version)?;
+        let opt = self.toolchain.for_inputs(&self.inputs)?.opt_preferring(version)?;
         tracing::info!(version = opt.toolchain().version(), opt = %opt.toolchain().opt().display(), "found LLVM");
         let passes = self.listed_passes(&opt)?;
         let opt = opt.naming(&passes);
@@ -75,7 +79,10 @@ impl Experiment {
             .fold(Digest::default(), |sum, program| sum.and(&program.name).with(program.digest));
         let identity = [
             ("the version of passmap", env!("CARGO_PKG_VERSION").to_owned()),
-            ("how passmap counts instructions", CounterKind::Cachegrind.method().to_owned()),
+            ("how passmap counts instructions", self.measuring.method().to_owned()),
+            (AuditedEvidence::REPEATS, (!self.ignores_repeats).to_string()),
+            (AuditedEvidence::ONLY, self.inputs.selection.only.join("\n")),
+            (AuditedEvidence::SKIP, self.inputs.selection.skip.join("\n")),
             ("the build of LLVM", opt.build().to_string()),
             ("the plugins", opt.plugin_digests().iter().map(Digest::to_string).collect()),
             (AuditedEvidence::PROBED, opt.probe().is_ok().to_string()),
@@ -93,8 +100,16 @@ impl Experiment {
             ("--no-measure", self.measuring.is_off().to_string()),
         ];
         let identity = identity.into_iter().map(|(what, value)| (what.to_owned(), value)).collect();
-        let programs = self.shard.map_or_else(|| programs.clone(), |shard| shard.select(&programs));
-        Ok(Plan { experiment: self, opt, passes, subjects, base, programs, identity })
+        Ok(Plan {
+            experiment: self,
+            opt,
+            passes,
+            subjects,
+            base,
+            all_programs: programs,
+            own_programs: OnceLock::new(),
+            identity,
+        })
     }
 
     fn subjects(&self, opt: &Opt) -> Result<Vec<Subject>, Error> {
@@ -125,9 +140,13 @@ impl Experiment {
 }
 
 impl Plan {
-    /// The same for all shards of one experiment.
-    pub(crate) fn digest(&self) -> Digest {
-        self.identity.values().fold(Digest::default(), Digest::and)
+    pub(crate) fn share_of(&self, programs: &[Program]) -> Vec<Program> {
+        self.experiment.shard.map_or_else(|| programs.to_vec(), |shard| shard.select(programs))
+    }
+
+    /// Those of this shard. None until [`Self::study_pairs`] has begun.
+    pub(crate) fn programs(&self) -> &[Program] {
+        self.own_programs.get().map_or(&[], Vec::as_slice)
     }
 
     /// What the sources declare, if any were given.
@@ -156,13 +175,16 @@ impl Plan {
         let subjects = self.subjects_in_focus();
         let steps = steps::Experiment::new(&front, &self.base, &subjects);
         if !subjects.is_empty() {
-            audited.steps = steps.run(&self.programs, progress);
+            audited.steps = steps.run(self.programs(), progress);
         }
         if let Some(meter) = meter {
             before_measuring(&audited)?;
+            audited.evidence.provenance.counter = Some(meter.choice().method().to_owned());
+            warn_of_link_time(self.programs(), subjects.iter().any(Subject::is_of_link_time));
             audited.evidence.worth =
-                passmap_measure::worth(&meter, &self.programs, &self.base, &self.in_focus(), progress)?;
-            steps.measure(&mut audited.steps, &meter, &self.programs, progress);
+                passmap_measure::worth(&meter, self.programs(), &self.base, &self.in_focus(), progress)?;
+            steps.measure(&mut audited.steps, &meter, self.programs(), progress);
+            meter.warn_of_silent_programs(progress);
             progress.note(&meter.spent().to_string());
         }
         audited.fallbacks = fallback::taken();
@@ -178,14 +200,26 @@ impl Plan {
         front: &FrontEnd,
         progress: &dyn Progress,
     ) -> Result<(Evidence, EdgePrograms), Error> {
+        self.own_programs.get_or_init(|| {
+            let mut programs = self.all_programs.clone();
+            if !self.experiment.ignores_repeats {
+                mark_repeats(front, &mut programs, progress);
+            }
+            self.share_of(&programs)
+        });
         // Bad modules become failures in the study. If all of one shard's are bad, others may yet be good.
-        if let (Err(error), None) = (front.compile_all(&self.programs, progress), self.experiment.shard) {
+        if let (Err(error), None) = (front.compile_all(self.programs(), progress), self.experiment.shard) {
             return Err(error.into());
         }
         let Self { opt, passes, base, .. } = self;
         // Asked now, so that a slow path is recorded even where the cache has every answer.
         let is_resident = opt.is_resident();
-        tracing::info!(is_resident, passes = passes.len(), programs = self.programs.len(), "studying pairs");
+        tracing::info!(
+            is_resident,
+            passes = passes.len(),
+            programs = self.programs().len(),
+            "studying pairs"
+        );
         let pairs = pairs::Experiment {
             opt,
             cache: front.cache(),
@@ -194,14 +228,14 @@ impl Plan {
             passes,
             focus: &self.experiment.focus,
         };
-        let (study, edge_programs) = pairs.run_counting_programs(&self.programs, progress);
+        let (study, edge_programs) = pairs.run_counting_programs(self.programs(), progress);
         let (identity, provenance) = (self.identity.clone(), self.provenance());
         Ok((Evidence { identity, provenance, study, ..Evidence::default() }, edge_programs))
     }
 
     fn observe(&self, evidence: &mut Evidence, front: &FrontEnd, progress: &dyn Progress) {
         let (opt, cache, passes) = (&self.opt, front.cache(), self.in_focus());
-        let total = self.programs.iter().map(|program| program.modules.len() as u64).sum();
+        let total = self.programs().iter().map(|program| program.own_modules().count() as u64).sum();
         let name =
             if self.experiment.trace { "watching analyses and tracing -O3" } else { "watching analyses" };
         progress.stage(name, total);
@@ -218,10 +252,13 @@ impl Plan {
             })
         };
         let watch_all = |program: &Program| {
-            let modules = program.modules.par_iter().map(watch).inspect(|_| progress.advance(1));
+            let modules = Vec::from_iter(program.own_modules())
+                .into_par_iter()
+                .map(watch)
+                .inspect(|_| progress.advance(1));
             (program.name.clone(), modules.flatten().collect())
         };
-        let all = || self.programs.par_iter().with_max_len(1).map(watch_all).collect();
+        let all = || self.programs().par_iter().with_max_len(1).map(watch_all).collect();
         let (mut survey, modules) = rayon::join(|| audit::survey(opt, cache), all);
         for subject in &self.subjects {
             if survey.pipelines.iter().all(|known| known.name != subject.name()) {
@@ -234,7 +271,7 @@ impl Plan {
     fn find_audit_witnesses(&self, evidence: Evidence, front: &FrontEnd) -> AuditedEvidence {
         let (opt, cache) = (&self.opt, front.cache());
         let mut watched = Vec::new();
-        for program in &self.programs {
+        for program in self.programs() {
             for seen in evidence.modules.get(&program.name).into_iter().flatten() {
                 let base = move || {
                     let module = program.modules.iter().find(|module| module.name == seen.name)?;

@@ -117,7 +117,7 @@ impl RepairRequest {
     }
 
     fn opt(&self) -> Result<Opt, Error> {
-        let opt = self.toolchain.opt()?;
+        let opt = self.toolchain.for_inputs(&self.inputs)?.opt()?;
         if let Err(reason) = opt.probe() {
             refuse!("only the probe can tell the cost of a function, and {reason}");
         }
@@ -125,14 +125,16 @@ impl RepairRequest {
     }
 
     fn prepare(&self, opt: &Opt, progress: &dyn Progress) -> Result<Prepared, Error> {
-        let mut lab = Lab::new(opt, Subject::new(opt, &self.pipeline)?, self.add_passes.as_deref())?;
+        let subject = Subject::new(opt, &self.pipeline)?;
+        let programs = subject.inputs(&self.inputs.programs(progress)?).into_owned();
+        let mut lab = Lab::new(opt, subject, self.add_passes.as_deref())?;
         let open = |path: &PathBuf| -> Result<_, Error> {
             let (map, folder) = (MapFolder::load(path)?, MapFolder::folder_of(path));
             Ok((map, MapFolder::claim(folder)?, MapFolder::load_repairs(folder)?))
         };
         let map = self.map.as_ref().map(open).transpose()?;
         map.iter().for_each(|(map, ..)| lab.learn_from(map));
-        let (programs, (scratch, _scratch)) = (self.inputs.programs(progress)?, scratch_cache()?);
+        let (scratch, _scratch) = scratch_cache()?;
         let front = self.inputs.front_end(opt, Goal::Speed, &self.cache.as_ref().map_or(scratch, Cache::at));
         front.compile_all(&programs, progress)?;
         Ok(Prepared { lab, front, programs, map, _scratch })

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use passmap_llvm::{Opt, OptSettings, Pipeline, PipelineEdit, Toolchain};
 
-use crate::error::Error;
+use crate::error::{Error, refuse};
+use crate::inputs::Inputs;
 
 #[derive(Clone, Default)]
 #[non_exhaustive]
@@ -34,6 +35,23 @@ impl ToolchainChoice {
 
     pub fn opt(&self) -> Result<Opt, Error> {
         self.opt_preferring(None)
+    }
+
+    /// Where the user chose no LLVM, the version that a manifest among `inputs` asks for.
+    pub(crate) fn for_inputs(&self, inputs: &Inputs) -> Result<Self, Error> {
+        self.wanting(passmap_programs::wanted_llvm(&inputs.paths))
+    }
+
+    /// Where the user chose no LLVM, version `major`. It is an error if that is not installed.
+    pub fn wanting(&self, major: Option<u32>) -> Result<Self, Error> {
+        let Some(major) = major.filter(|_| self.llvm.is_none()) else { return Ok(self.clone()) };
+        if Toolchain::installed().iter().all(|toolchain| toolchain.major() != major) {
+            refuse!(
+                "the programs are IR of LLVM {major}, which is not installed; install it (`apt install llvm-{major} \
+                 llvm-{major}-dev clang-{major}`), or name that or a newer one with --llvm"
+            );
+        }
+        Ok(Self { llvm: Some(major.to_string()), ..self.clone() })
     }
 
     /// Where the user chose no LLVM, takes version `major` if it is installed.

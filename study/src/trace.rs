@@ -47,7 +47,7 @@ pub struct Shortest {
 
 impl Subject {
     pub fn new(toolchain: &ToolchainChoice, pipeline: &str, input: Inputs) -> Result<Self, Error> {
-        let opt = toolchain.opt()?;
+        let opt = toolchain.for_inputs(&input)?.opt()?;
         Ok(Self { pipeline: opt.nest(pipeline)?, opt, input })
     }
 
@@ -108,8 +108,11 @@ impl Subject {
     }
 
     fn compile(&self, opt: &Opt, progress: &dyn Progress) -> Result<Compiled, Error> {
-        let programs = self.input.programs(progress)?;
-        let modules: Vec<_> = programs.iter().flat_map(|program| &program.modules).collect();
+        let mut programs = self.input.programs(progress)?;
+        if let Some(pre_link) = self.pipeline.pre_link() {
+            programs = programs.iter().map(|program| program.for_link_time(&pre_link)).collect();
+        }
+        let modules: Vec<_> = programs.iter().flat_map(|program| program.own_modules()).collect();
         let [module] = modules[..] else {
             let named: Vec<_> = self.input.paths.iter().map(|path| path.display().to_string()).collect();
             let example =

@@ -35,13 +35,13 @@ pub fn search(
     progress: &dyn Progress,
 ) -> Result<(Tuning, Recipe), Error> {
     let (cache, _folder) = scratch_cache()?;
-    let opt = toolchain.opt()?;
+    let opt = toolchain.for_inputs(inputs)?.opt()?;
     let programs = inputs.programs(progress)?;
     let front = inputs.front_end(&opt, settings.objective().goal(), &cache);
     front.compile_all(&programs, progress)?;
     let meter = match measuring {
-        Measuring::On(how) if settings.objectives.contains(&Objective::Instructions) => {
-            Some(Meter::new(&front, *how)?)
+        &Measuring::On { counter, wall_time } if settings.objectives.contains(&Objective::Instructions) => {
+            Some(Meter::with_counter(&front, counter, wall_time)?)
         }
         _ => measuring.meter(&front, progress)?,
     };
@@ -69,7 +69,7 @@ pub fn apply(
     progress: &dyn Progress,
 ) -> Result<Vec<Written>, Error> {
     let recipe = Recipe::load(recipe)?;
-    let opt = toolchain.opt_preferring(recipe.llvm_major())?;
+    let opt = toolchain.for_inputs(inputs)?.opt_preferring(recipe.llvm_major())?;
     recipe.compare_toolchain(&opt, progress);
     let programs = inputs.programs(progress)?;
     let modules =

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use crate::Digest;
 
 /// Part of every key. Raise the last number when a stored type, or the way that a result is computed, changes.
-const REVISION: &str = concat!(env!("CARGO_PKG_VERSION"), "+2");
+const REVISION: &str = concat!(env!("CARGO_PKG_VERSION"), "+3");
 
 /// Each entry carries a checksum, so one that a kill or a full disk cut short reads as absent. For
 /// the same reason a failed write is no error: it only costs the time to compute the result again.

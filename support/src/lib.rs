@@ -16,6 +16,7 @@ pub mod shell;
 mod suggest;
 pub mod text;
 mod text_store;
+mod turns;
 pub mod version;
 pub mod words;
 
@@ -24,3 +25,4 @@ pub use digest::Digest;
 pub use progress::{Progress, Silent};
 pub use suggest::suggest;
 pub use text_store::{StoredText, TextStore};
+pub use turns::Turns;

@@ -5,6 +5,7 @@ pub fn count(number: u64, noun: &str) -> String {
     let plural = match noun {
         _ if number == 1 => noun.to_owned(),
         "analysis" => "analyses".to_owned(),
+        "library" => "libraries".to_owned(),
         "pass" => "passes".to_owned(),
         _ => format!("{noun}s"),
     };

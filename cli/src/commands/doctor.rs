@@ -2,7 +2,7 @@
 
 use anstyle::AnsiColor;
 use passmap_llvm::{Opt, Toolchain};
-use passmap_measure::CounterKind;
+use passmap_measure::CounterChoice;
 use passmap_study::slurm;
 
 use crate::Status;
@@ -32,7 +32,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         Ok(opt) => toolchain_checks(&opt),
         Err(error) => vec![check("LLVM", "running passes", Err(format!("{error:#}")))],
     };
-    for kind in CounterKind::ALL {
+    for kind in CounterChoice::ALL {
         let info = kind.info();
         checks.push(check(info.title, info.needed_for, kind.probe().map(|()| info.ability.to_owned())));
     }

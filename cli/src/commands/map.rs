@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
-use passmap_interact::Shard;
-use passmap_study::slurm::Cluster;
-use passmap_study::{DEFAULT_BASE, Experiment, Plan};
+use passmap_study::{DEFAULT_BASE, Experiment};
 
 use super::load::Neo4jArgs;
+use crate::cluster::ClusterArgs;
 use crate::inputs::{InputArgs, MeasureArgs};
 use crate::options::ToolchainArgs;
-use crate::output::{self, Format};
+use crate::output::Format;
 use crate::progress::Meter;
+use crate::time::{TimeArgs, print_estimate};
 use crate::{Status, summary};
 
 #[derive(clap::Args)]
@@ -37,6 +37,8 @@ pub struct Args {
     /// Do not trace -O3 or, without --pipeline, study its steps: the report then lacks what each step did, and `check` cannot follow -O3's changes to a step
     #[arg(long)]
     no_trace: bool,
+    #[command(flatten)]
+    time: TimeArgs,
     /// How to print the summary
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -44,65 +46,35 @@ pub struct Args {
     neo4j: Neo4jArgs,
     #[command(flatten)]
     toolchain: ToolchainArgs,
-    /// Do only this share of the programs, for `passmap merge` to join
-    #[arg(long, value_name = "I/N", help_heading = "Clusters", conflicts_with = "slurm")]
-    shard: Option<Shard>,
     #[command(flatten)]
-    slurm: SlurmArgs,
-}
-
-#[derive(clap::Args)]
-#[group(id = "cluster")]
-#[command(next_help_heading = "Clusters")]
-struct SlurmArgs {
-    /// Run N shards as a Slurm job array, and merge them; run it again to resume
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(Shard::MOST)))]
-    slurm: Option<u32>,
-    /// Give an option to `sbatch`, such as --partition=short; may be repeated
-    #[arg(long, value_name = "OPTION", allow_hyphen_values = true)]
-    sbatch: Vec<String>,
-    /// Submit the jobs, and do not wait for them
-    #[arg(long)]
-    no_wait: bool,
-    #[arg(long = "slurm-task", hide = true)]
-    task: Option<Shard>,
-    #[arg(long = "slurm-merge", hide = true)]
-    merge: bool,
-    /// The experiment as the submitting machine saw it.
-    #[arg(long = "slurm-experiment", hide = true)]
-    experiment: Option<String>,
+    cluster: ClusterArgs,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
     let progress = Meter::new();
-    let plan = args.experiment().plan(&progress)?;
-    match args.slurm.slurm {
-        Some(shards) if args.shard.is_none() => run_on_cluster(&args, &plan, shards, &progress)?,
-        _ => {
+    let mut plan = args.experiment().plan(&progress)?;
+    if args.time.dry_run {
+        return print_estimate(&plan.estimate(&progress)?, args.format);
+    }
+    let map = match (args.cluster.slurm(), args.time.budget) {
+        (Some(_), Some(_)) => anyhow::bail!(
+            "jobs would choose different programs for a budget; choose them with --only instead"
+        ),
+        (Some(shards), None) => {
+            args.cluster.run(&plan, &args.output, shards, &progress, |map| args.neo4j.load(map))?
+        }
+        (None, budget) => {
             args.neo4j.check()?;
+            if let Some(budget) = budget {
+                plan = plan.within(budget, &progress)?;
+            }
             let map = passmap_study::make_map(&plan, &args.output, &progress)?;
             args.neo4j.load(&map)?;
-            summary::print(&map, &args.output, args.format)?;
+            Some(map)
         }
-    }
+    };
+    map.iter().try_for_each(|map| summary::print(map, &args.output, args.format))?;
     Ok(Status::Fine)
-}
-
-fn run_on_cluster(args: &Args, plan: &Plan, shards: u32, progress: &Meter) -> anyhow::Result<()> {
-    let SlurmArgs { sbatch, no_wait, task, merge, experiment, .. } = &args.slurm;
-    let cluster = Cluster::new(plan, &args.output, shards, sbatch, experiment.as_deref())?;
-    if let Some(shard) = task {
-        return Ok(cluster.run_shard(shard.index(), progress)?);
-    }
-    if *merge {
-        return cluster.merge(progress, |map| args.neo4j.load(map));
-    }
-    cluster.submit(&Vec::from_iter(std::env::args_os().skip(1)), progress)?;
-    if *no_wait {
-        output::note("run the same command again to see the progress, or the result");
-        return Ok(());
-    }
-    summary::print(&cluster.wait(progress)?, &args.output, args.format)
 }
 
 impl Args {
@@ -119,7 +91,7 @@ impl Args {
         experiment.toolchain = self.toolchain.choice();
         experiment.measuring = self.measure.measuring();
         experiment.trace = !self.no_trace;
-        experiment.shard = self.shard.or(self.slurm.task);
+        experiment.shard = self.cluster.share();
         experiment
     }
 }

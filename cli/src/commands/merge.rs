@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::compare::{self, FileArgs};
 use super::load::Neo4jArgs;
 use crate::output::Format;
 use crate::progress::Meter;
@@ -9,7 +10,7 @@ use crate::{Status, summary};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The folders that `passmap map --shard I/N` made, one for each I
+    /// The folders that `map` or `compare` made with `--shard I/N`, one for each I
     #[arg(required = true, value_name = "DIR")]
     shards: Vec<PathBuf>,
     /// The folder of the whole map
@@ -19,10 +20,15 @@ pub struct Args {
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     #[command(flatten)]
+    files: FileArgs,
+    #[command(flatten)]
     neo4j: Neo4jArgs,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
+    if args.shards.iter().any(|path| passmap_study::compare::is_shard(path)) {
+        return compare::show(&passmap_study::compare::merge(&args.shards)?, args.format, &args.files);
+    }
     args.neo4j.check()?;
     let map = passmap_study::merge(&args.shards, &args.output, &Meter::new())?;
     args.neo4j.load(&map)?;

@@ -10,6 +10,7 @@ pub mod diff;
 pub mod doctor;
 pub mod export;
 pub mod extract;
+pub mod import;
 pub mod load;
 pub mod map;
 pub mod merge;
@@ -32,6 +33,10 @@ pub enum Command {
     Place(place::Args),
     /// Find the pipeline edits that pay over a corpus, and the steps that can go
     Advise(advise::Args),
+    /// Write a corpus.yaml for a build of CMake, such as LLVM's test suite
+    Import(import::ImportArgs),
+    /// Write a corpus.yaml for what a command builds, such as `make` or `cargo build`
+    Capture(import::CaptureArgs),
     /// Make a map: extract, run the passes, diff, measure, load and report
     Map(map::Args),
     /// Make a map of declared metadata alone; needs no LLVM
@@ -60,7 +65,7 @@ pub enum Command {
     Report(report::Args),
     /// Search for a better pipeline than -O3 or -Oz
     Tune(tune::Args),
-    /// Join the shards of a map
+    /// Join the shards of a map or a comparison
     Merge(merge::Args),
     /// Write out the sources of the built-in corpus
     Corpus(corpus::Args),
@@ -76,6 +81,8 @@ impl Command {
             Self::Why(args) => why::run(args),
             Self::Place(args) => place::run(args),
             Self::Advise(args) => advise::run(args),
+            Self::Import(args) => import::import(args),
+            Self::Capture(args) => import::capture(args),
             Self::Map(args) => map::run(args),
             Self::Extract(args) => extract::run(args),
             Self::Diff(args) => diff::run(args),

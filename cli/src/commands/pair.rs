@@ -104,8 +104,7 @@ fn text(facts: &PairFacts, folder: &Path) -> Result<String, std::fmt::Error> {
 }
 
 fn write_witness(out: &mut String, witness: &Witness, folder: &Path) -> std::fmt::Result {
-    let (function, program) =
-        (passmap_ir::global_spelling(&witness.function), output::printable(&witness.program));
+    let (function, program) = (shown_function(&witness.function), output::printable(&witness.program));
     writeln!(out, "{function} in {program}, {}", count(witness.size, "instruction"))?;
     for View { title, distance, edit_kinds, rows, omitted } in &witness.views {
         let kinds =
@@ -140,4 +139,10 @@ fn row(ViewRow(symbol, left, right): &ViewRow) -> Row {
     let changes = if mark == Mark::Modified { changed_tokens(left, right) } else { Default::default() };
     let right = if mark == Mark::Same && right.is_empty() { left } else { right };
     Row { mark, left: left.clone(), right: right.clone(), changes }
+}
+
+/// As in the IR, unless it is mangled.
+fn shown_function(name: &str) -> String {
+    let shown = passmap_ir::demangled(name);
+    if shown == name { passmap_ir::global_spelling(name) } else { output::printable(&shown) }
 }

@@ -26,6 +26,11 @@ impl AuditedEvidence {
     pub const PROBED: &str = "whether the probe ran";
     /// That of [`Map::studies_variants`].
     pub const VARIANTS: &str = "whether each variant of a pass was studied";
+    /// That of [`Map::counts_repeats_once`].
+    pub const REPEATS: &str = "whether repeated functions count once";
+    /// Those of [`Map::only`] and [`Map::skip`], with a pattern on each line.
+    pub const ONLY: &str = "--only";
+    pub const SKIP: &str = "--skip";
 
     pub fn new(evidence: Evidence, witnesses: Vec<MismatchWitness>) -> Self {
         Self { evidence, witnesses, ..Self::default() }
@@ -38,6 +43,11 @@ impl AuditedEvidence {
         map.fallbacks = self.fallbacks.iter().cloned().collect();
         let holds = |key| self.evidence.identity.get(key).is_some_and(|value| value == "true");
         (map.probed, map.studies_variants) = (holds(Self::PROBED), holds(Self::VARIANTS));
+        let lines = |key| {
+            self.evidence.identity.get(key).into_iter().flat_map(|it| it.lines()).map(str::to_owned).collect()
+        };
+        (map.counts_repeats_once, map.only, map.skip) =
+            (holds(Self::REPEATS), lines(Self::ONLY), lines(Self::SKIP));
         Ok(map)
     }
 

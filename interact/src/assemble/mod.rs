@@ -11,5 +11,5 @@ mod worth;
 
 pub use audited::AuditedEvidence;
 pub use evidence::{Evidence, ModuleEvidence};
-pub use shard::ShardError;
+pub use shard::{ShardError, check_shards};
 pub use worth::{MixedCounters, add_worth};

@@ -19,7 +19,7 @@ pub fn add_worth(map: &mut Map, results: &[ProgramWorth]) -> Result<(), MixedCou
         return Err(MixedCounters(counter.name(), other.counter.name()));
     }
     // Results from a saved shard come with their own method.
-    map.provenance.counter.get_or_insert_with(|| counter.method().to_owned());
+    map.provenance.counter.get_or_insert_with(|| measure::CounterChoice::from(counter).method().to_owned());
     let known = std::mem::take(&mut map.effects).into_iter();
     let mut effects: Effects =
         known.map(|effect| ((effect.pass.clone(), effect.program.clone()), effect)).collect();

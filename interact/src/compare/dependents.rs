@@ -58,7 +58,7 @@ pub fn observe_dependents(
         });
     };
     let passes = side.passes();
-    let modules: Vec<&Module> = programs.iter().flat_map(|program| &program.modules).collect();
+    let modules: Vec<&Module> = programs.iter().flat_map(Program::own_modules).collect();
     progress.stage("watching analyses", modules.len() as u64);
     let watch = |module: &&Module| {
         let watched = side.front.compile(module).ok().and_then(|module| {

@@ -29,7 +29,7 @@ pub(super) fn compare(request: &Request, programs: &[Program], progress: &dyn Pr
     if passes.is_empty() {
         return Vec::new();
     }
-    let modules: Vec<&Module> = programs.iter().flat_map(|program| &program.modules).collect();
+    let modules: Vec<&Module> = programs.iter().flat_map(Program::own_modules).collect();
     progress.stage("running each pass alone", modules.len() as u64);
     let of_module = |module: &&Module| {
         let of_side = |index: usize| {

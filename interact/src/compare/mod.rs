@@ -1,27 +1,35 @@
 //! Two pipelines, toolchains or flag sets on the same programs: how their outputs differ, how each
 //! pass's edits differ, and what that does to executed instructions.
 
+mod costs;
 mod dependents;
 mod edits;
 mod modules;
 mod result;
+mod review;
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
 
 use passmap_llvm::{EditedPipeline, Pass, Pipeline, PipelineEdit};
-use passmap_measure::{Cost, Meter, Problem, Summary};
+use passmap_measure::{Meter, NotMeasured};
 use passmap_programs::{Error, FrontEnd, Program};
-use passmap_support::Progress;
-use rayon::prelude::*;
+use passmap_support::{Progress, fallback};
 
 pub use self::dependents::{observe_dependents, weakened_analysis};
 pub use self::result::{
     Comparison, Dependent, Dependents, EditChange, Failure, FunctionChange, PassChange, ProgramComparison,
     Setup, SideName,
 };
+use self::review::Found;
+pub use self::review::{Findings, Review};
+use crate::budget::{Deadline, Gauge};
 
-/// Changed functions that a comparison lists.
-const LARGEST: usize = 50;
+/// Under a budget, one run of a program may take this share of it.
+const SHARE_OF_ONE_RUN: f64 = 0.25;
+
+/// [`Program::effort`] that one core compares in about a second. Under a budget, programs that would take over a
+/// quarter of it come last.
+const EFFORT_PER_SECOND: f64 = 20_000.0;
 
 /// One side of a comparison.
 #[derive(Clone, Copy)]
@@ -44,54 +52,104 @@ pub struct Request<'a> {
     pub dependents: Option<Dependents>,
 }
 
-/// A module or a build that fails is listed in the result, and the rest go on.
-pub fn compare(request: Request, programs: &[Program], progress: &dyn Progress) -> Result<Comparison, Error> {
-    compare_edited(request, &[], programs, progress)
+/// What to compare, besides the sides.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Scope<'a> {
+    pub programs: &'a [Program],
+    /// Those on which each pass runs alone.
+    pub for_single_passes: &'a [Program],
+    /// To the candidate's pipeline. Their positions do not count the base.
+    pub edits: &'a [PipelineEdit],
+    pub deadline: Option<Deadline>,
 }
 
-/// As [`compare`], with edits to the candidate's pipeline. Their positions do not count the base.
-pub fn compare_edited(
-    request: Request,
-    edits: &[PipelineEdit],
-    programs: &[Program],
-    progress: &dyn Progress,
-) -> Result<Comparison, Error> {
-    let sides = request.sides();
+/// A module or a build that fails is listed in the result, and the rest go on.
+pub fn compare(request: Request, programs: &[Program], progress: &dyn Progress) -> Result<Comparison, Error> {
+    Ok(examine(request, Scope::of(programs), progress)?.into_review().comparison)
+}
+
+/// As [`compare`], before the programs are summed.
+pub fn examine(request: Request, scope: Scope, progress: &dyn Progress) -> Result<Findings, Error> {
+    let (Scope { programs, edits, .. }, sides) = (scope, request.sides());
     let runs =
         &[request.run_of(request.baseline, edits, &[])?, request.run_of(request.candidate, edits, edits)?];
-    if let [Some(a), Some(b)] = sides.map(|side| side.meter.map(Meter::counter))
-        && a != b
-    {
-        return Err(Error::CannotMeasure(format!(
-            "counts of {} and {} cannot be compared",
-            a.name(),
-            b.name()
-        )));
+    if !edits.is_empty() && runs[0].pre_link().is_some() != runs[1].pre_link().is_some() {
+        return Err(Error::CannotMeasure(
+            "with --candidate-edit, both pipelines must be of link time, or neither".to_owned(),
+        ));
     }
-    request.baseline.front.compile_all(programs, progress)?;
-    progress.stage("comparing", programs.len() as u64);
-    let of_program = |program| {
-        let found = modules::compare(&request, runs, program);
-        progress.advance(1);
-        found
+    let meters = request.baseline.meter.zip(request.candidate.meter).map(<[&Meter; 2]>::from);
+    if let Some([a, b]) =
+        meters.map(|meters| meters.map(|meter| meter.choice().name())).filter(|[a, b]| a != b)
+    {
+        return Err(Error::CannotMeasure(format!("counts of {a} and {b} cannot be compared")));
+    }
+    match scope.deadline {
+        Some(end) => meters
+            .iter()
+            .flatten()
+            .for_each(|it| it.limit_runs(end.instant(), end.left().mul_f64(SHARE_OF_ONE_RUN))),
+        None if programs.is_empty() => {}
+        None => drop(request.baseline.front.compile_all(programs, progress)?),
+    }
+    let passes = edits::compare(&request, scope.for_single_passes, progress);
+    let (deadline, order) = (scope.deadline.unwrap_or_else(Deadline::never), scope.order());
+    let gauge =
+        Gauge::new(progress, "comparing", programs.iter().map(|it| it.effort() as usize + 1).sum(), deadline);
+    let of_program = |(): &mut (), program: &&Program| {
+        let mut found = modules::compare(&request, runs, program, deadline)?;
+        if let Some(meters) = meters {
+            (!deadline.has_passed()).then(|| costs::measure(runs, meters, program, &mut found, false))?;
+        }
+        gauge.advance(program.effort() + 1);
+        Some(found).filter(|it| {
+            !it.program.not_measured.as_ref().is_some_and(|why| why.contains(NotMeasured::OUT_OF_TIME))
+        })
     };
-    let mut found: Vec<modules::Found> = programs.par_iter().with_max_len(1).map(of_program).collect();
-    let passes = edits::compare(&request, programs, progress);
-    if let [Some(baseline), Some(candidate)] = sides.map(|side| side.meter) {
-        let measure = |(program, found): (&Program, &mut modules::Found), timed| {
-            measure(runs, [baseline, candidate], program, found, timed);
+    let mut found: Vec<Option<Found>> = deadline.map(&order, of_program);
+    if let Some(meters) = meters.filter(|[baseline, _]| baseline.wants_wall_time()) {
+        progress.stage("timing", found.len() as u64);
+        for (program, found) in order.iter().zip(&mut found).take_while(|_| !deadline.has_passed()) {
+            found
+                .iter_mut()
+                .filter(|it| it.program.speedup.is_some())
+                .for_each(|it| costs::measure(runs, meters, program, it, true));
             progress.advance(1);
-        };
-        progress.stage("measuring", programs.len() as u64);
-        programs.par_iter().zip(&mut found).with_max_len(1).for_each(|pair| measure(pair, false));
-        if baseline.wants_wall_time() {
-            progress.stage("timing", programs.len() as u64);
-            programs.iter().zip(&mut found).for_each(|pair| measure(pair, true));
         }
     }
-    let mut comparison = sum_up(request, found, passes);
-    comparison.candidate.pipeline = PipelineEdit::describe(&comparison.candidate.pipeline, edits);
-    Ok(comparison)
+    found.resize(order.len(), None);
+    let not_covered =
+        order.iter().zip(&found).filter(|(_, found)| found.is_none()).map(|(it, _)| it.name.clone());
+    let mut setups = sides.each_ref().map(Setup::of);
+    setups[1].pipeline = PipelineEdit::describe(&setups[1].pipeline, edits);
+    Ok(Findings {
+        sides: setups,
+        base: request.base.to_owned(),
+        counter: meters.map(|[baseline, _]| baseline.choice()),
+        dependents: request.dependents,
+        passes,
+        not_covered: not_covered.collect(),
+        programs: found.into_iter().flatten().collect(),
+        caveats: fallback::taken(),
+    })
+}
+
+impl<'a> Scope<'a> {
+    pub fn of(programs: &'a [Program]) -> Self {
+        Self { programs, for_single_passes: programs, edits: &[], deadline: None }
+    }
+
+    /// Under a budget, the first programs are a fair sample. Without one the largest go first, so that no core is left
+    /// with one of them at the end.
+    fn order(&self) -> Vec<&'a Program> {
+        let mut order = Program::shuffled(self.programs);
+        match self.deadline.map(|end| end.left().as_secs_f64() * EFFORT_PER_SECOND / 4.0) {
+            Some(large) => order.sort_by_cached_key(|program| program.effort().max(large as u64)),
+            None => order.sort_by_cached_key(|program| Reverse(program.effort())),
+        }
+        order
+    }
 }
 
 impl Side<'_> {
@@ -128,70 +186,4 @@ impl<'a> Request<'a> {
 /// Nested pipelines, one after the other.
 fn joined<'a>(pipelines: impl IntoIterator<Item = &'a str>) -> String {
     pipelines.into_iter().filter(|pipeline| !pipeline.is_empty()).collect::<Vec<_>>().join(",")
-}
-
-fn measure(
-    runs: &[EditedPipeline; 2],
-    meters: [&Meter; 2],
-    program: &Program,
-    found: &mut modules::Found,
-    timed: bool,
-) {
-    if let Some(failure) = found.failures.first() {
-        found.program.not_measured.get_or_insert_with(|| failure.message.clone());
-        return;
-    }
-    let mut costs: Vec<Option<Cost>> = Vec::new();
-    for ((name, run), meter) in SideName::BOTH.into_iter().zip(runs).zip(meters) {
-        let bench = match meter.bench(program) {
-            Ok(bench) => bench,
-            Err(not_measured) => {
-                let failure =
-                    |commands| Failure::of_input(&program.name, name, not_measured.reason.clone(), commands);
-                found.failures.extend(not_measured.commands.map(failure));
-                found.program.not_measured = Some(not_measured.reason);
-                return;
-            }
-        };
-        let cost = if timed { bench.measure_and_time_edited(run) } else { bench.measure_edited(run) };
-        let record = |problem: Problem| {
-            found.program.not_measured = Some(format!("with the {}, {problem}", name.word()));
-            found.failures.push(Failure::of_build(&program.name, name, problem));
-        };
-        costs.push(cost.map_err(record).ok());
-    }
-    let (candidate, baseline) = (costs.pop().flatten(), costs.pop().flatten());
-    found.program.set_costs(baseline, candidate);
-}
-
-fn sum_up(request: Request, found: Vec<modules::Found>, passes: Vec<PassChange>) -> Comparison {
-    let (mut programs, mut largest, mut failures) = (Vec::new(), Vec::new(), Vec::new());
-    let mut changes = BTreeMap::new();
-    for part in found {
-        programs.push(part.program);
-        largest.extend(part.functions);
-        failures.extend(part.failures);
-        edits::add(&mut changes, &part.changes);
-    }
-    largest.sort_by_key(|function| std::cmp::Reverse(function.distance));
-    largest.truncate(LARGEST);
-    let speedups: Vec<_> = programs.iter().filter_map(|p| Some((p.name.as_str(), p.speedup?))).collect();
-    let summary = Summary::of(&speedups);
-    Comparison {
-        baseline: Setup::of(&request.baseline),
-        candidate: Setup::of(&request.candidate),
-        base: request.base.to_owned(),
-        counter: request.baseline.meter.map(Meter::counter),
-        unchanged: programs.iter().map(|program| program.unchanged).sum(),
-        total: programs.iter().map(|program| program.total).sum(),
-        distance: programs.iter().map(|program| program.distance).sum(),
-        changes,
-        geomean: summary.as_ref().map(|summary| summary.geomean),
-        summary,
-        programs,
-        largest,
-        dependents: request.dependents,
-        passes,
-        failures,
-    }
 }

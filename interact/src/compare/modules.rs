@@ -1,92 +1,102 @@
 //! Diffs what the two sides make of each module.
 
-use passmap_differ::{Options, diff};
+use passmap_differ::{Options, SymbolDiff, diff};
 use passmap_llvm::EditedPipeline;
-use passmap_measure::{Problem, ProblemKind};
-use passmap_programs::{Compiled, Module, Program};
+use passmap_measure::{Problem, ProblemKind, optimised_text};
+use passmap_programs::{Compiled, FrontEnd, Module, Program};
 use passmap_support::Digest;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::edits::{self, Counts};
-use super::{Failure, FunctionChange, LARGEST, ProgramComparison, Request, SideName};
-
-/// One program's share of a comparison.
-#[derive(Default)]
-pub(super) struct Found {
-    pub program: ProgramComparison,
-    pub functions: Vec<FunctionChange>,
-    pub changes: Counts,
-    pub failures: Vec<Failure>,
-}
+use super::review::{ChangedSymbol, Found};
+use super::{Failure, FunctionChange, Request, SideName, edits};
+use crate::budget::Deadline;
+use crate::repeats::may_repeat;
 
 #[derive(Serialize, Deserialize)]
 struct Difference {
     distance: u64,
     sizes: [u64; 2],
-    changes: Counts,
-    largest: Vec<FunctionChange>,
+    symbols: Vec<ChangedSymbol>,
 }
 
-pub(super) fn compare(request: &Request, runs: &[EditedPipeline; 2], program: &Program) -> Found {
+/// A module and the pipeline to run on it, for each side.
+type Unit<'a> = [(&'a Module, &'a EditedPipeline); 2];
+
+/// `None` if the time ran out. Where a side runs at link time, whole programs are diffed.
+pub(super) fn compare(
+    request: &Request,
+    runs: &[EditedPipeline; 2],
+    program: &Program,
+    deadline: Deadline,
+) -> Option<Found> {
     let mut found = Found::default();
     found.program.name.clone_from(&program.name);
-    let differences: Vec<_> =
-        program.modules.par_iter().map(|module| of_module(request, runs, program, module)).collect();
+    let nothing = EditedPipeline::as_written("");
+    let wholes = runs.each_ref().map(|run| match run.pre_link() {
+        Some(pre_link) => (program.for_link_time(&pre_link), run),
+        None if program.modules.len() == 1 => (program.clone(), run),
+        None => (program.linked_after(run.text()), &nothing),
+    });
+    let units: Vec<Unit> = match runs.iter().any(|run| run.pre_link().is_some()) {
+        true => wholes[0]
+            .0
+            .own_modules()
+            .map(|_| wholes.each_ref().map(|(it, run)| (&it.modules[0], *run)))
+            .collect(),
+        false => program.own_modules().map(|module| runs.each_ref().map(|run| (module, run))).collect(),
+    };
+    let differences =
+        units.par_iter().map(|unit| (!deadline.has_passed()).then(|| of_module(request, program, unit)));
+    let differences: Vec<_> = differences.collect::<Option<_>>()?;
     for difference in differences {
         match difference {
-            Ok(Difference { distance, sizes, changes, largest }) => {
+            Ok(Difference { distance, sizes, symbols }) => {
                 let sum = &mut found.program;
                 sum.total += 1;
                 sum.unchanged += u64::from(distance == 0);
                 sum.distance += distance;
                 sum.baseline_size += sizes[0];
                 sum.candidate_size += sizes[1];
-                edits::add(&mut found.changes, &changes);
-                found.functions.extend(largest);
+                found.symbols.extend(symbols);
             }
             Err(failure) => found.failures.push(failure),
         }
     }
-    found
+    Some(found)
 }
 
-fn of_module(
-    request: &Request,
-    runs: &[EditedPipeline; 2],
-    program: &Program,
-    module: &Module,
-) -> Result<Difference, Failure> {
+fn of_module(request: &Request, program: &Program, unit: &Unit) -> Result<Difference, Failure> {
     let mut inputs = Vec::new();
-    let mut key = Digest::of_passmap().and("compare").and(&program.name).and(&module.name);
-    for ((name, side), pipeline) in SideName::BOTH.into_iter().zip(request.sides()).zip(runs) {
+    let mut key = Digest::of_passmap().and("compare").and(&program.name).and(&unit[0].0.name);
+    for ((name, side), (module, pipeline)) in SideName::BOTH.into_iter().zip(request.sides()).zip(unit) {
         let compiled = side.front.compile(module);
         let compiled =
             compiled.map_err(|bad| Failure::of_input(&program.name, name, bad.message, bad.commands))?;
         key = key.with(pipeline.identity(side.front.opt())).and(&compiled.bitcode);
-        inputs.push((name, side.front.opt(), compiled, pipeline));
+        inputs.push((name, side.front, compiled, pipeline));
     }
     request.baseline.front.cache().get_or(key, || {
         let output = |index: usize| {
-            let (name, opt, compiled, pipeline) = &inputs[index];
-            optimised(opt, compiled, pipeline)
+            let (name, front, compiled, pipeline) = &inputs[index];
+            optimised(front, compiled, pipeline)
                 .map_err(|problem| Failure::of_build(&program.name, *name, problem))
         };
-        Ok(difference(&output(0)?, &output(1)?, program, module))
+        Ok(difference(&output(0)?, &output(1)?, program, unit[0].0))
     })
 }
 
 fn optimised(
-    opt: &passmap_llvm::Opt,
+    front: &FrontEnd,
     module: &Compiled,
     pipeline: &EditedPipeline,
 ) -> Result<passmap_ir::Module, Problem> {
     let commands = vec![
         module.shell_text("input.bc"),
-        opt.shell_text_with_flags(pipeline.text(), pipeline.flags(), "input.bc", "output.ll"),
+        front.opt().shell_text_with_flags(pipeline.text(), pipeline.flags(), "input.bc", "output.ll"),
     ];
-    let text = opt.session(&module.bitcode[..]).edited_text(pipeline).map(|(text, _)| text);
-    let text = text.map_err(|fault| Problem { commands: commands.clone(), ..fault.into() })?;
+    let text = optimised_text(front, module, pipeline)
+        .map_err(|fault| Problem { commands: commands.clone(), ..fault.into() })?;
     passmap_ir::parse(text).map_err(|error| Problem {
         kind: ProblemKind::InvalidIr,
         message: format!("passmap cannot read its output: {error}"),
@@ -101,20 +111,23 @@ fn difference(
     module: &Module,
 ) -> Difference {
     let diff = diff(before, after, &Options::default());
-    let (mut changes, mut largest) = (Counts::new(), Vec::new());
-    for symbol in &diff.symbols {
-        let explanation = symbol.explain();
-        edits::add(&mut changes, &edits::counts(&explanation));
-        largest.push(FunctionChange {
+    let changed = |symbol: &SymbolDiff| {
+        let (explanation, name) = (symbol.explain(), symbol.symbol().name());
+        let forms = [before, after].map(|module| module.function(name).map(|it| it.fingerprint()));
+        let change = FunctionChange {
             program: program.name.clone(),
             module: module.name.clone(),
-            function: symbol.symbol().name().to_owned(),
+            function: name.to_owned(),
             distance: symbol.distance() as u64,
             explanation: explanation.to_string(),
-        });
-    }
-    largest.sort_by_key(|function| std::cmp::Reverse(function.distance));
-    largest.truncate(LARGEST);
+        };
+        let identity = may_repeat(symbol.symbol()).then(|| Digest::of(format!("{name} {forms:?}")));
+        ChangedSymbol { change, counts: edits::counts(&explanation), identity }
+    };
     let sizes = [before, after].map(|module| module.instruction_count() as u64);
-    Difference { distance: diff.distance() as u64, sizes, changes, largest }
+    Difference {
+        distance: diff.distance() as u64,
+        sizes,
+        symbols: diff.symbols.iter().map(changed).collect(),
+    }
 }

@@ -30,7 +30,7 @@ pub struct Comparison {
     pub failures: Vec<Failure>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Setup {
     pub pipeline: String,
     pub llvm: String,
@@ -38,7 +38,7 @@ pub struct Setup {
     pub opt_flags: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ProgramComparison {
     pub name: String,
     pub unchanged: u64,
@@ -70,13 +70,13 @@ pub struct FunctionChange {
 }
 
 /// The passes that need an analysis.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Dependents {
     pub analysis: String,
     pub passes: Vec<Dependent>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Dependent {
     pub name: String,
     /// The analysis or adaptor that it comes through; `None` if the pass asks for it itself.
@@ -84,7 +84,7 @@ pub struct Dependent {
 }
 
 /// A pass alone, on each side.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PassChange {
     pub name: String,
     /// Its own edits.
@@ -94,14 +94,14 @@ pub struct PassChange {
     pub changes: Vec<EditChange>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct EditChange {
     pub kind: String,
     pub baseline: u64,
     pub candidate: u64,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure {
     pub program: String,
     pub side: SideName,
@@ -111,7 +111,7 @@ pub struct Failure {
     pub commands: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SideName {
     Baseline,

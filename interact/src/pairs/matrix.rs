@@ -42,6 +42,7 @@ pub fn run(
 
     // A pair is kept with whichever of its rows ended last.
     let start = Digest::of_passmap().and("row").and(&world.bitcode);
+    let start = world.repeats.iter().fold(start, Digest::and);
     let keys: Vec<Digest> = world.passes.iter().map(|pass| world.opt.identity_for(&pass.pipeline)).collect();
     let pair_key = |(a, b): Pair| keys[a].with(keys[b]);
     let stored =
@@ -218,7 +219,9 @@ impl<'a> Matrix<'a> {
         let reversed = self.pair(first, second).0 != first;
         let start = State::new(&self.world.start);
         let (alone, both) = (start.then(&b.changed), cell.before.then(&cell.edits));
-        for name in names([&a.changed, &b.changed, &cell.edits]).into_iter().filter(|name| cell.covers(name))
+        for name in names([&a.changed, &b.changed, &cell.edits])
+            .into_iter()
+            .filter(|name| cell.covers(name) && self.world.counts(name))
         {
             let corners = Corners {
                 base: start.get(name),
@@ -254,7 +257,7 @@ impl<'a> Matrix<'a> {
 
     fn judge_conflicts(&self, result: &mut PairResult, pair: Pair) -> Option<()> {
         let (a, b) = (self.world.single(pair.0)?, self.world.single(pair.1)?);
-        for (name, left) in &a.changed {
+        for (name, left) in a.changed.iter().filter(|(name, _)| self.world.counts(name)) {
             let Some(right) = b.changed.get(name) else { continue };
             let (base, left) = (State::new(&self.world.start).get(name), left.as_deref());
             let amount = self.judge.conflicts(base, left, right.as_deref());
@@ -277,7 +280,7 @@ impl<'a> Matrix<'a> {
             .map(|i| cells[i].as_ref().map(|cell| (cell, cell.before.then(&cell.edits).then(&cell.settled))));
         let edits = cells.iter().flatten().map(|cell| &cell.edits);
         let changed: BTreeSet<&str> = names(singles.iter().map(|single| &single.changed).chain(edits));
-        for name in changed {
+        for name in changed.into_iter().filter(|name| self.world.counts(name)) {
             let [one, other] = [0, 1].map(|i| match &ends[i] {
                 Some((cell, end)) if cell.covers(name) => end.get(name),
                 _ => alone[1 - i].get(name),

@@ -1,6 +1,6 @@
 //! The study of one module: from which start each pair runs, and what is cached.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use passmap_llvm::{Fault, Pass};
@@ -24,10 +24,11 @@ pub struct Findings {
     pub failures: Vec<(usize, Option<usize>, Cause)>,
 }
 
-/// `advance` is told, as a fraction of the module, about each piece of work that is done.
+/// The functions of `repeats` do not count. `advance` is told, as a fraction of the module, about each piece of work that is done.
 pub fn study(
     experiment: &Experiment,
     base: &Arc<[u8]>,
+    repeats: &BTreeSet<String>,
     advance: &(dyn Fn(f64) + Sync),
 ) -> Result<Findings, Fault> {
     let Experiment { opt, passes, cache, .. } = *experiment;
@@ -35,6 +36,7 @@ pub fn study(
         key.with(opt.identity_for(&pass.pipeline)).and([u8::from(experiment.is_in_focus(pass))])
     };
     let key = passes.iter().fold(Digest::of_passmap().and("module").and(base), add_pass);
+    let key = repeats.iter().fold(key, Digest::and);
     if let Some(findings) = cache.get(key) {
         return Ok(findings);
     }
@@ -45,11 +47,15 @@ pub fn study(
         findings.add(experiment, &world, belongs, &|rows| advance(share / rows as f64));
     };
     match if with_loops { settle(opt, base)? } else { None } {
-        None => add(World::new(opt, passes, Arc::clone(base), |_| true, with_loops)?, 1.0, &|_, _| true),
+        None => {
+            add(World::new(opt, passes, Arc::clone(base), repeats, |_| true, with_loops)?, 1.0, &|_, _| true)
+        }
         Some(settled) => {
             // The base comes last, so that the module's size is that of the base.
-            add(World::new(opt, passes, settled, |_| true, true)?, 0.3, &|a, b| is_loop(a) || is_loop(b));
-            let world = World::new(opt, passes, Arc::clone(base), |pass| !is_loop(pass), false)?;
+            add(World::new(opt, passes, settled, repeats, |_| true, true)?, 0.3, &|a, b| {
+                is_loop(a) || is_loop(b)
+            });
+            let world = World::new(opt, passes, Arc::clone(base), repeats, |pass| !is_loop(pass), false)?;
             add(world, 0.7, &|a, b| !is_loop(a) && !is_loop(b));
         }
     }
@@ -68,8 +74,8 @@ impl Findings {
         belongs: &dyn Fn(&Pass, &Pass) -> bool,
         row_done: &(dyn Fn(usize) + Sync),
     ) {
-        self.functions = world.start.functions().count() as u64;
-        self.size = world.start.instruction_count() as u64;
+        self.functions = world.start.functions().filter(|it| world.counts(it.name())).count() as u64;
+        self.size = world.size_of(&world.start) as u64;
         for (index, (pass, single)) in world.passes.iter().zip(&world.singles).enumerate() {
             match single.as_ref().filter(|_| belongs(pass, pass)) {
                 Some(Ok(single)) => self.effects[index] = Some(single.effect.clone()),

@@ -105,7 +105,8 @@ pub fn outputs_after(
     base: &[u8],
     first: usize,
 ) -> Result<Vec<Option<BTreeMap<String, u128>>>, Fault> {
-    let world = World::new(opt, passes, base.into(), |_| true, true)?;
+    let repeats = Default::default();
+    let world = World::new(opt, passes, base.into(), &repeats, |_| true, true)?;
     let start = State::new(&world.start);
     let mut outputs = vec![None; passes.len()];
     let Some(single) = world.single(first) else { return Ok(outputs) };

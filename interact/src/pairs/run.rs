@@ -42,7 +42,7 @@ impl Experiment<'_> {
             study.programs.insert(program.name.clone(), entry);
             let weight =
                 |module| self.front.compile(module).map_or(0, |compiled| compiled.bitcode.len() as u64);
-            modules.extend(program.modules.iter().map(|module| (weight(module), program, module)));
+            modules.extend(program.own_modules().map(|module| (weight(module), program, module)));
         }
         // The largest go first, so that no core is left with one of them at the end.
         modules.sort_by_key(|(weight, ..)| std::cmp::Reverse(*weight));
@@ -80,12 +80,16 @@ impl Experiment<'_> {
         };
         let run = |compiled: Compiled| {
             let base = base_of(self.opt, self.cache, &compiled.bitcode, self.base);
-            base.and_then(|base| Ok((module::study(self, &base, advance)?, base))).map_err(|fault| {
-                let commands =
-                    vec![compiled.shell_text("in.bc"), self.opt.shell_text(self.base, "in.bc", "base.ll")];
-                let Cause { kind, message, .. } = fault.into();
-                failure(kind, format!("{}: the base pipeline failed: {message}", module.name), commands)
-            })
+            base.and_then(|base| Ok((module::study(self, &base, &module.repeats, advance)?, base))).map_err(
+                |fault| {
+                    let commands = vec![
+                        compiled.shell_text("in.bc"),
+                        self.opt.shell_text(self.base, "in.bc", "base.ll"),
+                    ];
+                    let Cause { kind, message, .. } = fault.into();
+                    failure(kind, format!("{}: the base pipeline failed: {message}", module.name), commands)
+                },
+            )
         };
         let compiled = self
             .front

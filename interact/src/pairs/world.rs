@@ -23,6 +23,8 @@ pub struct World<'a> {
     pub passes: &'a [Pass],
     pub bitcode: Arc<[u8]>,
     pub start: Module,
+    /// Functions that count in another module.
+    pub repeats: &'a BTreeSet<String>,
     /// For each pass; `None` for one that is not studied from this start.
     pub singles: Vec<Option<Result<Single, Cause>>>,
 }
@@ -30,6 +32,7 @@ pub struct World<'a> {
 #[derive(Default)]
 pub struct Single {
     pub effect: Effect,
+    has_edits: bool,
     pub changed: Overlay,
     /// What a loop adaptor then changes.
     pub settled: Overlay,
@@ -39,7 +42,7 @@ pub struct Single {
 
 impl Single {
     pub fn is_active(&self) -> bool {
-        self.effect.distance > 0
+        self.has_edits
     }
 }
 
@@ -49,11 +52,12 @@ impl<'a> World<'a> {
         opt: &'a Opt,
         passes: &'a [Pass],
         bitcode: Arc<[u8]>,
+        repeats: &'a BTreeSet<String>,
         wanted: impl Fn(&Pass) -> bool + Sync,
         with_loops: bool,
     ) -> Result<Self, Fault> {
         let start = parse(opt.session(Arc::clone(&bitcode)).recorded_text(&[], Analyses::Fresh)?)?;
-        let mut world = Self { opt, passes, bitcode, start, singles: Vec::new() };
+        let mut world = Self { opt, passes, bitcode, start, repeats, singles: Vec::new() };
         let chunk = if world.bitcode.len() < LARGE_MODULE { 24 } else { 1 };
         let run_chunk = |chunk: &[Pass]| {
             let mut session = world.session();
@@ -62,6 +66,15 @@ impl<'a> World<'a> {
         };
         world.singles = passes.par_chunks(chunk).flat_map_iter(run_chunk).collect();
         Ok(world)
+    }
+
+    pub fn counts(&self, function: &str) -> bool {
+        !self.repeats.contains(function)
+    }
+
+    /// The instructions of the functions that count.
+    pub fn size_of(&self, module: &Module) -> usize {
+        module.functions().filter(|it| self.counts(it.name())).map(|it| it.instruction_count()).sum()
     }
 
     pub fn session(&self) -> Session {
@@ -91,7 +104,9 @@ impl<'a> World<'a> {
             return Ok(Single::default());
         }
         let settled = start.then(&changed).overlay_of(settling, None)?;
-        let edits = diff_recorded(&self.start, &after, &Options::default());
+        let mut edits = diff_recorded(&self.start, &after, &Options::default());
+        let (has_edits, scope) = (edits.distance() > 0, scope::of(&edits, &self.start, &after));
+        edits.symbols.retain(|edited| self.counts(edited.symbol().name()));
         let is_function = |edited: &&SymbolDiff| changed.contains_key(edited.symbol().name());
         let functions = edits.symbols.iter().filter(is_function);
         let effect = Effect {
@@ -100,11 +115,10 @@ impl<'a> World<'a> {
                 .map(|edited| (edited.symbol().name().to_owned(), edited.distance() as u64))
                 .collect(),
             kinds: kinds_of(&edits.explain()),
-            size_change: after.instruction_count() as i64 - self.start.instruction_count() as i64,
+            size_change: self.size_of(&after) as i64 - self.size_of(&self.start) as i64,
             idempotent: None,
         };
-        let scope = scope::of(&edits, &self.start, &after);
-        Ok(Single { effect, changed, settled, scope })
+        Ok(Single { effect, has_edits, changed, settled, scope })
     }
 }
 

@@ -10,9 +10,9 @@ use passmap_support::Silent;
 use passmap_support::words::count;
 
 use super::Error;
-use super::budget::{Deadline, Gauge};
 use super::corpus::{Corpus, Entry, Unit, names};
 use super::edits::Edits;
+use crate::budget::{Deadline, Gauge};
 
 /// An edit is given up once it has made this many more functions worse than better.
 const HOPELESS: i64 = 4;

@@ -8,11 +8,11 @@ use passmap_llvm::follow::{Verdict, Weighed, Weight};
 use passmap_llvm::{EditedPipeline, Fault, Level, Opt, PipelineEdit};
 use passmap_map::repairs::{Repair, Tally};
 
-use super::budget::Deadline;
 use super::edits::{Edits, flags_for};
 use super::lab::{Lab, inspect};
 use super::ranking::{Lead, comparable, gain, is_notable, leads, may_hide_cost, order, verdict, verdict_on};
 use super::search::{Failures, Search};
+use crate::budget::Deadline;
 use crate::calls::Calls;
 use crate::pairs::{parse, view};
 use crate::steps::unless_interrupted;
@@ -53,6 +53,8 @@ pub struct Replayer<'a> {
     pub lab: &'a Lab,
     pub bitcode: &'a [u8],
     pub real: &'a Plain,
+    /// Of the `real` end.
+    pub calls: &'a Calls<'a>,
     /// After the pipeline as text, which can differ from the real one without any edit.
     pub spelt_out: &'a Plain,
 }
@@ -200,11 +202,7 @@ impl Replayer<'_> {
             let weights = self.real.weights.get(name).zip(plain.weights.get(name));
             weights.is_some_and(|(real, end)| verdict_on(real, end) == Verdict::Worse)
         };
-        edits.0.iter().any(is_wide)
-            && Calls::of(&self.real.module)
-                .above(function, |_| false)
-                .into_iter()
-                .any(|it| it != function && is_worse(it))
+        edits.0.iter().any(is_wide) && self.calls.above(function, |_| false).into_iter().any(is_worse)
     }
 }
 

@@ -13,11 +13,11 @@ use passmap_support::words::count;
 use passmap_support::{Digest, Progress};
 use rayon::prelude::*;
 
-use super::budget::{Deadline, Gauge};
 use super::edits::{Edits, flags_for};
 use super::effect::{Effect, Real};
 use super::lab::Lab;
 use super::outputs::Runnable;
+use crate::budget::{Deadline, Gauge};
 use crate::pairs::FailureKind;
 use crate::steps::unless_interrupted;
 
@@ -72,7 +72,7 @@ impl<'a> Corpus<'a> {
 
     /// The smallest first, so that a budget covers as many as it can. Those that do not compile are left out.
     pub(super) fn units(&self) -> Vec<Unit<'a>> {
-        let units = self.programs.iter().flat_map(|it| it.modules.iter().map(move |module| (it, module)));
+        let units = self.programs.iter().flat_map(|it| it.own_modules().map(move |module| (it, module)));
         let sized =
             units.filter_map(|unit: Unit| Some((self.front.compile(unit.1).ok()?.bitcode.len(), unit)));
         let mut sized = Vec::from_iter(sized);
@@ -145,7 +145,7 @@ impl<'a> Corpus<'a> {
     ) -> Vec<EditFailure> {
         let Some(meter) = self.meter else { return Vec::new() };
         let seen = |program: &Program| covered.iter().filter(|(it, _)| it.name == program.name).count();
-        let programs = Vec::from_iter(self.programs.iter().filter(|it| seen(it) > 0));
+        let programs = Vec::from_iter(self.programs.iter().filter(|it| seen(it) > 0 || it.borrows()));
         let gauge = Gauge::new(self.progress, "running the programs", entries.len(), deadline);
         let (mut runnables, mut failures) = (Vec::new(), Vec::new());
         let prepare = |(): &mut (), program: &&'a Program| Runnable::of(self.lab, meter, program);

@@ -49,20 +49,28 @@ impl Cutout {
         let size = |names: &BTreeSet<&str>| -> usize {
             names.iter().filter_map(|name| whole.before.function(name)).map(|it| it.instruction_count()).sum()
         };
-        let is_small = size(&reached) <= SMALL.max(MOST_GROWTH * size(&inlined));
+        let (lean, full) = (size(&inlined), size(&reached));
+        // Of two that end equally near the real end, the first is taken.
+        let choices = if reached == inlined || full > SMALL.max(MOST_GROWTH * lean) {
+            vec![inlined]
+        } else if full - lean <= TINY {
+            vec![reached, inlined]
+        } else {
+            vec![inlined, reached]
+        };
         let cut =
             |root: &str, names: &BTreeSet<&str>| Self::with(lab, whole.bitcode, [root, function], names);
         let miss = |it: &Self| it.end.weight.size.abs_diff(end.instruction_count() as u64);
-        let mut best = cut(function, &inlined)?;
         let is_exact = |best: &Option<Self>| best.as_ref().is_some_and(|it| miss(it) == 0);
-        let is_tiny = size(&reached) - size(&inlined) <= TINY;
-        if reached != inlined && is_small && (is_tiny || !is_exact(&best)) {
-            let more = cut(function, &reached)?;
-            let [first, second] = if is_tiny { [more, best] } else { [best, more] };
-            best = first.into_iter().chain(second).min_by_key(miss);
+        let mut best = None;
+        for names in choices {
+            best = best.into_iter().chain(cut(function, &names)?).min_by_key(miss);
+            if is_exact(&best) {
+                break;
+            }
         }
         let is_gone = |name: &str| whole.after.function(name).is_none();
-        let callers = &whole.calls.above(start.name(), is_gone) - &BTreeSet::from([start.name()]);
+        let callers = whole.calls.above(start.name(), is_gone);
         let is_local = matches!(start.linkage(), "internal" | "private");
         let is_affordable = size(&callers) <= if is_exact(&best) { TINY } else { SMALL };
         if let Some(root) = callers.iter().find(|it| is_local && is_affordable && !is_gone(it)) {

@@ -8,7 +8,6 @@
 //! gets its additions from `why`'s search (`nominate`). All three run the programs that can be run (`outputs`).
 
 mod advise;
-mod budget;
 mod confirm;
 mod corpus;
 mod cutout;

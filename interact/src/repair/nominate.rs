@@ -8,12 +8,12 @@ use passmap_llvm::follow::{Verdict, Weight};
 use passmap_llvm::{Fault, PipelineEdit};
 use passmap_support::Digest;
 
-use super::budget::{Deadline, Gauge};
 use super::corpus::{Corpus, Studied, Unit};
 use super::cutout::{Cutout, Whole};
 use super::edits::Edits;
 use super::ranking::{WORTHWHILE, gain, verdict};
 use super::search::Search;
+use crate::budget::{Deadline, Gauge};
 use crate::calls::Calls;
 use crate::pairs::parse;
 use crate::steps::unless_interrupted;

@@ -9,10 +9,10 @@ use passmap_measure::{Bench, Cost, Meter};
 use passmap_programs::Program;
 use passmap_support::Progress;
 
-use super::budget::{Deadline, Gauge};
 use super::edits::Edits;
 use super::lab::Lab;
 use super::why::Found;
+use crate::budget::{Deadline, Gauge};
 use crate::problem::failure_kind;
 
 /// A program that runs, and does so rightly after the unedited pipeline.

@@ -7,9 +7,9 @@ use passmap_llvm::{ExtensionPoint, Pass, Position};
 use passmap_map::repairs::{NearestPoint, RankedEdit, Ranking};
 
 use super::Error;
-use super::budget::Deadline;
 use super::corpus::{Corpus, Entry};
 use super::edits::{Edits, previous};
+use crate::budget::Deadline;
 
 /// Of the budget, if programs are to be run afterwards.
 const SHARE_FOR_TRIALS: f64 = 0.7;

@@ -8,13 +8,13 @@ use passmap_llvm::follow::{Outcome, Verdict, Weight};
 use passmap_llvm::{Fault, Level, Pass, PipelineEdit, Position};
 use passmap_map::repairs::Tried;
 
-use super::budget::Deadline;
 use super::cutout::Cutout;
 use super::edits::{Edits, next, previous};
 use super::lab::{Lab, follow, inspect};
 use super::ranking::{gain, verdict};
 use super::screen::{Loaded, Screen};
 use super::survey::{Changer, Stretch, changers, guests, survey};
+use crate::budget::Deadline;
 use crate::steps::unless_interrupted;
 
 /// A step is moved past at most this many of the changes that follow it, or that come before it.

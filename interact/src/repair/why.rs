@@ -11,7 +11,6 @@ use passmap_support::{Progress, suggest};
 use rayon::prelude::*;
 
 use super::Error;
-use super::budget::{Deadline, Gauge};
 use super::confirm::{Confirmations, Confirmed, Plain, Replayer};
 use super::cutout::{Cutout, Whole};
 use super::edits::Edits;
@@ -19,6 +18,7 @@ use super::lab::Lab;
 use super::ranking::gain;
 use super::search::Search;
 use super::story::{Film, Story};
+use crate::budget::{Deadline, Gauge};
 use crate::calls::Calls;
 use crate::pairs::{FailureKind, parse};
 use crate::steps::unless_interrupted;
@@ -77,7 +77,7 @@ impl<'a> Why<'a> {
         found.diagnosis.llvm = self.lab.opt.toolchain().version().to_owned();
         found.diagnosis.pipeline = self.lab.subject.name().to_owned();
         let modules =
-            Vec::from_iter(programs.iter().flat_map(|it| it.modules.iter().map(move |module| (it, module))));
+            Vec::from_iter(programs.iter().flat_map(|it| it.own_modules().map(move |module| (it, module))));
         let (mut known, mut missing) = (BTreeSet::new(), BTreeSet::from_iter(self.functions));
         for (index, &(program, module)) in modules.iter().enumerate() {
             let is_about_all = self.functions.is_empty();
@@ -88,13 +88,20 @@ impl<'a> Why<'a> {
             let Ok(compiled) = front.compile(module) else { continue };
             let before = parse(self.lab.opt.session(&compiled.bitcode[..]).text("")?)?;
             found.has_main |= before.function("main").is_some() || program.modules.len() > 1;
-            let named = Vec::from_iter(self.functions.iter().filter_map(|given| {
-                let function =
-                    before.function(given).or_else(|| before.function(&passmap_ir::global_name(given)))?;
-                missing.remove(given);
-                Some(function.name().to_owned())
-            }));
-            known.extend(before.functions().filter(|_| !missing.is_empty()).map(|it| it.name().to_owned()));
+            let mut named = Vec::new();
+            for given in self.functions {
+                let meant = passmap_ir::names_meant(given, before.functions().map(|it| it.name()));
+                for function in meant.iter().filter_map(|name| before.function(name)) {
+                    missing.remove(given);
+                    named.push(function.name().to_owned());
+                }
+            }
+            known.extend(
+                before
+                    .functions()
+                    .filter(|_| !missing.is_empty())
+                    .map(|it| passmap_ir::demangled(it.name()).into_owned()),
+            );
             if is_about_all || !named.is_empty() {
                 let share = if is_about_all { modules.len() - index } else { missing.len() + 1 };
                 let own = deadline.share_or(1.0 / share as f64, 2 * LEAST_FOR_A_FUNCTION);
@@ -109,7 +116,7 @@ impl<'a> Why<'a> {
         if let Some(&name) = missing.first() {
             let names = || known.iter().map(String::as_str);
             let nearest =
-                suggest(name, names()).or_else(|| names().find(|mangled| mangled.contains(name.as_str())));
+                suggest(name, names()).or_else(|| names().find(|whole| whole.contains(name.as_str())));
             return Err(Error::UnknownFunction { name: name.clone(), nearest: nearest.map(str::to_owned) });
         }
         Ok(found)
@@ -160,7 +167,8 @@ impl<'a> Why<'a> {
         self.progress.finish();
         found.diagnosis.functions_left_out += (wanted.len() - searches.len()) as u64;
 
-        let replayer = Replayer { lab, bitcode, real: &real, spelt_out: &spelt_out };
+        let calls = &Calls::of(&real.module);
+        let replayer = Replayer { lab, bitcode, real: &real, calls, spelt_out: &spelt_out };
         let (confirmations, mut failures) = replayer.confirm(&searches, deadline)?;
         // An edit that fails on a cutout is a finding only if it does so in plain `opt` too.
         let mut messages = BTreeSet::new();

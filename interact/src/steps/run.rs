@@ -8,7 +8,7 @@ use passmap_llvm::{EditedPipeline, Fault, Opt, Position};
 use passmap_map::model::Failure;
 use passmap_map::steps::{Function, StepEdge, StepLink, StepWorth, StudiedPipeline};
 use passmap_programs::{Compiled, FrontEnd, Module, Program};
-use passmap_support::{Digest, Progress};
+use passmap_support::{Digest, Progress, fallback};
 use rayon::prelude::*;
 
 use super::findings::Findings;
@@ -57,21 +57,18 @@ impl<'a> Experiment<'a> {
 
     /// Modules that cannot be compiled are passed over.
     pub fn run(&self, programs: &[Program], progress: &dyn Progress) -> Study {
-        let weight = |module| self.front.compile(module).map_or(0, |it| it.bitcode.len() as u64);
-        let modules = programs.iter().flat_map(|it| it.modules.iter().map(move |module| (it, module)));
-        let mut modules = Vec::from_iter(modules.map(|(program, module)| (weight(module), program, module)));
-        // The largest go first, so that no core is left with one of them at the end.
-        modules.sort_by_key(|(weight, ..)| std::cmp::Reverse(*weight));
-        progress.stage("skipping each step", modules.iter().map(|(weight, ..)| weight).sum());
         let mut study = Study::default();
         study.results.pipelines = self.subjects.iter().map(unstudied).collect();
         let sums = Mutex::new(Sums { study, edges: BTreeMap::new() });
-        modules.into_iter().par_bridge().for_each(|(weight, program, module)| {
-            if let Ok(compiled) = self.front.compile(module) {
-                self.study_module(&Input { program, module, compiled }, &sums);
-            }
-            progress.advance(weight);
+        self.for_each_input("skipping each step", programs, progress, |input| {
+            self.study_module(input, &sums)
         });
+        for (index, subject) in self.subjects.iter().enumerate().filter(|(_, it)| it.is_of_link_time()) {
+            let stage = format!("skipping each step of {}", subject.name());
+            self.for_each_input(&stage, &subject.inputs(programs), progress, |input| {
+                self.study_merged(index, input, &sums)
+            });
+        }
         let Sums { mut study, edges } = sums.into_inner().unwrap_or_else(PoisonError::into_inner);
         let mut examples = vec![BTreeMap::new(); self.subjects.len()];
         for ((index, link), tally) in edges {
@@ -86,7 +83,7 @@ impl<'a> Experiment<'a> {
             witness::find(
                 self.front,
                 (index, &self.subjects[index]),
-                programs,
+                &self.subjects[index].inputs(programs),
                 examples,
                 &mut study,
                 progress,
@@ -99,50 +96,98 @@ impl<'a> Experiment<'a> {
         self.front.opt()
     }
 
+    fn for_each_input(
+        &self,
+        stage: &str,
+        programs: &[Program],
+        progress: &dyn Progress,
+        study: impl Fn(&Input) + Sync,
+    ) {
+        let weight = |module| self.front.compile(module).map_or(0, |it| it.bitcode.len() as u64);
+        let modules =
+            Vec::from_iter(programs.iter().flat_map(|it| it.own_modules().map(move |module| (it, module))));
+        let mut modules: Vec<_> =
+            modules.into_par_iter().map(|(program, module)| (weight(module), program, module)).collect();
+        // The largest go first, so that no core is left with one of them at the end.
+        modules.sort_by_key(|(weight, ..)| std::cmp::Reverse(*weight));
+        progress.stage(stage, modules.iter().map(|(weight, ..)| weight).sum());
+        modules.into_iter().par_bridge().for_each(|(weight, program, module)| {
+            match self.front.compile(module) {
+                Ok(compiled) => study(&Input { program, module, compiled }),
+                Err(bad) if program.is_merged() => {
+                    fallback::report(&format!("{} cannot be merged: {bad}", program.name))
+                }
+                Err(_) => {}
+            }
+            progress.advance(weight);
+        });
+    }
+
     fn study_module(&self, input: &Input, sums: &Mutex<Sums>) {
-        let lock = || sums.lock().unwrap_or_else(PoisonError::into_inner);
         let mut functions = self.functions(input).unwrap_or_default();
-        let sizes = self.sizes_with_callees(input).unwrap_or_default();
-        for (index, subject) in self.subjects.iter().enumerate() {
-            match self.findings(subject, &input.compiled.bitcode) {
-                Ok((totals, findings)) => {
-                    describe(&mut functions, subject, index == 0, &findings);
-                    let sums = &mut *lock();
-                    sums.study.results.pipelines[index].modules += 1;
-                    for step in subject.positions() {
-                        let worth = worth_of(step, totals.get(&step), &findings, input.program);
-                        add_step(&mut sums.study.results.pipelines[index].steps[step.index()], worth);
-                    }
-                    sums.add_edges(index, input, &findings, &sizes);
-                    self.note_troubles(&mut sums.study, subject, input, &findings);
-                }
-                Err(reason) => {
-                    let (name, module) = (subject.name(), &input.module.name);
-                    lock()
-                        .study
-                        .notes
-                        .insert(format!("The steps of `{name}` were not studied on `{module}`: {reason}."));
-                }
+        functions.retain(|function| !input.module.repeats.contains(&function.name));
+        for (index, subject) in self.subjects.iter().enumerate().filter(|(_, it)| !it.is_of_link_time()) {
+            if let Some(findings) = self.add_findings(index, input, sums) {
+                describe(functions.iter_mut(), subject, index == 0, &findings);
             }
         }
-        let results = &mut lock().study.results;
+        let results = &mut sums.lock().unwrap_or_else(PoisonError::into_inner).study.results;
         let total = results.features.entry(input.program.name.clone()).or_default();
         functions.iter().for_each(|function| total.add(function.features));
         results.functions.extend(functions);
     }
 
+    /// The functions of its program are known by now.
+    fn study_merged(&self, index: usize, input: &Input, sums: &Mutex<Sums>) {
+        if let Some(findings) = self.add_findings(index, input, sums) {
+            let functions = &mut sums.lock().unwrap_or_else(PoisonError::into_inner).study.results.functions;
+            let own = functions.iter_mut().filter(|function| function.program == input.program.name);
+            describe(own, &self.subjects[index], index == 0, &findings);
+        }
+    }
+
+    /// Adds what the pipeline of this index does to a module.
+    fn add_findings(&self, index: usize, input: &Input, sums: &Mutex<Sums>) -> Option<Findings> {
+        let (subject, sizes) = (&self.subjects[index], self.sizes_with_callees(input).unwrap_or_default());
+        let found = self.findings(subject, input);
+        let sums = &mut *sums.lock().unwrap_or_else(PoisonError::into_inner);
+        let note = |reason| {
+            let (name, module) = (subject.name(), &input.module.name);
+            sums.study
+                .notes
+                .insert(format!("The steps of `{name}` were not studied on `{module}`: {reason}."))
+        };
+        let (totals, findings) = found.map_err(note).ok()?;
+        sums.study.results.pipelines[index].modules += 1;
+        for step in subject.positions() {
+            let worth = worth_of(step, totals.get(&step), &findings, input.program);
+            add_step(&mut sums.study.results.pipelines[index].steps[step.index()], worth);
+        }
+        sums.add_edges(index, input, &findings, &sizes);
+        self.note_troubles(&mut sums.study, subject, input, &findings);
+        Some(findings)
+    }
+
     /// With the functions and the edits of each step that changed anything.
-    fn findings(&self, subject: &Subject, module: &[u8]) -> Result<(trace::Totals, Findings), String> {
+    fn findings(&self, subject: &Subject, input: &Input) -> Result<(trace::Totals, Findings), String> {
         let (opt, cache) = (self.opt(), self.front.cache());
-        let totals = trace::outline_of(opt, subject.steps().written(), module, cache)?.totals();
+        let (module, repeats) = (&input.compiled.bitcode[..], &input.module.repeats);
+        let mut outline = trace::outline_of(opt, subject.steps().written(), module, cache)?;
         let key = Digest::of_passmap().and("steps").with(subject.real().identity(opt)).and(module);
-        let active = Vec::from_iter(totals.keys().copied());
+        let active = Vec::from_iter(outline.totals().into_keys());
         let study = || match skips::study(opt, subject, module, &active)? {
             Some(findings) => Ok(findings),
             None => plain::study(opt, subject, module, &active),
         };
-        let findings = cache.get_or(key, study).map_err(|fault: Fault| fault.message)?;
-        Ok((totals, findings))
+        let mut findings = cache.get_or(key, study).map_err(|fault: Fault| fault.message)?;
+        outline.functions.retain(|name, _| !repeats.contains(name));
+        findings.leftovers.retain(|(name, _)| !repeats.contains(name));
+        findings
+            .skips
+            .values_mut()
+            .flatten()
+            .for_each(|of_skip| of_skip.retain(|it| !repeats.contains(&it.function)));
+        Ok((outline.totals(), findings))
     }
 
     fn functions(&self, input: &Input) -> Result<Vec<Function>, Fault> {
@@ -278,21 +323,31 @@ fn worth_of(
     worth
 }
 
-/// Notes what one pipeline does to each of a module's functions, which are sorted by name.
-fn describe(functions: &mut [Function], subject: &Subject, is_first: bool, findings: &Findings) {
-    for function in functions.iter_mut().filter(|_| is_first) {
+/// Notes what one pipeline does to each function. Of namesakes, the findings tell none apart.
+fn describe<'a>(
+    functions: impl Iterator<Item = &'a mut Function>,
+    subject: &Subject,
+    is_first: bool,
+    findings: &Findings,
+) {
+    let mut by_name = BTreeMap::<String, Option<&mut Function>>::new();
+    for function in functions {
+        by_name
+            .entry(function.name.clone())
+            .and_modify(|namesake| *namesake = None)
+            .or_insert(Some(function));
+    }
+    for function in by_name.values_mut().flatten().filter(|_| is_first) {
         function.optimized = findings.ends.get(&function.name).copied();
     }
     for (&step, consequences) in &findings.skips {
         for consequence in
             consequences.iter().flatten().filter(|it| !findings.unsteady.contains(&it.function))
         {
-            let Ok(place) = functions.binary_search_by(|it| it.name.cmp(&consequence.function)) else {
-                continue;
-            };
+            let Some(Some(function)) = by_name.get_mut(&consequence.function) else { continue };
             let steps = match consequence.verdict {
-                Verdict::Better => &mut functions[place].helped_by,
-                Verdict::Worse => &mut functions[place].harmed_by,
+                Verdict::Better => &mut function.helped_by,
+                Verdict::Worse => &mut function.harmed_by,
                 Verdict::Trade | Verdict::Even => continue,
             };
             steps.entry(subject.name().to_owned()).or_default().push(step);

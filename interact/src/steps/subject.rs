@@ -1,6 +1,9 @@
 //! A pipeline that the user named with `--pipeline`.
 
+use std::borrow::Cow;
+
 use passmap_llvm::{EditedPipeline, Error, Opt, Pipeline, PipelineEdit, Position, Steps};
+use passmap_programs::Program;
 
 const LEVELS: [&str; 6] = ["O0", "O1", "O2", "O3", "Os", "Oz"];
 
@@ -42,6 +45,17 @@ impl Subject {
 
     pub fn steps(&self) -> &Steps {
         &self.steps
+    }
+
+    /// What it runs on: at link time, each program merged into one module.
+    pub fn inputs<'a>(&self, programs: &'a [Program]) -> Cow<'a, [Program]> {
+        let merged =
+            |pre_link: String| programs.iter().map(|program| program.for_link_time(&pre_link)).collect();
+        self.real.pre_link().map_or(Cow::Borrowed(programs), merged)
+    }
+
+    pub fn is_of_link_time(&self) -> bool {
+        self.real.pre_link().is_some()
     }
 
     pub(crate) fn real(&self) -> &EditedPipeline {

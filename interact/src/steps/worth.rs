@@ -29,9 +29,10 @@ impl Experiment<'_> {
         let Some(first) = self.subjects.first() else { return };
         let needs = |program: &Program| -> Vec<Vec<Position>> {
             let needs = study.results.pipelines.iter().map(|pipeline| {
-                let steps = pipeline
-                    .positions()
-                    .filter(|(_, step)| step.programs.get(&program.name).is_some_and(|it| !it.has_failed));
+                // What its borrowed code needs is known only under another program, maybe in another shard.
+                let steps = pipeline.positions().filter(|(_, step)| {
+                    step.programs.get(&program.name).map_or(program.borrows(), |it| !it.has_failed)
+                });
                 steps.map(|(position, _)| position).collect()
             });
             needs.collect()
@@ -51,7 +52,8 @@ impl Experiment<'_> {
         };
         let of_program = |program: &Program| {
             let bench = meter.bench(program).inspect_err(|_| progress.advance(units(program)));
-            Some(build(&bench.ok()?, program))
+            let bench = bench.ok()?;
+            Some(build(&bench, program)).filter(|_| bench.fault_of_program().is_none())
         };
         let measured: Vec<_> = programs.par_iter().with_max_len(1).map(of_program).collect();
         for (program, builds) in programs.iter().zip(measured).filter_map(|(it, builds)| Some((it, builds?)))
@@ -89,7 +91,13 @@ impl Experiment<'_> {
             Err(problem) => return fail(format!("after {}", subject.name()), problem),
         };
         for (position, step) in subject.positions().into_iter().zip(&mut pipeline.steps) {
-            match (without.remove(&position), step.programs.get_mut(&program.name)) {
+            let build = without.remove(&position);
+            if build.as_ref().is_some_and(|it| {
+                it.as_ref().is_ok_and(|it| (it.count, it.text_size) != (real.count, real.text_size))
+            }) {
+                step.programs.entry(program.name.clone()).or_default();
+            }
+            match (build, step.programs.get_mut(&program.name)) {
                 (Some(Err(_)), _) if step.followed.is_some_and(|it| it.is_required) => continue,
                 (Some(Err(problem)), _) => {
                     fail(format!("in {} without {}", subject.name(), subject.describe(position)), problem);

@@ -74,12 +74,12 @@ impl Extent {
         Ok(Self { functions, instructions: sizes.iter().sum() })
     }
 
-    /// A name that the module has stands for itself. Any other may be spelt as in the IR, with `@` and quotes.
+    /// A name may also be spelt as in the IR, or be demangled.
     fn plain_names(&self, given: &[String]) -> Vec<String> {
-        let plain = |name: &String| {
-            if self.functions.contains(name) { name.clone() } else { passmap_ir::global_name(name) }
-        };
-        given.iter().map(plain).collect()
+        given
+            .iter()
+            .flat_map(|name| passmap_ir::names_meant(name, self.functions.iter().map(String::as_str)))
+            .collect()
     }
 }
 

@@ -188,6 +188,11 @@ impl EditedPipeline {
         &self.flags
     }
 
+    /// See [`Pipeline::pre_link`].
+    pub fn pre_link(&self) -> Option<String> {
+        Pipeline::parse(&self.plan.text).ok()?.pre_link()
+    }
+
     /// The cache key of running it.
     pub fn identity(&self, opt: &Opt) -> passmap_support::Digest {
         opt.identity_for(&self.plan.text).with(opt.identity_for(&self.text)).and(format!("{:?}", self.plan))

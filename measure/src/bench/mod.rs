@@ -1,68 +1,62 @@
 //! Builds one program in many ways, checks each build, and counts it.
 //!
 //! Work is shared at each step: a pipeline's result is known by its text, an object by its module,
-//! and a run by its objects. A build first runs natively, which catches most miscompiles and all
-//! hangs cheaply, and then under the counter.
+//! and a run by its objects. A build whose blocks count themselves runs once. Any other first runs natively,
+//! which catches most miscompiles and all hangs cheaply, and then under the counter.
 
+mod judge;
 mod optimise;
-mod reference;
 mod repeat;
+mod setup;
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-use std::time::Duration;
 
 use object::{Object as _, ObjectSymbol};
 use passmap_llvm::EditedPipeline;
-use passmap_programs::{Compiled, Program};
+use passmap_programs::Program;
 use passmap_support::Digest;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use self::reference::Reference;
-use crate::behaviour::Behaviour;
+use self::judge::Judge;
+use self::optimise::Optimised;
+pub use self::optimise::optimised_text;
+use self::setup::{Setup, Way, lay_out};
+use crate::blocks::{Blocks, LibraryCalls, Totals};
 use crate::codegen::Object;
 use crate::launcher::{Launch, PROGRAM, Ran, Scratch};
-use crate::linker::Linking;
 use crate::statistics::confidence_interval;
 use crate::{Cost, Count, Meter, NotMeasured, Problem, ProblemKind, WallTime};
 
-const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(60);
-
 /// A program that runs, ready to have its builds counted from any number of threads.
 pub struct Bench<'a> {
-    setup: Setup<'a>,
-    reference: Reference,
+    judge: Judge<'a>,
     /// Holds failures too, which the cache does not.
     runs: Mutex<HashMap<Digest, Arc<SharedRun>>>,
+    /// Those of the first build, where blocks are counted.
+    library_calls: OnceLock<LibraryCalls>,
 }
 
 /// The first thread that needs a run makes it, and the others wait.
 type SharedRun = OnceLock<Result<Sample, Problem>>;
 
-/// What is known of a program before it has run.
-struct Setup<'a> {
-    meter: &'a Meter,
-    program: &'a Program,
-    modules: Vec<Compiled>,
-    linking: Linking,
-}
-
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Sample {
     count: Count,
     run_seconds: f64,
     peak_memory: u64,
+    /// Where blocks are counted.
+    blocks: Option<(BTreeMap<String, u64>, LibraryCalls)>,
 }
 
 impl Meter {
-    /// Builds and runs the program unoptimised, to learn what every other build must do.
+    /// Builds the program unoptimised. Unless it has a reference output, runs that to learn what every other build
+    /// must do.
     pub fn bench<'a>(&'a self, program: &'a Program) -> Result<Bench<'a>, NotMeasured> {
-        let (setup, reference) = reference::establish(self, program)?;
-        if reference.native.is_silent() {
-            self.silent.lock().unwrap_or_else(PoisonError::into_inner).insert(program.name.clone());
-        }
-        Ok(Bench { setup, reference, runs: Mutex::default() })
+        let judge = Judge::new(Setup::new(self, program)?)?;
+        Ok(Bench { judge, runs: Mutex::default(), library_calls: OnceLock::new() })
     }
 }
 
@@ -85,33 +79,45 @@ impl Bench<'_> {
         self.cost(pipeline, true)
     }
 
+    /// Set once the failure of a build has turned out to be the program's own.
+    pub fn fault_of_program(&self) -> Option<&NotMeasured> {
+        self.judge.fault_of_program()
+    }
+
+    /// What the first build that was measured handed to code that `blocks` does not see.
+    pub fn library_calls(&self) -> Option<&LibraryCalls> {
+        self.library_calls.get()
+    }
+
     /// The instructions that each function executes itself, by its symbol. `None` if the build is no good, or the
     /// counter cannot tell.
     pub fn profile(&self, pipeline: &EditedPipeline) -> Option<BTreeMap<String, u64>> {
-        let (meter, (_, objects)) = (self.setup.meter, self.build(pipeline).ok()?);
-        self.sample(&objects).ok()?;
+        let (setup, (_, objects)) =
+            (&self.judge.setup, self.build(pipeline, self.judge.setup.way.blocks()).ok()?);
+        let (Meter { linker, front, .. }, sample) = (setup.meter, self.sample(&objects).ok()?);
+        let Way::Whole(counter) = setup.way else { return Some(sample.blocks?.0) };
         let run = || {
-            let (scratch, names) = lay_out(&objects).ok()?;
-            meter
-                .linker
-                .run(&mut meter.linker.command(&self.setup.linking, &names, PROGRAM), scratch.path())
-                .ok()?;
-            let counts = meter.counter.profile(&self.setup.launch(&scratch, Some(self.reference.cpu)))?;
+            let scratch = Scratch::new().ok()?;
+            let names = lay_out(&objects, scratch.path()).ok()?;
+            linker.run(&mut linker.command(&setup.linking, &names, PROGRAM), scratch.path()).ok()?;
+            let counts = counter.profile(&self.launch(&scratch))?;
             by_every_alias(&fs::read(scratch.path().join(PROGRAM)).ok()?, &counts)
         };
-        meter.front.cache().get_or(self.key(&objects).and("profile"), || run().ok_or(())).ok()
+        front.cache().get_or(self.key(&objects).and("profile"), || run().ok_or(())).ok()
     }
 
     /// Checks and counts the program made of `modules`: bitcode or text for each of its own, in order.
     pub fn count(&self, modules: &[impl AsRef<[u8]>]) -> Result<Count, Problem> {
-        let objects = modules.iter().map(|module| self.setup.meter.codegen.object(module.as_ref()));
+        let setup = &self.judge.setup;
+        let linked = setup.modules.iter().filter_map(|&(index, _)| modules.get(index));
+        let objects = linked.map(|module| setup.meter.codegen.object(module.as_ref(), setup.way.blocks()));
         Ok(self.sample(&objects.collect::<Result<Vec<_>, _>>()?)?.count)
     }
 
     pub(crate) fn cost(&self, pipeline: &EditedPipeline, timed: bool) -> Result<Cost, Problem> {
         let measure = || {
-            let (passes, objects) = self.build(pipeline)?;
-            let Sample { count, run_seconds, peak_memory } = self.sample(&objects)?;
+            let (passes, objects) = self.build(pipeline, self.judge.setup.way.blocks())?;
+            let Sample { count, run_seconds, peak_memory, .. } = self.sample(&objects)?;
             Ok(Cost {
                 count,
                 ir_size: passes.iter().map(|passes| passes.ir_size).sum(),
@@ -123,46 +129,77 @@ impl Bench<'_> {
                     .sum(),
                 run_seconds,
                 peak_memory,
-                wall: timed.then(|| self.wall_time(&objects)).transpose()?,
+                wall: timed.then(|| self.wall_time(&self.build(pipeline, None)?.1)).transpose()?,
             })
         };
-        measure()
-            .map_err(|problem: Problem| Problem { commands: self.setup.commands(Some(pipeline)), ..problem })
+        measure().map_err(|problem: Problem| Problem {
+            commands: self.judge.setup.commands(Some(pipeline)),
+            ..problem
+        })
     }
 
-    fn build(&self, pipeline: &EditedPipeline) -> Result<(Vec<optimise::Optimised>, Vec<Object>), Problem> {
-        self.setup.modules.iter().map(|module| optimise::build(self.setup.meter, module, pipeline)).collect()
+    fn build(
+        &self,
+        pipeline: &EditedPipeline,
+        blocks: Option<&Blocks>,
+    ) -> Result<(Vec<Optimised>, Vec<Object>), Problem> {
+        let setup = &self.judge.setup;
+        let inputs = setup.inputs(pipeline).map_err(|bad| Problem::new(ProblemKind::Crash, bad.message))?;
+        // Collecting all first makes the error that of the first module.
+        let built: Vec<_> =
+            inputs.par_iter().map(|module| optimise::build(setup.meter, module, pipeline, blocks)).collect();
+        built.into_iter().collect()
     }
 
     fn sample(&self, objects: &[Object]) -> Result<Sample, Problem> {
-        let key = self.key(objects);
+        let (key, setup) = (self.key(objects), &self.judge.setup);
         let slot = self.runs.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
-        slot.get_or_init(|| self.setup.meter.front.cache().get_or(key, || self.run(objects))).clone()
+        let sample =
+            slot.get_or_init(|| setup.meter.front.cache().get_or(key, || self.run(objects))).clone()?;
+        if let Some((_, calls)) = &sample.blocks
+            && self
+                .library_calls
+                .get_or_init(|| calls.clone())
+                .notable_change(calls, sample.count.instructions)
+                .is_some()
+        {
+            setup.meter.note_library_work(&setup.program.name);
+        }
+        Ok(sample)
     }
 
     fn run(&self, objects: &[Object]) -> Result<Sample, Problem> {
-        let meter = self.setup.meter;
-        let scratch = self.link(objects)?;
-        let launch = self.setup.launch(&scratch, Some(self.reference.cpu));
-        let native = self.checked_run(&launch)?;
-        let counted = meter
-            .counter
-            .count(&launch)
-            .map_err(|error| Problem::new(ProblemKind::Interrupted, error.to_string()))?;
-        meter.counting.add(counted.cpu);
-        self.check(&counted.behaviour, self.reference.counted.as_ref().unwrap_or(&self.reference.native))?;
-        let count = counted
-            .count
-            .ok_or_else(|| Problem::new(ProblemKind::Interrupted, "the counter gave no count"))?;
-        Ok(Sample { count, run_seconds: native.cpu.as_secs_f64(), peak_memory: native.peak_memory })
+        let (Setup { meter, way, .. }, scratch) =
+            (&self.judge.setup, self.link(objects, self.judge.setup.way.blocks())?);
+        let (launch, interrupted) =
+            (self.launch(&scratch), |message| Problem::new(ProblemKind::Interrupted, message));
+        let ran = launch.natively()?;
+        way.blocks().map_or(&meter.checking, |_| &meter.counting).add(ran.cpu);
+        self.judge.check(&ran)?;
+        let (count, blocks) = match way {
+            Way::Blocks(_) => {
+                let tables = Vec::from_iter(objects.iter().map(|object| &object.table));
+                let Totals { instructions, by_function, library } =
+                    Blocks::totals(scratch.path(), &tables)
+                        .map_err(|error| interrupted(error.to_string()))?;
+                (Some(Count { instructions, spread: None, cycles: None }), Some((by_function, library)))
+            }
+            Way::Whole(counter) => {
+                let counted = counter.count(&launch).inspect(|counted| meter.counting.add(counted.cpu));
+                self.judge.check_counted(counted.as_ref().map(|it| &it.behaviour), &ran.behaviour)?;
+                (counted?.count, None)
+            }
+        };
+        let count = count.ok_or_else(|| interrupted("the counter gave no count".to_owned()))?;
+        Ok(Sample { count, run_seconds: ran.cpu.as_secs_f64(), peak_memory: ran.peak_memory, blocks })
     }
 
     fn wall_time(&self, objects: &[Object]) -> Result<WallTime, Problem> {
         const RUNS: std::ops::Range<usize> = 5..30;
         const ENOUGH_SECONDS: f64 = 2.0;
-        self.setup.meter.front.cache().get_or(self.key(objects).and("wall"), || {
-            let scratch = self.link(objects)?;
-            let launch = self.setup.launch(&scratch, Some(self.reference.cpu));
+        self.judge.setup.meter.front.cache().get_or(self.key(objects).and("wall"), || {
+            let scratch = self.link(objects, None)?;
+            let launch = self.launch(&scratch);
             // The first run reads the binary from the disk.
             self.checked_run(&launch)?;
             let mut seconds = Vec::new();
@@ -177,45 +214,26 @@ impl Bench<'_> {
 
     fn checked_run(&self, launch: &Launch) -> Result<Ran, Problem> {
         let ran = launch.natively()?;
-        self.setup.meter.checking.add(ran.cpu);
-        self.check(&ran.behaviour, &self.reference.native).map(|()| ran)
+        self.judge.setup.meter.checking.add(ran.cpu);
+        self.judge.check(&ran).map(|()| ran)
     }
 
-    fn check(&self, got: &Behaviour, wanted: &Behaviour) -> Result<(), Problem> {
-        let difference = got.difference(wanted, self.setup.program.run.tolerance);
-        difference.map_or(Ok(()), |how| Err(Problem::new(ProblemKind::Miscompile, how)))
+    fn launch<'b>(&'b self, scratch: &'b Scratch) -> Launch<'b> {
+        self.judge.setup.launch(scratch, self.judge.patience())
     }
 
-    fn link(&self, objects: &[Object]) -> Result<Scratch, Problem> {
-        let (scratch, names) = lay_out(objects)?;
-        self.setup.meter.linker.link(&self.setup.linking, scratch.path(), &names, PROGRAM)?;
+    fn link(&self, objects: &[Object], blocks: Option<&Blocks>) -> Result<Scratch, Problem> {
+        let (Setup { meter, linking, .. }, scratch) = (&self.judge.setup, Scratch::new()?);
+        let mut inputs = lay_out(objects, scratch.path())?;
+        if let Some(blocks) = blocks {
+            inputs.extend(blocks.add_runtime(scratch.path(), linking.dynamic)?);
+        }
+        meter.linker.link(linking, scratch.path(), &inputs, PROGRAM)?;
         Ok(scratch)
     }
 
     fn key(&self, objects: &[Object]) -> Digest {
-        objects.iter().fold(self.reference.key.and("build"), |key, object| key.and(&object.bytes))
-    }
-}
-
-impl Setup<'_> {
-    /// A build that takes ten times the CPU time of the `unoptimised` one is taken to hang.
-    fn launch<'b>(&'b self, scratch: &'b Scratch, unoptimised: Option<Duration>) -> Launch<'b> {
-        let run = &self.program.run;
-        let limit = run.time_limit.unwrap_or(DEFAULT_TIME_LIMIT);
-        let cpu_limit = unoptimised.map_or(limit, |time| time * 10 + Duration::from_secs(1));
-        Launch {
-            launcher: &self.meter.launcher,
-            scratch,
-            run,
-            // A slow build or a busy machine must not pass for a miscompile.
-            wall_limit: if unoptimised.is_some() {
-                limit.max(cpu_limit) * 2 + Duration::from_secs(10)
-            } else {
-                limit
-            },
-            cpu_limit,
-            memory_limit: self.meter.front.opt().settings().limits.memory,
-        }
+        objects.iter().fold(self.judge.setup.key.and("build"), |key, object| key.and(&object.bytes))
     }
 }
 
@@ -228,14 +246,4 @@ fn by_every_alias(binary: &[u8], counts: &BTreeMap<String, u64>) -> Option<BTree
     let counted =
         names.values().filter_map(|names| Some((names, *names.iter().find_map(|&it| counts.get(it))?)));
     Some(counted.flat_map(|(names, count)| names.iter().map(move |&name| (name.to_owned(), count))).collect())
-}
-
-/// A new scratch folder with the objects in it, and their names.
-fn lay_out(objects: &[Object]) -> std::io::Result<(Scratch, Vec<String>)> {
-    let scratch = Scratch::new()?;
-    let names: Vec<String> = (0..objects.len()).map(|index| format!("{index}.o")).collect();
-    for (name, object) in names.iter().zip(objects) {
-        fs::write(scratch.path().join(name), &object.bytes)?;
-    }
-    Ok((scratch, names))
 }

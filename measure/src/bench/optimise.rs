@@ -3,11 +3,14 @@
 //! The IR goes from one to the other as text. Bitcode carries the order of use lists, which would show as a
 //! speedup between equal modules.
 
-use passmap_llvm::EditedPipeline;
-use passmap_programs::Compiled;
+use std::time::Duration;
+
+use passmap_llvm::{EditedPipeline, Fault};
+use passmap_programs::{Compiled, FrontEnd};
 use passmap_support::Digest;
 use serde::{Deserialize, Serialize};
 
+use crate::blocks::Blocks;
 use crate::codegen::Object;
 use crate::{Meter, Problem, ProblemKind};
 
@@ -19,26 +22,49 @@ pub(super) struct Optimised {
     pub seconds: f64,
 }
 
+/// What a pipeline makes of a module. It is kept in the cache, so that measuring need not run the pipeline again.
+pub fn optimised_text(
+    front: &FrontEnd,
+    module: &Compiled,
+    pipeline: &EditedPipeline,
+) -> Result<String, Fault> {
+    let kept =
+        front.cache().get_or(key(front, module, pipeline).and("text"), || run(front, module, pipeline));
+    kept.map(|(text, _)| text)
+}
+
 pub(super) fn build(
     meter: &Meter,
     module: &Compiled,
     pipeline: &EditedPipeline,
+    blocks: Option<&Blocks>,
 ) -> Result<(Optimised, Object), Problem> {
-    let (opt, cache) = (meter.front.opt(), meter.front.cache());
-    let key = pipeline.identity(opt).and(&module.bitcode).and("optimised for measuring");
-    let known = |optimised: Optimised| Some((optimised, meter.codegen.known_object(optimised.text)?));
-    if let Some(built) = cache.get(key).and_then(known) {
-        return Ok(built);
-    }
-    let (text, time) = opt.session(&module.bitcode[..]).edited_text(pipeline)?;
-    let text = text
-        .strip_prefix("; ModuleID")
-        .and_then(|rest| rest.split_once('\n'))
-        .map_or(&*text, |(_, rest)| rest);
-    let unreadable =
-        |error| Problem::new(ProblemKind::InvalidIr, format!("LLVM's output cannot be read: {error}"));
-    let ir_size = passmap_ir::parse(text).map_err(unreadable)?.instruction_count() as u64;
-    let optimised = Optimised { text: Digest::of(text), ir_size, seconds: time.as_secs_f64() };
-    cache.put(key, &optimised);
-    Ok((optimised, meter.codegen.object(text.as_bytes())?))
+    let (cache, key) = (meter.front.cache(), key(&meter.front, module, pipeline));
+    let known = |optimised: Optimised| Some((optimised, meter.codegen.known_object(optimised.text, blocks)?));
+    // Programs that share a library wait for the first to build it.
+    meter.codegen.turns.take(key, || {
+        if let Some(built) = cache.get(key).and_then(known) {
+            return Ok(built);
+        }
+        let (text, time) =
+            cache.get(key.and("text")).map_or_else(|| run(&meter.front, module, pipeline), Ok)?;
+        let text = text
+            .strip_prefix("; ModuleID")
+            .and_then(|rest| rest.split_once('\n'))
+            .map_or(&*text, |(_, rest)| rest);
+        let unreadable =
+            |error| Problem::new(ProblemKind::InvalidIr, format!("LLVM's output cannot be read: {error}"));
+        let ir_size = passmap_ir::parse(text).map_err(unreadable)?.instruction_count() as u64;
+        let optimised = Optimised { text: Digest::of(text), ir_size, seconds: time.as_secs_f64() };
+        cache.put(key, &optimised);
+        Ok((optimised, meter.codegen.object(text.as_bytes(), blocks)?))
+    })
+}
+
+fn key(front: &FrontEnd, module: &Compiled, pipeline: &EditedPipeline) -> Digest {
+    pipeline.identity(front.opt()).and(&module.bitcode).and("optimised for measuring")
+}
+
+fn run(front: &FrontEnd, module: &Compiled, pipeline: &EditedPipeline) -> Result<(String, Duration), Fault> {
+    front.opt().session(&module.bitcode[..]).edited_text(pipeline)
 }

@@ -1,4 +1,4 @@
-//! Two ways to count the instructions that a program executes.
+//! The ways to count the instructions that a program executes, and the two that do it from outside.
 
 mod cachegrind;
 #[cfg(target_os = "linux")]
@@ -10,15 +10,15 @@ use std::collections::BTreeMap;
 use std::io;
 use std::time::Duration;
 
-use passmap_programs::Error;
 use passmap_support::Digest;
 use serde::{Deserialize, Serialize};
 
 use crate::Count;
 use crate::behaviour::Behaviour;
+use crate::blocks::Blocks;
 use crate::launcher::Launch;
 
-/// Counts of different counters are never compared.
+/// The counters that see a whole process. [`CounterChoice`] has all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CounterKind {
@@ -26,6 +26,17 @@ pub enum CounterKind {
     Cachegrind,
     /// The processor's own counters: fast, nearly exact, and absent from most virtual machines.
     Perf,
+}
+
+/// Counts of different counters are never compared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum CounterChoice {
+    Cachegrind,
+    Perf,
+    /// Counters in the program's own machine code: exact and nearly as fast as the program, but blind to libraries.
+    Blocks,
 }
 
 /// How `--help` and `doctor` present a counter.
@@ -60,8 +71,8 @@ pub(crate) struct Counted {
     pub cpu: Duration,
 }
 
-impl CounterKind {
-    pub const ALL: &[Self] = &[Self::Cachegrind, Self::Perf];
+impl CounterChoice {
+    pub const ALL: &[Self] = &[Self::Cachegrind, Self::Perf, Self::Blocks];
 
     pub fn info(self) -> CounterInfo {
         match self {
@@ -77,6 +88,12 @@ impl CounterKind {
                 needed_for: "--counter perf",
                 ability: "count instructions and cycles",
             },
+            Self::Blocks => CounterInfo {
+                title: "Block counts",
+                help: "An exact count of the program's own code, at near native speed; not of the C library",
+                needed_for: "--counter blocks",
+                ability: "count instructions outside libraries",
+            },
         }
     }
 
@@ -84,6 +101,7 @@ impl CounterKind {
         match self {
             Self::Cachegrind => "cachegrind",
             Self::Perf => "perf",
+            Self::Blocks => "blocks",
         }
     }
 
@@ -91,7 +109,7 @@ impl CounterKind {
     pub fn method(self) -> &'static str {
         match self {
             Self::Cachegrind => "cachegrind --vex-guest-chase=no",
-            Self::Perf => "perf",
+            Self::Perf | Self::Blocks => self.name(),
         }
     }
 
@@ -102,10 +120,35 @@ impl CounterKind {
 
     /// Whether it works on this machine, or else why not.
     pub fn probe(self) -> Result<(), String> {
+        if self == Self::Blocks { Blocks::check_machine() } else { self.whole().probe() }
+    }
+
+    /// Itself, or what serves where it cannot.
+    pub fn whole(self) -> CounterKind {
+        if self == Self::Perf { CounterKind::Perf } else { CounterKind::Cachegrind }
+    }
+}
+
+impl From<CounterKind> for CounterChoice {
+    fn from(kind: CounterKind) -> Self {
+        match kind {
+            CounterKind::Cachegrind => Self::Cachegrind,
+            CounterKind::Perf => Self::Perf,
+        }
+    }
+}
+
+impl CounterKind {
+    pub fn name(self) -> &'static str {
+        CounterChoice::from(self).name()
+    }
+
+    /// Whether it works on this machine, or else why not.
+    pub fn probe(self) -> Result<(), String> {
         self.open().map(drop)
     }
 
-    fn open(self) -> Result<Box<dyn Counter>, String> {
+    pub(crate) fn open(self) -> Result<Box<dyn Counter>, String> {
         match self {
             Self::Cachegrind => Ok(Box::new(cachegrind::Cachegrind::find()?)),
             #[cfg(target_os = "linux")]
@@ -117,7 +160,7 @@ impl CounterKind {
 }
 
 /// The counter that is asked for; else the exact one, where both work.
-pub(crate) fn choose(wanted: Option<CounterKind>) -> Result<Box<dyn Counter>, Error> {
+pub(crate) fn choose(wanted: Option<CounterKind>) -> Result<Box<dyn Counter>, String> {
     match wanted {
         Some(kind) => {
             kind.open().map_err(|why| format!("--counter {} does not work here: {why}", kind.name()))
@@ -126,5 +169,4 @@ pub(crate) fn choose(wanted: Option<CounterKind>) -> Result<Box<dyn Counter>, Er
             CounterKind::Perf.open().map_err(|second| format!("no counter works here: {first}, and {second}"))
         }),
     }
-    .map_err(|why| Error::CannotMeasure(format!("{why}; --no-measure needs none")))
 }

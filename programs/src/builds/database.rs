@@ -1,13 +1,12 @@
 //! Reads `compile_commands.json`: each C or C++ file in it becomes a target.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use passmap_support::{Progress, files};
 use serde::Deserialize;
 
-use super::paths::{common_folder, relative, without_extension};
+use super::paths::{common_folder, relative, resolved, without_extension};
 use crate::language::Language;
 use crate::{Error, Link, Module, Project, Target, flags};
 
@@ -97,14 +96,5 @@ fn module(file: &Path, directory: PathBuf, words: &[String]) -> Option<Module> {
         flags: kept.flags,
         foreign_flags: true,
         ..Module::lone(file, kept.language.filter(|_| by_extension != Language::Ir).unwrap_or(by_extension))
-    })
-}
-
-/// Without links or `..`, as far as the path exists.
-fn resolved(path: &Path) -> PathBuf {
-    fs::canonicalize(path).unwrap_or_else(|_| match (path.parent(), path.file_name()) {
-        (Some(parent), Some(name)) => resolved(parent).join(name),
-        (Some(parent), None) => resolved(parent).parent().unwrap_or(parent).to_owned(),
-        (None, _) => path.to_owned(),
     })
 }

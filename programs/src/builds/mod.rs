@@ -1,6 +1,10 @@
-//! Reads each kind of INPUT into a [`Project`]: files, folders, compilation databases and manifests.
+//! Reads each kind of INPUT into a [`Project`]: files, folders, builds, compilation databases and manifests.
 
+mod capture;
+mod cmake;
+mod data;
 mod database;
+mod import;
 mod manifest;
 mod paths;
 
@@ -12,15 +16,56 @@ use std::path::{Path, PathBuf};
 use passmap_support::Progress;
 use walkdir::WalkDir;
 
+pub use self::import::{Import, LeftOut};
 use self::paths::{common_folder, is_passed_over, relative, without_extension};
 use crate::language::Language;
-use crate::{Error, Module, Program, Project, Target, corpus};
+use crate::{Error, Module, Program, Project, Selection, Target, corpus};
 
 /// Files that speak for the folder that holds them, in order of preference.
 const LISTS: [&str; 3] = ["corpus.yaml", "corpus.yml", "compile_commands.json"];
 
 /// The programs that `inputs` name, sorted by name; with no inputs, the built-in corpus.
 pub fn find_programs(inputs: &[PathBuf], progress: &dyn Progress) -> Result<Vec<Program>, Error> {
+    find_selected(inputs, &Selection::default(), progress)
+}
+
+/// The newest major version of LLVM that a manifest among `inputs` asks for.
+pub fn wanted_llvm(inputs: &[PathBuf]) -> Option<u32> {
+    let manifests =
+        inputs.iter().filter_map(|path| if path.is_dir() { list_in(path) } else { Some(path.clone()) });
+    manifests
+        .filter(|path| matches!(extension(path).as_deref(), Some("yaml" | "yml")))
+        .filter_map(|path| manifest::llvm(&path))
+        .max()
+}
+
+impl Import {
+    /// The programs of a build folder that CMake has configured.
+    pub fn of_build(folder: &Path) -> Result<Self, Error> {
+        let folder = fs::canonicalize(folder).map_err(Error::io("read", folder))?;
+        if !cmake::is_build(&folder) {
+            let cure = match (folder.join("CMakeLists.txt").is_file(), folder.join("Cargo.toml").is_file()) {
+                (true, _) => "configure a build with `cmake -S SOURCE -B BUILD`, and give BUILD",
+                (_, true) => "for Cargo, run `passmap capture -- cargo build` there",
+                _ => "give a build folder of CMake, or for another build run `passmap capture -- make`",
+            };
+            return Err(Error::CannotImport(format!("{} has no CMakeCache.txt; {cure}", folder.display())));
+        }
+        cmake::read(&folder)
+    }
+
+    /// The programs that a build command makes. What has to last, such as the IR of Rust crates, goes into `store`.
+    pub fn of_command(command: &[String], store: &Path) -> Result<Self, Error> {
+        capture::run(command, store)
+    }
+}
+
+/// As [`find_programs`], but only those that are selected.
+pub fn find_selected(
+    inputs: &[PathBuf],
+    selection: &Selection,
+    progress: &dyn Progress,
+) -> Result<Vec<Program>, Error> {
     let mut programs = if inputs.is_empty() { built_in().programs() } else { Vec::new() };
     for input in inputs {
         let path = fs::canonicalize(input).map_err(Error::io("read", input))?;
@@ -36,7 +81,19 @@ pub fn find_programs(inputs: &[PathBuf], progress: &dyn Progress) -> Result<Vec<
     });
     make_names_unique(&mut programs);
     programs.sort_by(|a, b| a.name.cmp(&b.name));
+    selection.apply(&mut programs, |program| &program.name)?;
+    Program::share_out(&mut programs);
     Ok(programs)
+}
+
+fn extension(path: &Path) -> Option<String> {
+    path.extension().map(|extension| extension.to_string_lossy().to_lowercase())
+}
+
+/// In a build folder of CMake, `compile_commands.json` says less than CMake does.
+fn list_in(folder: &Path) -> Option<PathBuf> {
+    let lists = LISTS.iter().filter(|name| !(name.ends_with(".json") && cmake::is_build(folder)));
+    lists.map(|name| folder.join(name)).find(|path| path.is_file())
 }
 
 fn in_file(given: &Path, progress: &dyn Progress) -> Result<Project, Error> {
@@ -45,7 +102,7 @@ fn in_file(given: &Path, progress: &dyn Progress) -> Result<Project, Error> {
     let folder =
         fs::canonicalize(absolute.parent().unwrap_or(&absolute)).map_err(Error::io("read", given))?;
     let path = folder.join(given.file_name().unwrap_or_default());
-    match path.extension().map(|extension| extension.to_string_lossy().to_lowercase()).as_deref() {
+    match extension(&path).as_deref() {
         Some("json") => database::read(&path, progress),
         Some("yaml" | "yml") => manifest::read(&path),
         _ => {
@@ -57,8 +114,20 @@ fn in_file(given: &Path, progress: &dyn Progress) -> Result<Project, Error> {
 }
 
 fn in_folder(folder: &Path, progress: &dyn Progress) -> Result<Project, Error> {
-    if let Some(list) = LISTS.iter().map(|name| folder.join(name)).find(|path| path.is_file()) {
+    if let Some(list) = list_in(folder) {
         return in_file(&list, progress);
+    }
+    if cmake::is_build(folder) {
+        let database = folder.join("compile_commands.json");
+        return match cmake::read(folder) {
+            Ok(import) => import.into_project(folder, progress),
+            Err(error) if database.is_file() => {
+                progress
+                    .warn(&format!("{error}\neach file of its compile_commands.json is taken alone instead"));
+                in_file(&database, progress)
+            }
+            Err(error) => Err(error),
+        };
     }
     let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name();
     let mut targets = Vec::new();

@@ -25,3 +25,16 @@ pub fn common_folder(files: &[PathBuf]) -> PathBuf {
 pub fn relative(path: &Path, from: &Path) -> PathBuf {
     pathdiff::diff_paths(path, from).unwrap_or_else(|| path.to_owned())
 }
+
+/// Without links or `..`, as far as the path exists.
+pub fn resolved(path: &Path) -> PathBuf {
+    std::fs::canonicalize(path).unwrap_or_else(|_| match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) => resolved(parent).join(name),
+        (Some(parent), None) => resolved(parent).parent().unwrap_or(parent).to_owned(),
+        (None, _) => path.to_owned(),
+    })
+}
+
+pub fn text(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
+}

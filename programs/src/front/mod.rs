@@ -2,11 +2,15 @@
 
 mod clang;
 mod ir;
+mod members;
+mod merge;
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::process::Command;
 
 use passmap_llvm::Opt;
-use passmap_support::process::Limits;
+use passmap_support::process::{self, Limits};
 use passmap_support::{Cache, Progress, shell};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -14,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use crate::language::Language;
 use crate::{Error, Module, Program, triple};
 
-/// Compiles modules for one toolchain. Plugins and `opt`'s flags play no part.
+/// Compiles modules for one toolchain. Plugins and `opt`'s flags play a part only before linking.
 #[derive(Clone)]
 pub struct FrontEnd {
     opt: Opt,
@@ -65,10 +69,18 @@ impl FrontEnd {
 
     /// The module's bitcode, from the cache unless it or one of its headers has changed.
     pub fn compile(&self, module: &Module) -> Result<Compiled, BadModule> {
+        if let Some(merge) = &module.merge {
+            return merge::compile(self, merge);
+        }
         match module.language {
             Language::Ir => ir::read(self, module),
             Language::C | Language::Cxx => clang::compile(self, module),
         }
+    }
+
+    /// Those of `modules` that a linker would take, by their indices: of a library, only the members that are needed.
+    pub fn linked(&self, modules: &[Module]) -> Result<Vec<(usize, Compiled)>, BadModule> {
+        members::linked(self, modules)
     }
 
     /// Compiles every module into the cache, on all cores, and warns of bad modules and of `optnone`.
@@ -79,7 +91,7 @@ impl FrontEnd {
         progress: &dyn Progress,
     ) -> Result<Vec<(String, BadModule)>, Error> {
         let modules: Vec<_> =
-            programs.iter().flat_map(|p| p.modules.iter().map(move |module| (p, module))).collect();
+            programs.iter().flat_map(|p| p.own_modules().map(move |module| (p, module))).collect();
         if modules.iter().all(|(_, module)| module.language != Language::Ir) {
             self.opt.toolchain().tool("clang")?;
         }
@@ -116,12 +128,32 @@ impl FrontEnd {
 
     /// The module's target triple, if code for it does not run on this machine.
     pub fn foreign_triple(&self, module: &Compiled) -> Option<String> {
+        self.traits(module).0.filter(|found| !triple::runs_here(found))
+    }
+
+    /// The lines of the module that hold inline assembly.
+    pub fn inline_assembly(&self, module: &Compiled) -> Vec<String> {
+        self.traits(module).1
+    }
+
+    fn traits(&self, module: &Compiled) -> (Option<String>, Vec<String>) {
         let read = || {
-            let text = self.opt.session(module.bitcode.as_slice()).text("");
-            text.map(|text| triple::of_module(&text).map(str::to_owned))
+            self.opt.session(module.bitcode.as_slice()).text("").map(|text| {
+                let assembly = text.lines().filter(|line| line.contains(" asm ") && !line.starts_with('@'));
+                (triple::of_module(&text).map(str::to_owned), assembly.map(str::to_owned).collect())
+            })
         };
-        let found = self.cache.get_or(self.opt.build().and(&module.bitcode).and("triple"), read);
-        found.ok().flatten().filter(|found| !triple::runs_here(found))
+        self.cache.get_or(self.opt.build().and(&module.bitcode).and("traits"), read).unwrap_or_default()
+    }
+
+    /// What one of LLVM's tools prints.
+    fn run_tool(&self, name: &str, arguments: &[&OsStr], input: &[u8]) -> Result<Vec<u8>, BadModule> {
+        let mut command = Command::new(self.opt.toolchain().tool(name).map_err(BadModule::new)?);
+        let finished = process::run(command.args(arguments), input, self.limits()).map_err(BadModule::new)?;
+        match finished.succeeded() {
+            true => Ok(finished.stdout),
+            false => Err(BadModule::new(format!("{name} fails: {}", finished.error_summary()))),
+        }
     }
 
     /// The front ends run without a limit on memory, which is meant for passes.

@@ -1,20 +1,35 @@
 //! The page of `passmap compare`.
 
-use passmap_interact::compare::{Comparison, ProgramComparison};
+use passmap_interact::compare::{Comparison, ProgramComparison, Review};
+use passmap_ir::demangled;
 use passmap_support::words::{count, grouped};
 
 use crate::{Cell, Chart, Document, Speedup, Tone};
 
 pub fn comparison_page(comparison: &Comparison) -> String {
-    let mut page = Document::new("passmap compare");
-    overview(&mut page, comparison);
+    review_page(&comparison.clone().into())
+}
+
+/// As [`comparison_page`], with what qualifies the figures.
+pub fn review_page(review: &Review) -> String {
+    let (mut page, comparison) = (Document::new("passmap compare"), &review.comparison);
+    overview(&mut page, review);
     if comparison.dependents.is_some() || !comparison.passes.is_empty() {
         passes(&mut page, comparison);
     }
     programs(&mut page, comparison);
+    if !review.library_work.is_empty() {
+        let rows =
+            review.library_work.iter().map(|(program, change)| vec![Cell::code(program), Cell::text(change)]);
+        page.heading("Work that `blocks` does not see").table(&["program", "the largest change"], rows);
+    }
+    if !review.not_covered.is_empty() {
+        let title = format!("{} not covered", count(review.not_covered.len() as u64, "program"));
+        page.folded(&title, |page| _ = page.preformatted(&review.not_covered.join("\n")));
+    }
     if !comparison.largest.is_empty() {
         let rows = comparison.largest.iter().map(|change| {
-            let names = [&change.program, &change.module, &change.function].map(Cell::code);
+            let names = [&*change.program, &change.module, &demangled(&change.function)].map(Cell::code);
             names.into_iter().chain([Cell::bar(change.distance), Cell::text(&change.explanation)]).collect()
         });
         page.section("Largest changes")
@@ -35,7 +50,8 @@ pub fn comparison_curve(comparison: &Comparison) -> Option<Chart> {
     (!speedups.is_empty()).then(|| Chart::speedup_curve("Speedup of the candidate", axis, &speedups))
 }
 
-fn overview(page: &mut Document, comparison: &Comparison) {
+fn overview(page: &mut Document, review: &Review) {
+    let comparison = &review.comparison;
     page.section("Overview");
     for failure in &comparison.failures {
         page.verdict(Tone::Bad, &failure.to_string());
@@ -53,8 +69,11 @@ fn overview(page: &mut Document, comparison: &Comparison) {
         ("Baseline", comparison.baseline.to_string()),
         ("Candidate", comparison.candidate.to_string()),
         ("Base", if comparison.base.is_empty() { "none" } else { &comparison.base }.to_owned()),
-        ("Counter", comparison.counter.map_or("none", |counter| counter.name()).to_owned()),
+        ("Counter", review.counter.map_or("none", |counter| counter.name()).to_owned()),
     ]);
+    if !review.caveats.is_empty() {
+        page.list(&review.caveats);
+    }
     if let Some(curve) = comparison_curve(comparison) {
         page.chart(&curve);
     }

@@ -8,7 +8,7 @@ mod tune;
 mod why;
 
 pub use check::check_page;
-pub use comparison::{comparison_curve, comparison_page};
+pub use comparison::{comparison_curve, comparison_page, review_page};
 pub use ranking::ranking_article;
 pub use trace::{contrast_page, trace_page};
 pub use tune::tune_page;

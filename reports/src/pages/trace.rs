@@ -2,6 +2,7 @@
 
 use passmap_differ::{Mark, Row};
 use passmap_interact::trace::{Contrast, FunctionTotal, PassRun, Trace};
+use passmap_ir::demangled;
 use passmap_map::model::{View, ViewRow};
 use passmap_support::words::count;
 
@@ -51,9 +52,9 @@ pub fn contrast_page(input: &str, contrast: &Contrast) -> String {
         return page.html();
     }
     let rows = contrast.divergences.iter().map(|it| {
-        let cause = it.cause().map(|(function, point)| format!("{point} in `{function}`"));
+        let cause = it.cause().map(|(function, point)| format!("{point} in `{}`", demangled(function)));
         vec![
-            Cell::code(&it.function),
+            Cell::code(demangled(&it.function)),
             Cell::text(it.first.to_string()),
             Cell::text(cause.unwrap_or_else(|| "none: it ends alike".to_owned())),
             Cell::count(it.baseline_size.into()),
@@ -65,7 +66,7 @@ pub fn contrast_page(input: &str, contrast: &Contrast) -> String {
     page.section("Steps").define_edit().diff_legend(false);
     let mut budget = PAGE_ROWS;
     for divergence in contrast.divergences.iter().filter(|it| it.first.pass.is_some()) {
-        page.folded(&format!("`{}` {}", divergence.function, divergence.first), |page| {
+        page.folded(&format!("`{}` {}", demangled(&divergence.function), divergence.first), |page| {
             for (side, step) in contrast.steps_at(&divergence.function, &divergence.first) {
                 match step {
                     Some(step) => {
@@ -148,8 +149,11 @@ fn functions(page: &mut Document, trace: &Trace) {
         }
     };
     for FunctionTotal { name, steps, size_before, size_after, .. } in &trace.functions {
-        let summary =
-            format!("`{name}`: {}, size {size_before} → {size_after}", count(*steps as u64, "step"));
+        let summary = format!(
+            "`{}`: {}, size {size_before} → {size_after}",
+            demangled(name),
+            count(*steps as u64, "step")
+        );
         if trace.functions.len() == 1 {
             list(page.heading(&summary), Some(name));
         } else {

@@ -1,6 +1,7 @@
 //! What `passmap why` found, and the bug report for a reduced function.
 
 use passmap_interact::repair::Reduction;
+use passmap_ir::demangled;
 use passmap_map::findings::failure_verb;
 use passmap_map::repairs::{Diagnosis, EditFailure, FunctionRepairs, Repair, Tried};
 use passmap_support::markdown::code;
@@ -31,7 +32,7 @@ pub fn diagnosis_article(diagnosis: &Diagnosis) -> Article {
     }
     for function in others.iter().filter(|it| !it.trades.is_empty()) {
         blocks.push(Block::Folded(
-            format!("Trades for {}", code(&function.name)),
+            format!("Trades for {}", code(&demangled(&function.name))),
             of_function(function, false),
         ));
     }
@@ -148,7 +149,7 @@ fn overview(
     let row = |function: &&FunctionRepairs| {
         let best = &function.edits[0];
         vec![
-            code(&function.name),
+            code(&demangled(&function.name)),
             change(function.size, best.size, grouped),
             change(function.cost, best.cost, cost),
             edit_code(&best.edit),
@@ -164,7 +165,8 @@ fn overview(
     ))];
     let headings = vec!["function", ">size", ">cost", "best edit"];
     blocks.extend((!repaired.is_empty()).then(|| Block::Table(headings, repaired.iter().map(row).collect())));
-    let mut names = Vec::from_iter(others.iter().take(MOST_LISTED).map(|it| code(&it.name))).join(", ");
+    let mut names =
+        Vec::from_iter(others.iter().take(MOST_LISTED).map(|it| code(&demangled(&it.name)))).join(", ");
     names.extend((others.len() > MOST_LISTED).then(|| format!(" and {} more", others.len() - MOST_LISTED)));
     let trades = others.iter().filter(|it| !it.trades.is_empty()).count();
     let trades = if trades > 0 {
@@ -185,7 +187,8 @@ fn overview(
 /// With `is_open`, the best edit's diff and commands are not folded.
 fn of_function(function: &FunctionRepairs, is_open: bool) -> Vec<Block> {
     let FunctionRepairs { name, size, edits, trades, .. } = function;
-    let title = format!("{}: {}, cost {}", code(name), count(*size, "instruction"), cost(function.cost));
+    let title =
+        format!("{}: {}, cost {}", code(&demangled(name)), count(*size, "instruction"), cost(function.cost));
     let mut blocks = vec![Block::Section(title)];
     blocks.extend(
         edits.is_empty().then(|| Block::Sentence("No edit that was tried makes it better.".to_owned())),

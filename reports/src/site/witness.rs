@@ -21,7 +21,7 @@ pub struct Witnesses<'a> {
 struct ShownWitness<'a> {
     file: &'a str,
     program: &'a str,
-    function: &'a str,
+    function: std::borrow::Cow<'a, str>,
     size: u64,
     commands: &'a [String],
     /// `None` if they were left out to save space.
@@ -55,6 +55,7 @@ impl<'a> Witnesses<'a> {
             let diffs =
                 (packer.bytes < budget).then(|| witness.views.iter().map(|view| packer.add(view)).collect());
             let passmap_map::model::Witness { file, program, function, size, commands, .. } = witness;
+            let function = passmap_ir::demangled(function);
             witnesses
                 .insert(&*witness.id, ShownWitness { file, program, function, size: *size, commands, diffs });
         }

@@ -34,7 +34,7 @@ impl Tracer for Traces<'_> {
         let Run { plan, cache, folder } = self.run?;
         let all = program_divergences(self.baseline, self.candidate, program);
         let (name, found) = all.iter().find(|(_, found)| cause(found).as_ref() == Some(wanted))?;
-        let modules = &plan.programs.iter().find(|it| it.name == program)?.modules;
+        let modules = &plan.all_programs.iter().find(|it| it.name == program)?.modules;
         let compiled =
             plan.front_end(cache).compile(modules.iter().find(|module| module.name == *name)?).ok()?;
         let (pipeline, outline) =

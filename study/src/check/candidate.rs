@@ -8,7 +8,8 @@ use passmap_llvm::{Opt, OptSettings, Pipeline};
 use passmap_map::check::same_corpus;
 use passmap_map::model::{Map, Program};
 use passmap_map::{Location, MapFolder};
-use passmap_measure::{CounterKind, MeterSettings};
+use passmap_measure::CounterChoice;
+use passmap_programs::Selection;
 use passmap_support::{Cache, Progress};
 
 use super::paths::Finder;
@@ -83,6 +84,8 @@ impl Rerun {
         let studied = baseline.map.steps.pipelines.iter();
         let pipelines = studied.map(|it| it.given.clone()).collect();
         let ignores_variants = !baseline.map.studies_variants;
+        let ignores_repeats = !baseline.map.counts_repeats_once;
+        let selection = Selection::new(baseline.map.only.clone(), baseline.map.skip.clone());
         let (trace, baseline) = (!baseline.map.traces.modules.is_empty(), &baseline.map.provenance);
         let Some(record) = baseline.toolchain.as_ref().filter(|_| baseline.stages.interact) else {
             refuse!(
@@ -99,9 +102,9 @@ impl Rerun {
         }
         flags.retain(|flag| !flag.is_empty());
         let inputs = finder.required(&self.inputs, &baseline.inputs, "input")?;
-        let counter = baseline.counter.as_deref().and_then(CounterKind::of_method);
+        let counter = baseline.counter.as_deref().and_then(CounterChoice::of_method);
         let measuring = match baseline.stages.measure && !self.no_measure {
-            true => Measuring::On(MeterSettings { counter, wall_time: false }),
+            true => Measuring::On { counter, wall_time: false },
             false => Measuring::Off,
         };
         let passes = baseline.passes.as_deref().map(|list| surviving(list, &toolchain.opt()?, settings));
@@ -109,7 +112,8 @@ impl Rerun {
             trace,
             pipelines,
             ignores_variants,
-            inputs: Inputs::new(inputs, baseline.strip_optnone),
+            ignores_repeats,
+            inputs: Inputs { selection, ..Inputs::new(inputs, baseline.strip_optnone) },
             sources: finder.given_or_saved(&self.sources, &baseline.sources),
             passes: passes.transpose()?,
             base: baseline.base.clone(),
@@ -193,5 +197,5 @@ fn corpus_of(plan: &Plan) -> Map {
         digest: it.digest.to_string(),
         ..Program::default()
     };
-    Map { programs: plan.programs.iter().map(program).collect(), ..Map::default() }
+    Map { programs: plan.share_of(&plan.all_programs).iter().map(program).collect(), ..Map::default() }
 }

@@ -1,10 +1,11 @@
-//! A map on a Slurm cluster: a job array of shards, and a job that merges them.
+//! A map or a comparison on a Slurm cluster: a job array of shards, and a job that merges them.
 //!
 //! Each job runs the user's own command line again, with a hidden flag for its role. No state is kept
 //! but the files in `slurm/` and the queue itself, so the command can be left and run again at any time.
 
 mod scheduler;
 mod script;
+mod work;
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -12,19 +13,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, thread};
 
-use passmap_interact::assemble::AuditedEvidence;
-use passmap_map::MapFolder;
-use passmap_map::model::Map;
 use passmap_support::files::{FileError, write_atomic};
 use passmap_support::{Digest, Progress};
 
 pub use self::scheduler::probe;
 use self::scheduler::{Scheduler, is_array_refusal};
 use self::script::JobScript;
+pub use self::work::Sharded;
 use crate::error::{Error, refuse};
-use crate::experiment::Plan;
-use crate::inputs::scratch_cache;
-use crate::save;
 
 /// The queue is asked ever less often, up to this pause: the controller serves the whole cluster.
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
@@ -34,8 +30,8 @@ const FAILURES_IN_A_ROW: u32 = 5;
 const USUAL_ARRAY_SIZE: u32 = 1000;
 
 /// The jobs of one experiment, as the submitting machine or one of the jobs sees them.
-pub struct Cluster<'a> {
-    plan: &'a Plan,
+pub struct Cluster<'a, S> {
+    plan: &'a S,
     output: &'a Path,
     shards: u32,
     /// The user's options for `sbatch`.
@@ -45,10 +41,10 @@ pub struct Cluster<'a> {
     folder: PathBuf,
 }
 
-impl<'a> Cluster<'a> {
+impl<'a, S: Sharded> Cluster<'a, S> {
     /// In a job, `submitted` is the experiment's digest as the submitting machine saw it.
     pub fn new(
-        plan: &'a Plan,
+        plan: &'a S,
         output: &'a Path,
         shards: u32,
         options: &'a [String],
@@ -66,15 +62,14 @@ impl<'a> Cluster<'a> {
 
     /// The work of one task of the array, whose plan is that of shard `index`.
     pub fn run_shard(&self, index: u32, progress: &dyn Progress) -> Result<(), Error> {
-        let (cache, _folder) = scratch_cache()?;
-        Ok(self.plan.run(&cache, progress, |_| Ok(()))?.save(&self.shard_file(index))?)
+        self.plan.save_shard(&self.shard_file(index), progress)
     }
 
-    /// The work of the last job. The merge counts as done only once `publish` has taken the map.
+    /// The work of the last job. The merge counts as done only once `publish` has taken the whole.
     pub fn merge<E: From<Error>>(
         &self,
         progress: &dyn Progress,
-        publish: impl FnOnce(&Map) -> Result<(), E>,
+        publish: impl FnOnce(&S::Whole) -> Result<(), E>,
     ) -> Result<(), E> {
         publish(&self.save_merged(progress)?)?;
         let stamp = self.merged_stamp().unwrap_or_default();
@@ -96,7 +91,7 @@ impl<'a> Cluster<'a> {
             // It waits for other jobs than the ones that will now make the shards.
             scheduler.cancel(&merges)?;
         }
-        let claim = MapFolder::claim(self.output)?;
+        let claim = S::claim(self.output)?;
         if live.is_empty() {
             scheduler.forget_cluster();
         }
@@ -166,8 +161,8 @@ impl<'a> Cluster<'a> {
         )
     }
 
-    /// Waits until the queue holds none of the jobs, and returns their map.
-    pub fn wait(&self, progress: &dyn Progress) -> Result<Map, Error> {
+    /// Waits until the queue holds none of the jobs, and returns what they made.
+    pub fn wait(&self, progress: &dyn Progress) -> Result<S::Whole, Error> {
         self.watch_queue(progress)?;
         progress.finish();
         self.ensure_finished()?;
@@ -175,7 +170,7 @@ impl<'a> Cluster<'a> {
             let log = self.folder.join("merge.log");
             refuse!("the merge failed; see {}, and run the same command again", log.display());
         }
-        Ok(MapFolder::load(self.output)?)
+        S::load_whole(self.output)
     }
 
     fn watch_queue(&self, progress: &dyn Progress) -> Result<(), Error> {
@@ -196,11 +191,10 @@ impl<'a> Cluster<'a> {
         }
     }
 
-    fn save_merged(&self, progress: &dyn Progress) -> Result<Map, Error> {
+    fn save_merged(&self, progress: &dyn Progress) -> Result<S::Whole, Error> {
         self.ensure_finished()?;
-        let folder = MapFolder::claim(self.output)?;
         let files: Vec<_> = (1..=self.shards).map(|shard| self.shard_file(shard)).collect();
-        save::map(&folder, &AuditedEvidence::merge(&files)?, self.plan.extract(progress)?.as_ref())
+        self.plan.save_whole(&files, self.output, progress)
     }
 
     fn ensure_finished(&self) -> Result<(), Error> {
@@ -219,10 +213,10 @@ impl<'a> Cluster<'a> {
             .is_some_and(|stamp| fs::read_to_string(self.folder.join("merged")).is_ok_and(|s| s == stamp))
     }
 
-    /// Ties the present `map.json` to this experiment and its sources.
+    /// Ties the present result to this experiment and its sources.
     fn merged_stamp(&self) -> Option<String> {
-        let map = Digest::of_file(&self.output.join("map.json")).ok()?;
-        Some(map.and(&self.experiment).and(format!("{:?}", self.plan.experiment.sources)).to_string())
+        let whole = Digest::of_file(&self.output.join(S::RESULT)).ok()?;
+        Some(whole.and(&self.experiment).and(self.plan.merge_inputs()).to_string())
     }
 
     fn unfinished(&self) -> Vec<u32> {

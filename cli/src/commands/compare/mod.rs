@@ -5,13 +5,16 @@ mod text;
 use std::path::PathBuf;
 
 use anyhow::Context;
-use passmap_study::CompareRequest;
+use passmap_interact::compare::Review;
+use passmap_study::compare::CompareRequest;
 use passmap_support::files;
 
 use crate::candidate::CandidateArgs;
+use crate::cluster::ClusterArgs;
 use crate::inputs::{InputArgs, MeasureArgs};
 use crate::options::ToolchainArgs;
 use crate::output::{self, Format};
+use crate::time::{TimeArgs, print_estimate};
 use crate::{Status, progress};
 
 #[derive(clap::Args)]
@@ -21,6 +24,7 @@ use crate::{Status, progress};
   passmap compare O3 O3 --candidate-opt-flag=-aa-pipeline= --html no-aa.html
   passmap compare O3 O3 --candidate-edit skip:instcombine#3
   passmap compare O3 O3 --llvm 19 --candidate-llvm ~/llvm/build
+  passmap compare O3 'lto<O3>' build/ --counter blocks --budget 10m
 
 Exit status: 0 if every output is equivalent, 1 if any differs or a build fails, 2 on an error.")]
 pub struct Args {
@@ -47,29 +51,60 @@ pub struct Args {
     /// Keep builds and counts in this folder for the next run
     #[arg(long, value_name = "DIR")]
     cache: Option<PathBuf>,
-    /// Also write the comparison as a page
-    #[arg(long, value_name = "FILE")]
-    html: Option<PathBuf>,
-    /// Also write the speedup curve as SVG
-    #[arg(long, value_name = "FILE", conflicts_with = "no_measure")]
-    curve: Option<PathBuf>,
+    #[command(flatten)]
+    time: TimeArgs,
+    #[command(flatten)]
+    files: FileArgs,
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
     #[command(flatten)]
     toolchain: ToolchainArgs,
+    #[command(flatten)]
+    cluster: ClusterArgs,
+    /// The folder of a shard, or of Slurm's jobs
+    #[arg(short, long, value_name = "DIR", default_value = "passmap-comparison", help_heading = "Clusters")]
+    output: PathBuf,
+}
+
+#[derive(clap::Args)]
+pub struct FileArgs {
+    /// Also write the comparison as a page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Also write the speedup curve as SVG
+    #[arg(long, value_name = "FILE")]
+    curve: Option<PathBuf>,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
-    let comparison = args.request().run(&progress::Meter::new())?;
-    match args.format {
-        Format::Text => output::print(&text::render(&comparison))?,
-        Format::Json => output::print_json(&comparison)?,
+    let progress = progress::Meter::new();
+    if args.files.curve.is_some() && args.measure.no_measure {
+        anyhow::bail!("--curve draws what was measured, so it cannot be used with --no-measure");
     }
-    if let Some(path) = &args.html {
-        files::write_atomic(path, passmap_reports::comparison_page(&comparison))?;
+    [&args.files.html, &args.files.curve]
+        .into_iter()
+        .flatten()
+        .try_for_each(|path| files::check_writable(path))?;
+    let plan = args.request().plan(&progress)?;
+    let review = match args.cluster.slurm() {
+        _ if args.time.dry_run => return print_estimate(&plan.estimate(&progress)?, args.format),
+        Some(shards) => args.cluster.run(&plan, &args.output, shards, &progress, |_| Ok(()))?,
+        None => Some(plan.run(&args.output, &progress)?),
+    };
+    review.map_or(Ok(Status::Fine), |review| show(&review, args.format, &args.files))
+}
+
+pub fn show(review: &Review, format: Format, wanted: &FileArgs) -> anyhow::Result<Status> {
+    let comparison = &review.comparison;
+    match format {
+        Format::Text => output::print(&text::render(review))?,
+        Format::Json => output::print_json(review)?,
     }
-    if let Some(path) = &args.curve {
-        let curve = passmap_reports::comparison_curve(&comparison);
+    if let Some(path) = &wanted.html {
+        files::write_atomic(path, passmap_reports::review_page(review))?;
+    }
+    if let Some(path) = &wanted.curve {
+        let curve = passmap_reports::comparison_curve(comparison);
         files::write_atomic(
             path,
             curve.context("--curve has nothing to draw: no program was measured")?.svg(),
@@ -91,6 +126,7 @@ impl Args {
         request.analysis.clone_from(&self.analysis);
         request.map.clone_from(&self.map);
         request.cache.clone_from(&self.cache);
+        (request.budget, request.shard) = (self.time.budget, self.cluster.share());
         request
     }
 }

@@ -2,14 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use passmap_interact::compare::{Comparison, Dependents, ProgramComparison};
+use passmap_interact::compare::{Comparison, Dependents, ProgramComparison, Review};
 use passmap_support::words::{count, grouped};
+
+use crate::output::{printable, printable_lines};
 
 /// Rows of each list; JSON and the page have them all.
 const ROWS: usize = 10;
 const PROGRAM_ROWS: usize = 40;
 
-pub fn render(comparison: &Comparison) -> String {
+pub fn render(review: &Review) -> String {
+    let comparison = &review.comparison;
     let mut heading =
         vec![format!("baseline:  {}", comparison.baseline), format!("candidate: {}", comparison.candidate)];
     if !comparison.base.is_empty() {
@@ -20,15 +23,17 @@ pub fn render(comparison: &Comparison) -> String {
         comparison.dependents.as_ref().map(dependents).unwrap_or_default(),
         passes(comparison),
         largest(comparison),
-        speedups(comparison),
+        speedups(review),
+        library_work(review),
         not_measured(comparison),
         failures(comparison),
-        summary(comparison),
+        review.caveats.iter().map(|caveat| format!("Note: {caveat}")).collect(),
+        summary(review),
     ];
     sections
         .iter()
         .filter(|lines| !lines.is_empty())
-        .map(|lines| lines.join("\n") + "\n")
+        .map(|lines| printable_lines(&lines.join("\n")) + "\n")
         .collect::<Vec<_>>()
         .join("\n")
 }
@@ -69,22 +74,48 @@ fn largest(comparison: &Comparison) -> Vec<String> {
         let phrases: Vec<&str> = change.explanation.split(", ").collect();
         let explanation = phrases[..phrases.len().min(PHRASES)].join(", ")
             + if phrases.len() > PHRASES { ", ..." } else { "" };
-        let function = crate::output::printable(&change.function).chars().take(NAME_WIDTH).collect();
+        let function = printable(&passmap_ir::demangled(&change.function)).chars().take(NAME_WIDTH).collect();
         vec![change.program.clone(), function, grouped(change.distance), explanation]
     });
     table("Largest changes", &["<program", "<function", "edits", "<what differs"], rows.collect(), ROWS)
 }
 
-fn speedups(comparison: &Comparison) -> Vec<String> {
-    let measured = comparison.by_speedup();
+/// Of many programs, those at both ends.
+fn speedups(review: &Review) -> Vec<String> {
+    let measured = review.comparison.by_speedup();
     let row = |&(program, speedup): &(&ProgramComparison, f64)| {
         let [baseline, candidate] =
             [program.baseline, program.candidate].map(|count| grouped(count.unwrap_or(0)));
         let spread = program.spread.map(|spread| format!(" ±{:.2}%", 100.0 * spread)).unwrap_or_default();
-        vec![program.name.clone(), baseline, candidate, format!("{speedup:.3}{spread}"), remarks(program)]
+        let mark =
+            review.library_work.contains_key(&program.name).then(|| "and other work in libraries".to_owned());
+        vec![
+            program.name.clone(),
+            baseline,
+            candidate,
+            format!("{speedup:.3}{spread}"),
+            mark.unwrap_or_else(|| remarks(program)),
+        ]
     };
     let headings = ["<program", "baseline", "candidate", "speedup", "<"];
-    table("Executed instructions", &headings, measured.iter().map(row).collect(), PROGRAM_ROWS)
+    let (mut rows, between) =
+        (Vec::from_iter(measured.iter().map(row)), measured.len().saturating_sub(PROGRAM_ROWS));
+    if between > 0 {
+        let gap = [format!("({between} more)")].into_iter().chain(vec![String::new(); 4]).collect();
+        rows.splice(PROGRAM_ROWS / 2..PROGRAM_ROWS / 2 + between, [gap]);
+    }
+    let is_of_blocks = review.counter == Some(passmap_measure::CounterChoice::Blocks);
+    table(
+        if is_of_blocks { "Executed instructions, outside libraries" } else { "Executed instructions" },
+        &headings,
+        rows,
+        usize::MAX,
+    )
+}
+
+fn library_work(review: &Review) -> Vec<String> {
+    let rows = review.library_work.iter().map(|(program, change)| vec![program.clone(), change.clone()]);
+    table("Work in libraries that is not counted", &["<program", "<the largest change"], rows.collect(), ROWS)
 }
 
 fn remarks(program: &ProgramComparison) -> String {
@@ -132,11 +163,12 @@ fn failures(comparison: &Comparison) -> Vec<String> {
     lines
 }
 
-fn summary(comparison: &Comparison) -> Vec<String> {
+fn summary(review: &Review) -> Vec<String> {
+    let comparison = &review.comparison;
     let Comparison { unchanged, total, distance, .. } = *comparison;
     let mut lines =
         vec![format!("{unchanged} of {} unchanged; distance {}", count(total, "file"), grouped(distance))];
-    if let Some((summary, counter)) = comparison.summary.as_ref().zip(comparison.counter) {
+    if let Some((summary, counter)) = comparison.summary.as_ref().zip(review.counter) {
         let [best, worst] =
             [&summary.best, &summary.worst].map(|end| format!("{:.3} ({})", end.speedup, end.program));
         lines.push(format!(

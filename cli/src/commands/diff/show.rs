@@ -158,7 +158,8 @@ fn stat(symbols: &[SymbolDiff], out: &mut String) {
 }
 
 fn title(symbol: &SymbolDiff) -> String {
-    let path = symbol.rehashed_path().map(|path| format!(" ({path})")).unwrap_or_default();
+    let (name, shown) = (symbol.symbol().name(), passmap_ir::demangled(symbol.symbol().name()));
+    let path = if shown == name { String::new() } else { format!(" ({shown})") };
     output::printable(&format!("{}{path}", symbol.symbol().spelling()))
 }
 

@@ -3,6 +3,7 @@
 use anstyle::{AnsiColor, Style};
 use passmap_differ::render_rows;
 use passmap_interact::trace::{Contrast, Divergence, PassRun, Trace};
+use passmap_ir::demangled;
 use passmap_support::words::count;
 
 use crate::output::{printable, printable_lines};
@@ -70,7 +71,7 @@ fn step_lines(trace: &Trace, diffs: bool) -> Vec<String> {
             step.number.to_string(),
             step.position.to_string(),
             step.label(),
-            printable(step.function.as_deref().unwrap_or("(globals)")),
+            printable(&demangled(step.function.as_deref().unwrap_or("(globals)"))),
             step.distance.to_string(),
             if step.function.is_some() { step.size_after.to_string() } else { String::new() },
             format!("{}{}", step.explanation, undoing.unwrap_or_default()),
@@ -113,7 +114,7 @@ fn divergence_lines(contrast: &Contrast, divergence: &Divergence, diffs: bool) -
     let Divergence { function, first, baseline_size, candidate_size, .. } = divergence;
     let mut lines = vec![format!(
         "{BOLD}{}{BOLD:#}: they diverge {first}; final size {baseline_size} against {candidate_size}",
-        printable(function)
+        printable(&demangled(function))
     )];
     for (side, step) in contrast.steps_at(function, first).into_iter().filter(|_| first.pass.is_some()) {
         let did = step.map(|step| format!("{}: {}", count(step.distance as u64, "edit"), step.explanation));

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::bail;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use passmap_measure::CounterKind;
+use passmap_measure::CounterChoice;
 use passmap_study::tune::{self, Written};
 use passmap_support::words::count;
 use passmap_support::{files, interrupt};
@@ -70,7 +70,7 @@ pub struct Args {
     rules_for: Option<String>,
     /// What counts executed instructions [default: cachegrind where Valgrind is installed, else perf]
     #[arg(long, value_parser = counters())]
-    counter: Option<CounterKind>,
+    counter: Option<CounterChoice>,
     /// Do not run the programs to check the winners of a size objective
     #[arg(long)]
     no_measure: bool,

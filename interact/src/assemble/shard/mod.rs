@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use passmap_map::model::Provenance;
 use passmap_map::{Location, Rewrite};
-use passmap_measure::CounterKind;
+use passmap_measure::CounterChoice;
 use passmap_support::files::{FileError, read_text, write_atomic};
 
 use self::format::{Header, SHARD_VERSION, ShardFile};
@@ -42,7 +42,7 @@ pub enum ShardError {
 impl AuditedEvidence {
     pub fn save(&self, path: &Path) -> Result<(), ShardError> {
         let mut saved = self.clone();
-        saved.evidence.provenance.counter = saved.evidence.counter(CounterKind::method);
+        saved.evidence.provenance.counter = saved.evidence.counter(CounterChoice::method);
         let location = Location::of(&path.with_file_name(""));
         saved.rewrite_paths(Rewrite::ToRelative(&location));
         let json = serde_json::to_vec(&ShardFile::of(&saved));
@@ -56,33 +56,24 @@ impl AuditedEvidence {
     /// Joins all the shards of one experiment. Each path is a shard's folder or its saved evidence.
     pub fn merge(paths: &[PathBuf]) -> Result<Self, ShardError> {
         let mut whole = Self { edge_programs: Some(EdgePrograms::new()), ..Self::default() };
-        let mut places: BTreeMap<u32, Vec<&Path>> = BTreeMap::new();
-        let mut count = 0;
+        let mut heads = Vec::new();
         for path in paths {
             let (shard, part) = Self::load(path)?;
-            if places.is_empty() {
-                (count, whole.evidence.identity) = (shard.count(), part.evidence.identity.clone());
-            }
-            let mut what = differences(&whole.evidence.identity, &part.evidence.identity);
-            what.extend((shard.count() != count).then_some("the number of shards"));
-            if !what.is_empty() {
-                return Err(ShardError::Mismatch {
-                    one: paths[0].clone(),
-                    other: path.clone(),
-                    what: what.join(", "),
-                });
-            }
+            heads.push((path.as_path(), shard, part.evidence.identity.clone()));
+            check_alike(
+                heads.iter().take(1).chain(heads.last()).map(|(path, shard, it)| (*path, *shard, it)),
+            )?;
+            whole.evidence.identity.clone_from(&part.evidence.identity);
             whole.edge_programs = whole.edge_programs.zip(part.edge_programs).map(|(mut sums, counts)| {
                 counts.into_iter().for_each(|(edge, programs)| *sums.entry(edge).or_default() += programs);
                 sums
             });
             whole.steps.add(part.steps);
-            places.entry(shard.index()).or_default().push(path);
             whole.evidence.add(part.evidence, shard);
             whole.witnesses.extend(part.witnesses);
             whole.fallbacks.extend(part.fallbacks);
         }
-        check_complete(&places, count)?;
+        check_shards(heads.iter().map(|(path, shard, identity)| (*path, *shard, identity)))?;
         // Of like witnesses, that of the first program stays, as in a single run.
         let mut all = std::mem::take(&mut whole.witnesses);
         all.sort_by(|a, b| a.program.cmp(&b.program));
@@ -117,7 +108,7 @@ impl AuditedEvidence {
             return Err(damaged("it refers to passes that it does not list".to_owned()));
         }
         // A shard that names no method was counted with Cachegrind's own defaults.
-        evidence.provenance.counter = evidence.counter(CounterKind::name);
+        evidence.provenance.counter = evidence.counter(CounterChoice::name);
         let shard = evidence.provenance.shard.as_ref().and_then(|shard| shard.parse().ok());
         loaded.rewrite_paths(Rewrite::ToAbsolute(&Location::of(&path.with_file_name(""))));
         Ok((shard.ok_or_else(not_a_shard)?, loaded))
@@ -156,8 +147,8 @@ impl Evidence {
     }
 
     /// The method in the provenance, or else what `default` calls the counter.
-    fn counter(&self, default: fn(CounterKind) -> &'static str) -> Option<String> {
-        let unnamed = || self.worth.first().map(|worth| default(worth.counter).to_owned());
+    fn counter(&self, default: fn(CounterChoice) -> &'static str) -> Option<String> {
+        let unnamed = || self.worth.first().map(|worth| default(worth.counter.into()).to_owned());
         self.provenance.counter.clone().or_else(unnamed)
     }
 
@@ -198,6 +189,40 @@ impl From<FileError> for ShardError {
     fn from(error: FileError) -> Self {
         Self::File(error.into())
     }
+}
+
+/// Each thing that the shards of one study agree on, by what a message calls it.
+type Identity = BTreeMap<String, String>;
+
+/// Fails unless these are all the shards of one study, each once.
+pub fn check_shards<'a>(
+    shards: impl Iterator<Item = (&'a Path, Shard, &'a Identity)> + Clone,
+) -> Result<(), ShardError> {
+    check_alike(shards.clone())?;
+    let (mut places, mut count) = (BTreeMap::<u32, Vec<&Path>>::new(), 0);
+    for (path, shard, _) in shards {
+        places.entry(shard.index()).or_default().push(path);
+        count = shard.count();
+    }
+    check_complete(&places, count)
+}
+
+fn check_alike<'a>(
+    mut shards: impl Iterator<Item = (&'a Path, Shard, &'a Identity)>,
+) -> Result<(), ShardError> {
+    let Some((one, first, wanted)) = shards.next() else { return Ok(()) };
+    for (other, shard, identity) in shards {
+        let mut what = differences(wanted, identity);
+        what.extend((shard.count() != first.count()).then_some("the number of shards"));
+        if !what.is_empty() {
+            return Err(ShardError::Mismatch {
+                one: one.to_owned(),
+                other: other.to_owned(),
+                what: what.join(", "),
+            });
+        }
+    }
+    Ok(())
 }
 
 /// The keys whose values differ.

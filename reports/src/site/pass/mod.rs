@@ -153,6 +153,12 @@ fn totals(pass: &Pass) -> Vec<(String, &'static str)> {
     totals.into_iter().filter_map(|(value, name)| Some((value?, name))).collect()
 }
 
+/// In a program of several modules, the name follows that of its module and a colon.
+fn shown_function(name: &str) -> String {
+    let (module, function) = name.split_at(name.rfind(':').map_or(0, |colon| colon + 1));
+    format!("{module}{}", passmap_ir::demangled(function))
+}
+
 fn edits(index: &Index<'_>, pass: &Pass) -> Markup {
     let kinds = edit_kinds(&pass.edit_kinds);
     let effects = index.effects_of_pass.get(&pass.id).iter();
@@ -165,7 +171,7 @@ fn edits(index: &Index<'_>, pass: &Pass) -> Markup {
     let function_rows = html! {
         @for &(edits, name, program) in &functions {
             tr {
-                td.code { code { (text::label(name, 120)) } }
+                td.code { code { (text::label(&shown_function(name), 120)) } }
                 td { (program_link::link(index.map, program)) }
                 (html::bar_cell(Some(edits), functions[0].0))
             }

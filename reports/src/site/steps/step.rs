@@ -150,7 +150,7 @@ fn functions(index: &Index<'_>, heading: &str, is_chosen: impl Fn(&Function) -> 
                 header { h3 { (heading) } }
                 ul {
                     @for function in chosen.iter().take(MOST_FUNCTIONS) {
-                        li { code { (function.name) } span.muted { " in " (function.module) } }
+                        li { code { (passmap_ir::demangled(&function.name)) } span.muted { " in " (function.module) } }
                     }
                     @if chosen.len() > MOST_FUNCTIONS { li.muted { "and " (chosen.len() - MOST_FUNCTIONS) " more" } }
                 }

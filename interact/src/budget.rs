@@ -17,6 +17,10 @@ impl Deadline {
         Self::after(Duration::from_secs(u32::MAX.into()))
     }
 
+    pub fn instant(self) -> Instant {
+        self.0
+    }
+
     pub fn has_passed(self) -> bool {
         self.left().is_zero()
     }
