@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use passmap_ir::Symbol;
 use passmap_programs::{FrontEnd, Module, Program};
 use passmap_support::{Digest, Progress};
 use rayon::prelude::*;
@@ -14,7 +13,7 @@ pub fn mark_repeats(front: &FrontEnd, programs: &mut [Program], progress: &dyn P
         return;
     }
     progress.stage("finding repeated functions", modules.len() as u64);
-    let of_module = |module: &&mut Module| candidates(front, module).unwrap_or_default();
+    let of_module = |module: &&mut Module| fingerprints(front, module).unwrap_or_default();
     let found: Vec<_> =
         modules.par_iter().with_max_len(1).map(of_module).inspect(|_| progress.advance(1)).collect();
     let mut seen = BTreeSet::new();
@@ -24,19 +23,12 @@ pub fn mark_repeats(front: &FrontEnd, programs: &mut [Program], progress: &dyn P
     }
 }
 
-/// Whether the linkage of a function lets other modules define it too.
-pub(crate) fn may_repeat(symbol: &Symbol) -> bool {
-    symbol.has_body() && !["", "external"].contains(&symbol.linkage())
-}
-
-/// With their fingerprints.
-fn candidates(front: &FrontEnd, module: &Module) -> Option<Vec<(String, u128)>> {
+fn fingerprints(front: &FrontEnd, module: &Module) -> Option<Vec<(String, u128)>> {
     let bitcode = front.compile(module).ok()?.bitcode;
     let list = || {
         let module =
             passmap_ir::parse(front.opt().session(&bitcode[..]).text("").map_err(drop)?).map_err(drop)?;
-        let functions = module.functions().filter(|it| may_repeat(it));
-        Ok::<_, ()>(functions.map(|it| (it.name().to_owned(), it.fingerprint())).collect())
+        Ok::<_, ()>(module.functions().map(|it| (it.name().to_owned(), it.fingerprint())).collect())
     };
     front.cache().get_or(Digest::of_passmap().and("may repeat").and(&bitcode), list).ok()
 }

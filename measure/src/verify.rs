@@ -40,7 +40,7 @@ pub(crate) fn difference(got: &Behaviour, verify: &Verify) -> Option<String> {
 
 /// Where the two texts first differ by more than is allowed.
 fn mismatch(got: &[u8], wanted: &[u8], verify: &Verify) -> Option<[usize; 2]> {
-    let is_tolerant = verify.relative_tolerance > 0.0 || verify.absolute_tolerance > 0.0;
+    let is_tolerant = verify.relative_tolerance.or(verify.absolute_tolerance).is_some();
     let (mut a, mut b) = Some((got, wanted)).filter(|_| got != wanted)?;
     loop {
         if verify.ignore_whitespace {
@@ -60,9 +60,10 @@ fn mismatch(got: &[u8], wanted: &[u8], verify: &Verify) -> Option<[usize; 2]> {
 
 fn is_close(got: f64, wanted: f64, verify: &Verify) -> bool {
     let relative = if wanted == 0.0 { 1.0 } else { (got / wanted - 1.0).abs() };
+    let is_within = |error: f64, tolerance: Option<f64>| error <= tolerance.unwrap_or(0.0);
     got == wanted
-        || (got - wanted).abs() <= verify.absolute_tolerance
-        || relative <= verify.relative_tolerance
+        || is_within((got - wanted).abs(), verify.absolute_tolerance)
+        || is_within(relative, verify.relative_tolerance)
 }
 
 /// The number after any white space, and what follows it. Fortran writes `d` for `e`.

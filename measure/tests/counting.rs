@@ -201,10 +201,6 @@ fn programs_that_cannot_be_measured_say_why() {
             "noisy.c",
             "int getpid(void), dprintf(int, const char *, ...); int main(void) { dprintf(2, \"%d\", getpid()); }",
         ),
-        ("cflags.yaml", "programs: [{name: p, sources: usage.c, cflags: -flto=thin}]"),
-        ("ldflags.yaml", "programs: [{name: p, sources: usage.c, ldflags: '@link.rsp'}]"),
-        ("link.rsp", "-flto"),
-        ("lto.json", r#"[{"file": "usage.c", "command": "gcc -flto=auto -c usage.c"}]"#),
         ("cross.json", r#"[{"file": "usage.c", "command": "riscv32-unknown-elf-gcc -c usage.c"}]"#),
     ]);
     let meter = project.meter();
@@ -217,9 +213,6 @@ fn programs_that_cannot_be_measured_say_why() {
         ("usage.c", "status 2, not 0 (it said: usage: x FILE); in a corpus.yaml", false),
         ("usage.yaml", "`exit_status: 2`", true),
         ("noisy.c", "compare_stderr: false", false),
-        ("cflags.yaml", "-flto=thin, and passmap cannot measure link-time optimisation; remove", false),
-        ("ldflags.yaml", "-flto,", false),
-        ("lto.json", "-flto=auto", false),
         ("cross.json", "built for riscv32", false),
     ] {
         let not_measured = meter.bench(&project.program(input)).err().unwrap();

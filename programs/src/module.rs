@@ -66,6 +66,11 @@ impl Module {
         self.directory.as_deref().unwrap_or(Path::new("")).join(&self.file)
     }
 
+    /// Whether it comes from a build or a library, and so may share code with other modules.
+    pub fn is_of_a_build(&self) -> bool {
+        self.may_be_shared
+    }
+
     pub fn is_cxx(&self) -> bool {
         self.language == Language::Cxx
     }

@@ -59,9 +59,9 @@ pub struct Verify {
     pub reference: PathBuf,
     /// The reference holds the MD5 of the output.
     pub md5: bool,
-    /// Two numbers match within either tolerance.
-    pub relative_tolerance: f64,
-    pub absolute_tolerance: f64,
+    /// Two numbers match within either tolerance. Given one, even 0, they may be spelt differently.
+    pub relative_tolerance: Option<f64>,
+    pub absolute_tolerance: Option<f64>,
     pub ignore_whitespace: bool,
 }
 

@@ -11,7 +11,6 @@ use serde::{Deserialize, Serialize};
 use super::review::{ChangedSymbol, Found};
 use super::{Failure, FunctionChange, Request, SideName, edits};
 use crate::budget::Deadline;
-use crate::repeats::may_repeat;
 
 #[derive(Serialize, Deserialize)]
 struct Difference {
@@ -68,7 +67,11 @@ pub(super) fn compare(
 
 fn of_module(request: &Request, program: &Program, unit: &Unit) -> Result<Difference, Failure> {
     let mut inputs = Vec::new();
-    let mut key = Digest::of_passmap().and("compare").and(&program.name).and(&unit[0].0.name);
+    let mut key = Digest::of_passmap()
+        .and("compare")
+        .and(&program.name)
+        .and(&unit[0].0.name)
+        .and([u8::from(unit[0].0.is_of_a_build())]);
     for ((name, side), (module, pipeline)) in SideName::BOTH.into_iter().zip(request.sides()).zip(unit) {
         let compiled = side.front.compile(module);
         let compiled =
@@ -121,7 +124,10 @@ fn difference(
             distance: symbol.distance() as u64,
             explanation: explanation.to_string(),
         };
-        let identity = may_repeat(symbol.symbol()).then(|| Digest::of(format!("{name} {forms:?}")));
+        // Lone files may be unrelated programs, and each has its own `main`.
+        let is_shared = module.is_of_a_build() || !["", "external"].contains(&symbol.symbol().linkage());
+        let identity =
+            (is_shared && symbol.symbol().has_body()).then(|| Digest::of(format!("{name} {forms:?}")));
         ChangedSymbol { change, counts: edits::counts(&explanation), identity }
     };
     let sizes = [before, after].map(|module| module.instruction_count() as u64);

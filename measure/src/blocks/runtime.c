@@ -1,6 +1,6 @@
-// Linked after the objects whose blocks count themselves. Their counters lie in one section, which is mapped to a
-// file, so the counts outlast `_exit` and threads that are still running. Each counter is addressed through %gs,
-// by which every thread after the first gets a copy of its own, further on in that file.
+// Linked after the objects whose blocks count themselves. Their counters lie in one section, which is mapped
+// to a file, so the counts outlast `_exit` and threads that are still running. Each counter is addressed
+// through %gs, by which every thread after the first gets a copy of its own, further on in that file.
 //
 // It makes system calls itself, since the program may have its own `open` or `mmap`.
 #define _GNU_SOURCE
@@ -58,8 +58,8 @@ static long map_copy(long index, char *place) {
 // A child is not counted, as under Cachegrind.
 static void leave_file(void) {
   is_forked = 1;
-  syscall(SYS_mmap, FIRST, SIZE, (long)(PROT_READ | PROT_WRITE), (long)(MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED), -1L,
-          0L);
+  syscall(SYS_mmap, FIRST, SIZE, (long)(PROT_READ | PROT_WRITE),
+          (long)(MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED), -1L, 0L);
   syscall(SYS_arch_prctl, ARCH_SET_GS, 0L);
 }
 
@@ -70,7 +70,8 @@ static void begin_counting(void) {
   require(map_copy(0, FIRST) != -1 && pthread_atfork(NULL, NULL, leave_file) == 0);
 }
 
-__attribute__((used, section(".preinit_array"))) static void (*const before_constructors)(void) = begin_counting;
+__attribute__((used,
+               section(".preinit_array"))) static void (*const before_constructors)(void) = begin_counting;
 
 // Takes over the copy of a thread that has ended, or else adds one.
 static void take_copy(void) {
@@ -96,7 +97,8 @@ static void *begin_thread(void *given) {
   return start.routine(start.argument);
 }
 
-static int create_through(Create *create, pthread_t *thread, const pthread_attr_t *attributes, struct start start) {
+static int create_through(Create *create, pthread_t *thread, const pthread_attr_t *attributes,
+                          struct start start) {
   struct start *kept = malloc(sizeof start);
   if (!kept)
     return EAGAIN;
@@ -114,7 +116,8 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, Routine 
 }
 #else
 Create __real_pthread_create;
-int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, Routine *routine, void *argument) {
+int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, Routine *routine,
+                          void *argument) {
   return create_through(__real_pthread_create, thread, attributes, (struct start){routine, argument});
 }
 #endif

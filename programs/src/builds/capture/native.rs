@@ -96,8 +96,10 @@ impl Writer<'_> {
     fn runs(&mut self, name: &str, path: &Path, processes: &[Process], top: &Path) -> Vec<Entry> {
         let mut runs: Vec<Entry> = Vec::new();
         for process in processes.iter().filter(|it| it.program == path) {
-            let (command, stdin) =
-                (process.words.join(" "), Some(&process.stdin).filter(|it| !it.starts_with("/dev")));
+            let (command, stdin) = (
+                process.words.join(" "),
+                Some(&process.stdin).filter(|it| !it.starts_with("/dev") && !it.as_os_str().is_empty()),
+            );
             let reason = match process.status {
                 None => "the run did not end through `exit`",
                 _ if stdin.is_some_and(|it| !it.is_file()) => "it read a pipe or a file that is gone",

@@ -14,7 +14,7 @@ use crate::Error;
 pub struct Process {
     pub program: PathBuf,
     pub folder: PathBuf,
-    /// A file, or a name such as `pipe:[12]`.
+    /// A file, a name such as `pipe:[12]`, or nothing if it was empty.
     pub stdin: PathBuf,
     /// With the name that it was started by.
     pub words: Vec<String>,

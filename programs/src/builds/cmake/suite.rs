@@ -81,8 +81,8 @@ impl Benchmark<'_> {
                     while let Some(word) = words.next() {
                         let mut number = || words.next().and_then(|it| it.parse().ok()).ok_or_else(unknown);
                         match word {
-                            "-r" => verify.relative_tolerance = number()?,
-                            "-a" => verify.absolute_tolerance = number()?,
+                            "-r" => verify.relative_tolerance = Some(number()?),
+                            "-a" => verify.absolute_tolerance = Some(number()?),
                             "-i" => verify.ignore_whitespace = true,
                             "%o" => {}
                             _ if word.starts_with('-') => return Err(unknown()),

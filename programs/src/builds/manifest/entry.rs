@@ -126,7 +126,7 @@ impl VerifyEntry {
         if !directory.join(&reference).is_file() {
             return Err(mistake("verify", format!("`reference` names no file: {reference:?}")));
         }
-        if !(relative_tolerance >= 0.0 && absolute_tolerance >= 0.0) {
+        if ![relative_tolerance, absolute_tolerance].into_iter().flatten().all(|it| it >= 0.0) {
             return Err(mistake("_tolerance", "a tolerance must be at least 0, such as 1e-6"));
         }
         let reference = directory.join(reference);

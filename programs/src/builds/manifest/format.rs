@@ -67,8 +67,8 @@ pub struct Entry {
 pub struct VerifyEntry {
     pub reference: String,
     pub md5: bool,
-    pub relative_tolerance: f64,
-    pub absolute_tolerance: f64,
+    pub relative_tolerance: Option<f64>,
+    pub absolute_tolerance: Option<f64>,
     pub ignore_whitespace: bool,
 }
 

@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.16)
+project(shapes C CXX)
+enable_testing()
+
+file(WRITE ${CMAKE_BINARY_DIR}/factor.c "int factor(void) { return 3; }\n")
+add_library(factor OBJECT ${CMAKE_BINARY_DIR}/factor.c)
+add_library(area STATIC lib/area.cpp lib/unneeded.c $<TARGET_OBJECTS:factor>)
+target_include_directories(area PUBLIC lib)
+target_compile_definitions(area PUBLIC "UNIT=\"square metres\"")
+add_library(count SHARED lib/count.c)
+set_target_properties(count PROPERTIES VERSION 1.2.3 SOVERSION 1)
+add_library(spare STATIC lib/unneeded.c)
+
+add_custom_command(OUTPUT late.c COMMAND ${CMAKE_COMMAND} -E touch late.c)
+add_executable(late late.c)
+add_subdirectory(tests)

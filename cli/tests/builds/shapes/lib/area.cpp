@@ -1,0 +1,3 @@
+#include "area.h"
+
+long geo::area(int side) { return factor() * triangle(side); }

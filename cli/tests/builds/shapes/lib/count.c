@@ -1,0 +1,3 @@
+static int calls;
+
+int count(void) { return ++calls; }

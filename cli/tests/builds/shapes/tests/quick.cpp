@@ -1,0 +1,3 @@
+#include "area.h"
+
+int main() { return geo::area(9) != 3 * geo::triangle(9); }
