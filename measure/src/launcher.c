@@ -1,8 +1,8 @@
-// launcher REPORT STDIN CPU_SECONDS WALL_MICROSECONDS STDERR [PROGRAM ARGUMENT...]
+// launcher REPORT STDIN CPU_SECONDS WALL_MICROSECONDS OUTPUT [PROGRAM ARGUMENT...]
 //
 // Runs a program under fixed limits, and writes to REPORT: its process id, how it ended (0 by exit,
 // 1 by a signal, 2 out of time), the signal or exit status, its peak size in KiB, and its CPU and wall
-// microseconds. Its standard error goes to the descriptor STDERR. No process
+// microseconds. Unless OUTPUT is empty, both its streams go to that file. No process
 // that the program started outlives it.
 // Without a program it does all else, which shows what the launcher itself adds to a count.
 #define _DEFAULT_SOURCE
@@ -86,7 +86,11 @@ int main(int count, char **arguments) {
     limit(RLIMIT_STACK, 8 << 20);
     limit(RLIMIT_FSIZE, 1 << 30);
     limit(RLIMIT_CORE, 0);
-    dup2(atoi(arguments[5]), STDERR_FILENO);
+    if (*arguments[5]) {
+      int output = open(arguments[5], O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+      if (output < 0 || dup2(output, STDOUT_FILENO) < 0 || dup2(output, STDERR_FILENO) < 0)
+        _exit(127);
+    }
     if (count > 6) {
       execv(arguments[6], arguments + 6);
       perror(arguments[6]);

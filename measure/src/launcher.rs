@@ -5,6 +5,7 @@
 //! started by a small C program, since Linux charges the size of a process to each child that it spawns.
 
 use std::ffi::OsString;
+use std::io::Read;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -27,6 +28,9 @@ pub(crate) const PROGRAM: &str = "program";
 
 pub(crate) const ENVIRONMENT: [(&str, &str); 4] =
     [("HOME", "."), ("LC_ALL", "C"), ("PATH", "/usr/bin:/bin"), ("TZ", "UTC")];
+
+/// Where lit lets a program of LLVM's test suite write.
+pub(crate) const LIT_FOLDER: &str = "Output";
 
 const MAX_OUTPUT: u64 = 64 << 20;
 
@@ -101,6 +105,9 @@ impl Scratch {
             fs::remove_dir_all(&folder)?;
         }
         fs::DirBuilder::new().mode(0o700).create(&folder)?;
+        if run.verify.is_some() {
+            fs::create_dir(folder.join(LIT_FOLDER))?;
+        }
         for (place, source) in &run.data {
             let path = folder.join(place);
             fs::create_dir_all(path.parent().unwrap_or(&folder))?;
@@ -141,12 +148,16 @@ impl Launch<'_> {
             .get()
             .map(|(end, most)| end.saturating_duration_since(Instant::now()).min(*most));
         let wall_limit = left.map_or(self.wall_limit, |left| left.min(self.wall_limit));
-        let stderr = if self.run.verify.is_some() { "1" } else { "2" };
-        command.args([&wall_limit.as_micros().max(1).to_string(), stderr]).args(words);
+        // A program of LLVM's test suite may seek in its output.
+        let output = self.run.verify.as_ref().map(|_| "../output");
+        command.args([&wall_limit.as_micros().max(1).to_string(), output.unwrap_or("")]).args(words);
         command.current_dir(&workplace).env_clear().envs(ENVIRONMENT).envs(&self.run.environment);
         let limits =
             Limits { time: wall_limit + LAUNCHER_GRACE, memory: self.memory_limit, output: MAX_OUTPUT };
-        let finished = process::run(&mut command, b"", limits)?;
+        let mut finished = process::run(&mut command, b"", limits)?;
+        if let Some(output) = output.and_then(|it| fs::File::open(workplace.join(it)).ok()) {
+            output.take(MAX_OUTPUT).read_to_end(&mut finished.stdout)?;
+        }
         let report = match finished.ending {
             Ending::TimedOut => [0; 6],
             Ending::Exit(0) => read_report(&self.scratch.path().join("report"))?,

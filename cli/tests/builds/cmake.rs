@@ -14,8 +14,10 @@ fn configured() -> Scratch {
     scratch
 }
 
+/// Any second run of CMake rewrites `Makefile.cmake`, its list of the files that it read.
 fn contents(scratch: &Scratch) -> String {
-    let script = "find build 'my shapes' -type f ! -path '*/.cmake/*' -exec md5sum {} + | sort";
+    let script =
+        "find build 'my shapes' -type f ! -path '*/.cmake/*' ! -name Makefile.cmake -exec md5sum {} + | sort";
     Run::of(Command::new("sh").args(["-c", script]).current_dir(scratch.path(""))).exits(0).stdout
 }
 
@@ -86,7 +88,7 @@ fn mistakes_are_refused_and_edits_are_kept() {
     for _ in 0..2 {
         passmap(&scratch, "import build").exits(0);
     }
-    let edited = scratch.read("corpus.yaml").replace("- area", "- aera");
+    let edited = scratch.read("corpus.yaml").replace("- area\n", "- aera\n");
     scratch.write("corpus.yaml", &edited);
     passmap(&scratch, "import build").refuses(&["corpus.yaml", "--force"]);
     assert_eq!(scratch.read("corpus.yaml"), edited);

@@ -3,11 +3,12 @@
 use crate::common::{Scratch, fixture};
 use crate::{column, compare, measured, passmap, program, run_in};
 
-/// Prints to both streams, reads standard input and a file that no argument names, and exits with 3.
+/// Prints to both streams, seeks there, reads standard input and a file that no argument names, and exits with 3.
 const SOURCE: &str = r#"#include <stdio.h>
 int main(int count, char **arguments) {
   int given, kept;
   if (scanf("%d", &given) != 1 || fscanf(fopen("inputs/kept.txt", "r"), "%d", &kept) != 1) return 1;
+  if (!fopen("Output/log", "w") || fputs("erased", stderr) < 0 || fseek(stderr, 0, SEEK_SET)) return 2;
   fprintf(stderr, "%8.4f\n", (given ^ kept) / 7.0);
   printf("%s\n", arguments[1]);
   return 3;
@@ -49,7 +50,7 @@ fn configured() -> Scratch {
         "cmake_minimum_required(VERSION 3.16)\nproject(suite C)\nadd_subdirectory(Group)",
     );
     for (name, content) in
-        [("CMakeLists.txt", &*list), ("a.c", SOURCE), ("given.txt", "6"), ("inputs/kept.txt", "3")]
+        [("CMakeLists.txt", &*list), ("a.c", SOURCE), ("../data/given.txt", "6"), ("inputs/kept.txt", "3")]
     {
         scratch.write(&format!("suite/Group/{name}"), content);
     }

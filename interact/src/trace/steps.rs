@@ -146,7 +146,8 @@ pub fn trace(
 pub(super) fn unknown_function(name: &str, defined: &[String]) -> Error {
     let shown = Vec::from_iter(defined.iter().map(|it| passmap_ir::demangled(it)));
     let contains = || shown.iter().map(|it| &**it).find(|whole| whole.contains(name));
-    let nearest = suggest(name, defined.iter().map(String::as_str)).or_else(contains).map(str::to_owned);
+    let nearest = suggest(name, defined.iter().map(String::as_str)).map(passmap_ir::demangled);
+    let nearest = nearest.map(String::from).or_else(|| contains().map(str::to_owned));
     Error::UnknownFunction { name: name.to_owned(), nearest }
 }
 

@@ -8,7 +8,7 @@ use passmap_programs::Content;
 use passmap_support::shell::{quote, quote_path, shell_text};
 
 use super::setup::{DEFAULT_TIME_LIMIT, Setup, unoptimised_compiler};
-use crate::launcher::ENVIRONMENT;
+use crate::launcher::{ENVIRONMENT, LIT_FOLDER};
 
 impl Setup<'_> {
     /// They run the program unoptimised and, given a pipeline, after it; the last one shows the difference.
@@ -47,7 +47,8 @@ impl Setup<'_> {
         let folder = Path::new(side).with_extension("run");
         let mut commands = vec![shell_text(&self.meter.linker.command(&self.linking, &objects, side))];
         let parents = run.data.keys().filter_map(|place| Some(quote_path(folder.join(place).parent()?)));
-        let folders: std::collections::BTreeSet<String> = parents.chain([quote_path(&folder)]).collect();
+        let innermost = if run.verify.is_some() { folder.join(LIT_FOLDER) } else { folder.clone() };
+        let folders: std::collections::BTreeSet<String> = parents.chain([quote_path(&innermost)]).collect();
         commands.push(format!("mkdir -p {}", Vec::from_iter(folders).join(" ")));
         commands.extend(
             run.data

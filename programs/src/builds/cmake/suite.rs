@@ -11,6 +11,9 @@ use crate::builds::paths::{relative, text};
 
 const MAX_BYTES: u64 = 1 << 20;
 
+/// Where programs that share their data have it, from their source folders.
+const SHARED_DATA: &str = "../data";
+
 /// Enough for the suite's largest problem size.
 const TIME_LIMIT: f64 = 600.0;
 
@@ -41,9 +44,18 @@ impl Benchmark<'_> {
         let is_another_programs = |folder: &Path| folder.join("CMakeLists.txt").exists();
         let mut entry = data::run_in(self.source, &arguments, self.source, &is_another_programs);
         entry.data.0.extend(self.built_data(&arguments));
+        let is_elsewhere = |name: &&String| {
+            !self.source.join(name).exists()
+                && !self.executable.with_file_name(name).exists()
+                && self.source.join(SHARED_DATA).join(name).is_file()
+        };
+        entry
+            .data
+            .0
+            .extend(arguments.iter().filter(is_elsewhere).map(|name| format!("{SHARED_DATA}/{name}")));
         let stdin = stdin.map(|name| self.file(&name, "its input")).transpose()?;
         let verify = self.read_checks(&commands(&script, "VERIFY:")?)?;
-        Ok(Entry { stdin, verify, time_limit: Some(TIME_LIMIT), ..entry })
+        Ok(Entry { stdin, self_checking: verify.is_none(), verify, time_limit: Some(TIME_LIMIT), ..entry })
     }
 
     /// The arguments, and the name of the standard input.
@@ -98,9 +110,13 @@ impl Benchmark<'_> {
 
     /// A file that the `.test` file names, relative to the source folder.
     fn file(&self, name: &str, role: &str) -> Result<String, String> {
-        let found = [self.executable.with_file_name(name), self.source.join(name)]
-            .into_iter()
-            .find(|it| it.is_file());
+        let found = [
+            self.executable.with_file_name(name),
+            self.source.join(name),
+            self.source.join(SHARED_DATA).join(name),
+        ]
+        .into_iter()
+        .find(|it| it.is_file());
         let found = found
             .ok_or_else(|| format!("{role} {name} does not exist; if the build makes it, build first"))?;
         let is_link_to_source =
