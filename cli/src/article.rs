@@ -14,8 +14,12 @@ const WARNING: Style = AnsiColor::Yellow.on_default();
 
 /// With `is_unfolded`, it has what a page shows on a click.
 pub fn render(article: &Article, is_unfolded: bool) -> String {
-    let mut out = format!("{BOLD}{}{BOLD:#}\n", printable(&article.title));
-    if write(&mut out, &article.blocks, is_unfolded) {
+    format!("{BOLD}{}{BOLD:#}\n{}", printable(&article.title), render_blocks(&article.blocks, is_unfolded))
+}
+
+pub fn render_blocks(blocks: &[Block], is_unfolded: bool) -> String {
+    let mut out = String::new();
+    if write(&mut out, blocks, is_unfolded) {
         out += &format!("{DIM}--all also shows the other rows, diffs and commands.{DIM:#}\n");
     }
     out
@@ -38,7 +42,8 @@ fn write(out: &mut String, blocks: &[Block], is_unfolded: bool) -> bool {
             }
             Block::Ir(text) => vec![printable_lines(text)],
             Block::Diff(view) => diff(view).lines().map(|line| format!("   {line}")).collect(),
-            Block::Folded(_, inside) => {
+            Block::Folded(summary, inside) => {
+                out.extend(is_unfolded.then(|| format!("\n{BOLD}{}{BOLD:#}\n", plain(summary))));
                 is_cut |= !is_unfolded || write(out, inside, true);
                 continue;
             }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use passmap_measure::CounterChoice;
 use passmap_programs::Selection;
+use passmap_study::compare::CompileCounting;
 use passmap_study::{Inputs, Measuring};
 
 #[derive(Clone, Default, clap::Args)]
@@ -48,6 +49,17 @@ pub struct MeasureArgs {
     pub no_measure: bool,
 }
 
+#[derive(Clone, Default, clap::Args)]
+pub struct CompileCostArgs {
+    /// Do not count the instructions that `opt` executes, which takes about half a minute
+    #[arg(long)]
+    no_compile_cost: bool,
+
+    /// Count them on every module, not on a sample; that takes about 40 times as long as the pipeline
+    #[arg(long, conflicts_with = "no_compile_cost")]
+    full_compile_cost: bool,
+}
+
 /// The values of `--counter`.
 pub fn counters() -> impl TypedValueParser<Value = CounterChoice> {
     let values = CounterChoice::ALL.iter().map(|kind| PossibleValue::new(kind.name()).help(kind.info().help));
@@ -66,6 +78,16 @@ impl InputArgs {
 impl SelectionArgs {
     pub fn selection(&self) -> Selection {
         Selection::new(self.only.clone(), self.skip.clone())
+    }
+}
+
+impl CompileCostArgs {
+    pub fn counting(&self) -> CompileCounting {
+        match (self.full_compile_cost, self.no_compile_cost) {
+            (true, _) => CompileCounting::All,
+            (_, true) => CompileCounting::Off,
+            _ => CompileCounting::Sample,
+        }
     }
 }
 

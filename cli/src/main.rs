@@ -23,6 +23,10 @@ use anyhow::Context;
 use clap::{CommandFactory, FromArgMatches, Parser};
 use passmap_support::interrupt;
 
+/// A diff of a large module spends a quarter of its time in the system's allocator and in page faults.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Maps how LLVM's passes affect one another.
 #[derive(Parser)]
 #[command(name = "passmap", version)]

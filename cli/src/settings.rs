@@ -17,7 +17,14 @@ const SIZE_LIMIT: u64 = 1 << 20;
 const CHECK: &str = "check";
 
 /// Flags that mean something else than their namesakes in other commands, and so are set only under their own.
-const OWN_FLAGS: [(&str, &str); 5] = [
+const OWN_FLAGS: [(&str, &str); 12] = [
+    ("check", "reduce"),
+    ("compare", "all"),
+    ("compare", "function"),
+    ("compare", "reduce"),
+    ("merge", "all"),
+    ("trace", "output"),
+    ("trace", "reduce"),
     ("map", "budget"),
     ("compare", "budget"),
     ("compare", "output"),

@@ -293,7 +293,8 @@ fn a_rust_function_is_shown_by_its_path() {
     }
     let run = scratch.passmap(&["diff", "a.ll", "b.ll"]).exits(1);
     assert!(
-        run.stdout.contains("(tiles::cost): 1 edit") && run.stderr.contains("1 Rust symbol paired"),
+        run.stdout.contains("(tiles::cost): 1 edit")
+            && run.stdout.contains("distance 2 in 1 function, counting 1 new name"),
         "{run:?}"
     );
 }

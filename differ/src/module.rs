@@ -2,7 +2,7 @@
 //!
 //! Symbols are paired by name, and private ones by content and by use. A symbol is then compared with its
 //! partner, with each private symbol standing for its own partner. So a changed initialiser is one edit.
-//! Distinct nodes that symbols share are paired likewise, and Rust symbols despite their hashes.
+//! Distinct nodes that symbols share are paired likewise, and renamed symbols by what is left of their names.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::function::FunctionDiff;
 use crate::matcher::{Alignment, align, align_knowing, align_recorded, entity_votes, unique};
 use crate::matching::{Pairing, pair_in_order};
-use crate::rust;
+use crate::renames;
 use crate::shared_nodes::{NodePartners, node_of, shares_nodes};
 
 pub fn diff(before: &Module, after: &Module, options: &Options) -> Diff {
@@ -26,10 +26,10 @@ pub fn diff_recorded(before: &Module, after: &Module, options: &Options) -> Diff
 
 fn compare(before: &Module, after: &Module, options: &Options, uses_records: bool) -> Diff {
     let mut namesakes = by_name(before, after);
-    let rehashed = rust::pair_rehashed([before, after], &mut namesakes);
-    let inverse: Vec<_> = rehashed.iter().map(|&(old, new)| (new, old)).collect();
+    let renamed = renames::pair_renamed([before, after], &mut namesakes);
+    let inverse: Vec<_> = renamed.iter().map(|&(old, new)| (new, old)).collect();
     // The text has parsed before, so this cannot fail.
-    let reread = (!rehashed.is_empty()).then(|| after.named_like(before, &inverse).ok()).flatten();
+    let reread = (!renamed.is_empty()).then(|| after.named_like(before, &inverse).ok()).flatten();
     let after = reread.as_ref().unwrap_or(after);
     let mut partners = Partners::find(before, after, namesakes);
     let is_wanted = |symbol: &Symbol| {
@@ -58,7 +58,17 @@ fn compare(before: &Module, after: &Module, options: &Options, uses_records: boo
     let added = after.symbols().iter().filter(|new| partners.pairing.backward(new.id().0).is_none());
     symbols.extend(added.filter(|new| is_wanted(new)).cloned().map(SymbolDiff::Added));
     let Partners { pairing, nodes, .. } = partners;
-    Diff { symbols, partners: pairing, nodes, rehashed, reread, is_whole: options.functions.is_empty() }
+    let renames = renamed.iter().map(|&(old, new)| [before.symbol(old), after.symbol(new)].map(Arc::clone));
+    let renames = renames.filter(|pair| pair.iter().any(|it| is_wanted(it))).collect();
+    Diff {
+        symbols,
+        partners: pairing,
+        nodes,
+        renames,
+        renamed,
+        reread,
+        is_whole: options.functions.is_empty(),
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -73,8 +83,9 @@ pub struct Diff {
     pub symbols: Vec<SymbolDiff>,
     pub(crate) partners: Pairing,
     pub(crate) nodes: NodePartners,
-    /// The Rust symbols that were paired despite their hashes.
-    pub(crate) rehashed: Vec<(SymbolId, SymbolId)>,
+    renames: Vec<[Arc<Symbol>; 2]>,
+    /// All symbols that were paired despite their names.
+    pub(crate) renamed: Vec<(SymbolId, SymbolId)>,
     /// If there are any, the second module as it was compared: each of them counts as its partner.
     pub(crate) reread: Option<Module>,
     pub(crate) is_whole: bool,
@@ -90,16 +101,23 @@ pub enum SymbolDiff {
 
 impl Diff {
     pub fn distance(&self) -> usize {
-        self.symbols.iter().map(SymbolDiff::distance).sum()
+        self.symbols.iter().map(SymbolDiff::distance).sum::<usize>() + self.renames.len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.symbols.is_empty()
+        self.symbols.is_empty() && self.renames.is_empty()
     }
 
-    /// How many Rust symbols were paired though their hashes differ. A new hash is no edit.
-    pub fn rehashed(&self) -> usize {
-        self.rehashed.len()
+    /// Each symbol that was paired with one of another name, and that partner. The new name is one edit, which is not
+    /// among those of [`Self::symbols`].
+    pub fn renames(&self) -> &[[Arc<Symbol>; 2]] {
+        &self.renames
+    }
+
+    /// Leaves out the edits of other symbols. A script of the rest gives a module between the two.
+    pub fn retain(&mut self, is_kept: impl FnMut(&SymbolDiff) -> bool) {
+        self.symbols.retain(is_kept);
+        self.is_whole = false;
     }
 }
 
@@ -108,14 +126,6 @@ impl SymbolDiff {
     pub fn symbol(&self) -> &Arc<Symbol> {
         match self {
             Self::Added(symbol) | Self::Removed(symbol) | Self::Changed { before: symbol, .. } => symbol,
-        }
-    }
-
-    /// As in `tiles::cost`, for a Rust symbol that has another hash in the second module.
-    pub fn rehashed_path(&self) -> Option<String> {
-        match self {
-            Self::Changed { before, after, .. } if before.name() != after.name() => rust::path(before),
-            _ => None,
         }
     }
 

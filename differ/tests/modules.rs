@@ -3,7 +3,7 @@
 mod common;
 
 use common::{case, diff, opt, parse, replay};
-use passmap_differ::{Change, Options, SymbolDiff, module_conflicts};
+use passmap_differ::{Change, Options, module_conflicts};
 
 /// Two vtables and two functions, with the type id that each names.
 fn type_ids([first, second, f, g]: [u32; 4]) -> String {
@@ -96,8 +96,8 @@ fn only_a_callee_with_a_body_is_inlined() {
 fn rust_functions_are_paired_despite_their_hashes() {
     let (before, after) = (parse(&case("tiles-a.ll")), parse(&case("tiles-b.ll")));
     let found = diff(&before, &after);
-    let paths: Vec<_> = found.symbols.iter().filter_map(SymbolDiff::rehashed_path).collect();
-    assert_eq!((found.distance(), found.rehashed(), paths), (1, 3, vec!["tiles::cost".to_owned()]));
+    assert_eq!((found.distance(), found.renames().len(), found.symbols.len()), (4, 3, 1));
+    assert!(found.symbols[0].symbol().name().contains("cost") && found.symbols[0].distance() == 1);
     // With the second module's names, which its other objects link against.
     assert_eq!(parse(&opt("verify", &replay(&before, &after))).fingerprint(), after.fingerprint());
 }
@@ -121,18 +121,24 @@ fn instances_of_one_path_are_told_apart_by_content_and_by_use() {
     let (before, after) =
         (module(['1', '2', '3', '4'], [0, 1, 2, 3]), module(['d', 'c', 'b', 'a'], [3, 2, 1, 0]));
     let found = diff(&before, &after);
-    assert_eq!((found.distance(), found.rehashed()), (0, 4));
+    assert_eq!((found.distance(), found.renames().len()), (4, 4));
     assert_eq!(parse(&replay(&before, &after)).fingerprint(), after.fingerprint());
 }
 
 #[test]
-fn v0_symbols_are_paired_and_other_names_are_not() {
+fn v0_symbols_and_suffixes_are_paired_and_other_names_are_not() {
     let distance = |old: &str, new: &str| {
         let [before, after] = [old, new].map(|name| parse(&format!("define void @{name}() {{ ret void }}")));
         replay(&before, &after);
         diff(&before, &after).distance()
     };
-    assert_eq!(distance("_RNvCs1234abc_5tiles4cost", "_RNvCs98zz_5tiles4cost"), 0);
+    assert_eq!(distance("_RNvCs1234abc_5tiles4cost", "_RNvCs98zz_5tiles4cost"), 1);
+    for new in ["f.llvm.456", "f", "f.__uniq.78.llvm.9", "f.2"] {
+        assert_eq!(distance("f.llvm.123", new), 1, "{new}");
+    }
+    assert_eq!(distance("f.specialized.1", "f.specialized.2"), 1);
+    assert_eq!(distance("f", "f.specialized.1"), 2);
+    assert_eq!(distance("f.llvm.123", "g.llvm.123"), 2);
     assert_eq!(distance("_RNvCs1234abc_5tiles4cost", "_RNvCs98zz_5tiles4area"), 2);
     assert_eq!(distance("_ZN5tiles4costEi", "_ZN5tiles4costEl"), 2);
 }

@@ -5,6 +5,7 @@ pub mod assemble;
 pub mod audit;
 mod budget;
 mod calls;
+pub mod change;
 pub mod compare;
 pub mod pairs;
 mod problem;

@@ -6,33 +6,39 @@
 #include "isolate.h"
 #include "print.h"
 #include "scales.h"
+#include "tally.h"
 
 #include <ctime>
+#include <unordered_set>
 
 namespace passmap {
 
 class Follower {
 public:
-  Follower(Wire &Link, Forks &Stack, PassBuilder &Builder, Module &M, FunctionAnalysisManager &Analyses)
-      : Link(Link), Stack(Stack), Builder(Builder), M(M), Balance(Builder, M, Analyses, Known) {}
+  Follower(Wire &Link, Forks &Stack, PassBuilder &Builder, Module &M, FunctionAnalysisManager &Analyses,
+           std::function<std::string()> Print)
+      : Link(Link), Stack(Stack), Builder(Builder), M(M), Print(std::move(Print)),
+        Balance(Builder, M, Analyses, Known) {}
 
   Around hookFor(Place At) {
     Sites.resize(std::max<size_t>(Sites.size(), At.Position + 1));
     Sites[At.Position].IsRequired |= At.IsListed && At.IsRequired;
-    return
-        [=](StringRef, const Unit &On, function_ref<PreservedAnalyses()> Run) { return step(At, On, Run); };
+    return [=](StringRef Class, const Unit &On, function_ref<PreservedAnalyses()> Run) {
+      return step(At, At.IsListed ? StringRef() : Class, On, Run);
+    };
   }
 
   [[noreturn]] void serve(function_ref<void()> RunPipeline) {
     // As `-opt-bisect-limit` counts.
     Builder.getPassInstrumentationCallbacks()->registerShouldRunOptionalPassCallback(
         [&](StringRef Class, const Any &) {
-          Runs += Class != "DevirtSCCRepeatedPass" && Class != "ModuleInlinerWrapperPass";
-          return true;
+          return Class == "DevirtSCCRepeatedPass" || Class == "ModuleInlinerWrapperPass" || ++Runs <= LastRun;
         });
     for (Function &F : M)
-      if (isFollowed(F))
-        Courses[F.getName()].Form = Hash(F, &Known).Sum;
+      if (isFollowed(F)) {
+        Course &Own = Courses[F.getName()];
+        Own.Start = {Own.Form = formOf(F, Own), sizeOf(F)};
+      }
     Link.send(Outgoing(Reply::Done));
     pause();
     RunPipeline();
@@ -53,6 +59,9 @@ private:
   struct Mark {
     Place At;
     uint64_t Run, Form, Size;
+    StringRef Unlisted;
+    uint64_t Lap;
+    bool IsOutside;
   };
 
   struct Course {
@@ -60,6 +69,10 @@ private:
     /// The cheaper hash, which tells whether a pass that claims no change made one.
     uint64_t Sum = 0;
     std::vector<Mark> Marks;
+    /// Its form and size.
+    std::optional<std::pair<uint64_t, uint64_t>> Start;
+    StringSet<> Callees;
+    uint64_t LastPosition = 0;
   };
 
   static uint64_t now() {
@@ -68,7 +81,7 @@ private:
     return Time.tv_sec * 1'000'000'000ULL + Time.tv_nsec;
   }
 
-  PreservedAnalyses step(Place At, const Unit &On, function_ref<PreservedAnalyses()> Run) {
+  PreservedAnalyses step(Place At, StringRef Class, const Unit &On, function_ref<PreservedAnalyses()> Run) {
     if (At.Position < StartsAt)
       return At.IsRequired ? Run() : PreservedAnalyses::all();
     StartsAt = 0;
@@ -77,8 +90,13 @@ private:
     uint64_t Turn = Here.Turns++;
     if (Turn >= Here.PausesBeforeFrom)
       pauseAt(At, false, reachOf(On, {}));
-    if (Turn < Here.SkipsUntil)
+    HasMetScc |= On.Kind == Level::Cgscc;
+    if (Turn < Here.SkipsUntil || (At.IsListed && !At.IsRequired && !isNeeded(On)))
       return PreservedAnalyses::all();
+    Lap = On.Kind == Level::Loop && WasOnLoop ? Lap + (At.Position <= Previous) : 0;
+    WasOnLoop = On.Kind == Level::Loop, Previous = At.Position;
+    if (!At.IsRequired)
+      LastOptional = {At.Position, Class};
     // A pass on an SCC may put a new function in the place of an old one.
     SmallVector<std::string, 1> Names;
     for (Function *F : On.Kind == Level::Cgscc ? ArrayRef<Function *>(On.Functions) : ArrayRef<Function *>())
@@ -87,11 +105,35 @@ private:
     PreservedAnalyses Kept = Run();
     Here.Nanoseconds += IsTimed ? now() - Start : 0;
     SmallVector<Function *, 1> Changed = reachOf(On, Names);
-    erase_if(Changed, [&](Function *F) { return !note(*F, At, !Kept.areAllPreserved()); });
+    erase_if(Changed, [&](Function *F) {
+      bool IsOutside = On.Kind == Level::Cgscc && !is_contained(Names, F->getName());
+      return !note(*F, {At, Runs, 0, 0, Class, Lap, IsOutside}, !Kept.areAllPreserved());
+    });
     Here.IdleTurns += Changed.empty() && Here.IdleTurns == Turn;
-    if (Turn >= Here.PausesAfterFrom || PausesAtEachChange)
-      pauseAt(At, true, Changed);
+    if (Turn < Here.PausesAfterFrom && !PausesAtEachChange)
+      erase_if(Changed, [&](Function *F) { return !hasStrayed(Courses[F->getName()]); });
+    pauseAt(At, true, Changed);
     return Kept;
+  }
+
+  [[nodiscard]] bool isNeeded(const Unit &On) const {
+    return !Needed || !HasMetScc || On.Kind == Level::Module ||
+           any_of(On.Functions, [&](Function *F) { return Needed->contains(F->getName()); });
+  }
+
+  /// Whether its last change took it from a familiar form to another.
+  [[nodiscard]] bool hasStrayed(const Course &Own) const {
+    size_t Count = Own.Marks.size();
+    uint64_t Before = Count > 1 ? Own.Marks[Count - 2].Form : Own.Start ? Own.Start->first : 0;
+    return Familiar.count(Before) && !Familiar.count(Own.Form);
+  }
+
+  uint64_t formOf(Function &F, Course &Own) {
+    Hash Form(F, &Known);
+    for (GlobalValue *Used : Form.Used)
+      if (isa<Function>(Used) && !Used->isDeclaration())
+        Own.Callees.insert(Used->getName());
+    return Form.Sum;
   }
 
   /// The wanted functions that a pass may have changed.
@@ -113,14 +155,16 @@ private:
   }
 
   /// Says whether it has a new form. Some of LLVM's passes change a function and claim not to.
-  bool note(Function &F, Place At, bool IsClaimed) {
+  bool note(Function &F, Mark Change, bool IsClaimed) {
     Course &Own = Courses[F.getName()];
+    Own.LastPosition = Change.At.Position;
     if (uint64_t Sum = glanceAt(F); std::exchange(Own.Sum, Sum) == Sum && !IsClaimed)
       return false;
-    uint64_t Form = Hash(F, &Known).Sum;
-    if (std::exchange(Own.Form, Form) == Form)
+    Change.Form = formOf(F, Own);
+    if (std::exchange(Own.Form, Change.Form) == Change.Form)
       return false;
-    Own.Marks.push_back({At, Runs, Form, sizeOf(F)});
+    Change.Size = sizeOf(F);
+    Own.Marks.push_back(Change);
     return true;
   }
 
@@ -168,6 +212,12 @@ private:
       case Request::Isolate:
         Link.send(Outgoing(Reply::Done), isolate(M, named(Message)));
         break;
+      case Request::Print:
+        Link.send(Outgoing(Reply::Done), Print());
+        break;
+      case Request::Journal:
+        sendJournal();
+        break;
       default:
         report_fatal_error("the probe got a request out of turn");
       }
@@ -184,6 +234,12 @@ private:
     IsTimed = Message.number();
     PausesAtEachChange = Message.number();
     StartsAt = Message.number();
+    if (Message.number() && !Counts)
+      Counts = Tally::startIn(M.getContext());
+    LastRun = Message.number();
+    Needed = Message.selection();
+    std::vector<uint64_t> Forms = Message.numbers();
+    Familiar = {Forms.begin(), Forms.end()};
   }
 
   /// Those that are defined.
@@ -222,17 +278,50 @@ private:
     Link.send(Followed);
   }
 
+  void sendJournal() {
+    if (!Counts)
+      report_fatal_error("the probe got a request out of turn");
+    Outgoing Journal(Reply::Journal);
+    Journal.number(Courses.size());
+    for (const auto &Entry : Courses) {
+      const Course &Own = Entry.getValue();
+      Journal.text(Entry.getKey()).number(Own.Start.has_value());
+      if (Own.Start)
+        Journal.number(Own.Start->first).number(Own.Start->second);
+      Journal.number(Own.Marks.size());
+      for (const Mark &Each : Own.Marks)
+        Journal.number(Each.At.Position)
+            .text(Each.Unlisted)
+            .number(Each.Lap)
+            .number(Each.IsOutside)
+            .number(Each.Form)
+            .number(Each.Size);
+      const Function *F = M.getFunction(Entry.getKey());
+      bool IsDeleted = !F || !isFollowed(*F);
+      Journal.texts(to_vector(Own.Callees.keys())).number(IsDeleted);
+      if (IsDeleted)
+        Journal.number(Own.LastPosition);
+    }
+    Counts->write(Journal.number(Runs).number(LastOptional.first).text(LastOptional.second));
+    Link.send(Journal);
+  }
+
   Wire &Link;
   Forks &Stack;
   PassBuilder &Builder;
   Module &M;
+  std::function<std::string()> Print;
   std::vector<Site> Sites;
   StringMap<Course> Courses;
   Spellings Known;
   Scales Balance;
-  Selection Wanted;
-  uint64_t Runs = 0, StartsAt = 0;
-  bool IsTimed = false, PausesAtEachChange = false;
+  Selection Wanted, Needed;
+  std::unordered_set<uint64_t> Familiar;
+  Tally *Counts = nullptr;
+  /// The position of the last optional pass that ran, and its class if it is not listed.
+  std::pair<uint64_t, StringRef> LastOptional;
+  uint64_t Runs = 0, LastRun = UINT64_MAX, StartsAt = 0, Lap = 0, Previous = 0;
+  bool IsTimed = false, PausesAtEachChange = false, WasOnLoop = false, HasMetScc = false;
 };
 
 } // namespace passmap

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "audit.h"
+#include "counted.h"
 #include "follow.h"
 #include "watch.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriterPass.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/Target/TargetMachine.h"
@@ -73,6 +75,11 @@ private:
       return sendSizes();
     case Request::Audit:
       return audit();
+    case Request::Count:
+      return count(Message);
+    case Request::EndCount:
+      countingDone();
+      return Link.send(Outgoing(Reply::Done));
     default:
       report_fatal_error("the probe got a request out of turn");
     }
@@ -201,10 +208,27 @@ private:
   }
 
   void follow(Incoming &Message) {
-    Follower Run(Link, Stack, Builder, M, functionAnalyses());
+    Follower Run(Link, Stack, Builder, M, functionAnalyses(), [&] {
+      verify(verifyModule(M, &errs()));
+      return print(Form::Text);
+    });
     ModulePassManager PM;
     if (build(Message, PM, [&](Place At) { return Run.hookFor(At); }))
       Run.serve([&] { PM.run(M, Analyses); });
+  }
+
+  void count(Incoming &Message) {
+    std::string Bitcode = Message.text();
+    std::unique_ptr<Module> Other = ExitOnError("opt: ")(parseBitcodeFile({Bitcode, ""}, M.getContext()));
+    ModulePassManager PM;
+    if (!build(Message, PM, [](Place At) { return countingHook(At); }))
+      return;
+    // `opt` has set up the target of the module that it read itself.
+    bool IsOfTarget = Triple(Other->getTargetTriple()) == Triple(M.getTargetTriple());
+    if (IsOfTarget)
+      countedPipeline([&] { PM.run(*Other, Analyses); });
+    Analyses.clear();
+    Link.send(Outgoing(Reply::Counted).number(IsOfTarget));
   }
 
   std::string print(Form As) {

@@ -18,7 +18,7 @@
 namespace passmap {
 using namespace llvm;
 
-constexpr uint64_t ProtocolVersion = 3;
+constexpr uint64_t ProtocolVersion = 4;
 
 enum class Request : uint8_t {
   Fork,
@@ -37,7 +37,10 @@ enum class Request : uint8_t {
   Excerpt,
   Try,
   Isolate,
-  Reweigh
+  Reweigh,
+  Journal,
+  Count,
+  EndCount
 };
 enum class Reply : uint8_t {
   Hello,
@@ -54,7 +57,9 @@ enum class Reply : uint8_t {
   Watched,
   Paused,
   Followed,
-  Weights
+  Weights,
+  Journal,
+  Counted
 };
 
 /// Some functions by name, or else everything.

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::journal::Journal;
 use crate::opt::into_text;
 use crate::probe::Worker;
 use crate::probe::protocol::{self, Charge, Reply, Request};
@@ -36,6 +37,15 @@ pub struct Orders {
     /// Only these get marks and cause pauses; `None` for all.
     pub functions: Option<Vec<String>>,
     pub is_timed: bool,
+    /// For [`Run::journal`]. Give it from the start.
+    pub keeps_journal: bool,
+    /// As `-opt-bisect-limit`.
+    pub last_run: Option<u64>,
+    /// From the first pass on an SCC, optional steps skip all other functions. That is faster, and these may end
+    /// otherwise for it.
+    pub needed: Option<Vec<String>>,
+    /// It pauses after each run that takes a function from one of these forms to any other.
+    pub familiar_forms: Vec<u64>,
 }
 
 #[derive(Debug)]
@@ -147,6 +157,10 @@ impl Run<'_> {
             is_timed: orders.is_timed,
             pauses_at_each_change: orders.pauses_at_each_change,
             starts_at: orders.starts_at.index(),
+            keeps_journal: orders.keeps_journal,
+            last_run: orders.last_run.unwrap_or(u64::MAX),
+            needed: orders.needed.as_deref(),
+            familiar_forms: &orders.familiar_forms,
         });
         match self.worker.ask_patiently(&Request::Resume(orders), protocol::HASHING_FACTOR)?.0 {
             Reply::Paused { place, is_listed, is_after, run, functions } => {
@@ -178,6 +192,19 @@ impl Run<'_> {
 
     pub fn finish(&mut self, orders: &Orders) -> Result<Outcome, Fault> {
         self.finish_visiting(orders, |_, _| Ok(()))
+    }
+
+    /// Of a run that has ended, under orders to keep one.
+    pub fn journal(&mut self) -> Result<Journal, Fault> {
+        match self.worker.ask(&Request::Journal)?.0 {
+            Reply::Journal(journal) => Ok(journal.into()),
+            _ => Err(Fault::out_of_turn()),
+        }
+    }
+
+    /// Verifies and prints the module.
+    pub fn text(&mut self) -> Result<String, Fault> {
+        Ok(into_text(self.worker.ask(&Request::Print(protocol::Form::Text))?.1))
     }
 
     /// Verifies and weighs those of the functions that are defined now.

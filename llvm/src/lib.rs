@@ -4,6 +4,7 @@
 //! process for each call. A [`Session`] hides which.
 
 mod catalog;
+mod counted;
 mod edit;
 mod error;
 pub mod events;
@@ -12,6 +13,7 @@ mod extension;
 mod fault;
 pub mod follow;
 mod ir_file;
+pub mod journal;
 mod nest;
 pub mod observe;
 mod opt;

@@ -126,7 +126,7 @@ impl Toolchain {
             .try_fold(of_file(&self.opt)?, |sum, library| Ok(sum.with(of_file(library)?)))
     }
 
-    pub(crate) fn is_binary(&self) -> bool {
+    pub fn is_binary(&self) -> bool {
         is_binary(&self.opt)
     }
 

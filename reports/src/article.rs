@@ -32,6 +32,27 @@ pub enum Block {
 }
 
 impl Article {
+    /// The most characters that GitHub takes in a comment.
+    pub const LONGEST_COMMENT: usize = 65_536;
+
+    pub fn new(title: &str, blocks: Vec<Block>) -> Self {
+        Self { title: title.to_owned(), blocks }
+    }
+
+    /// As [`Self::markdown`], in at most so many bytes. Folded parts go first, from the end, and it says so.
+    pub fn markdown_within(&self, most: usize) -> String {
+        const NOTE: &str = "\nSome parts are left out for length; the HTML page and the JSON have them.\n";
+        let (mut article, whole) = (self.clone(), self.markdown());
+        if whole.len() <= most {
+            return whole;
+        }
+        while article.markdown().len() + NOTE.len() > most && !article.blocks.is_empty() {
+            let last = article.blocks.iter().rposition(|block| matches!(block, Block::Folded(..)));
+            article.blocks.remove(last.unwrap_or(article.blocks.len() - 1));
+        }
+        article.markdown() + NOTE
+    }
+
     pub fn html(&self) -> String {
         let mut page = Document::new(&self.title);
         fill(&mut page, &self.blocks);
@@ -50,7 +71,7 @@ impl Article {
     }
 }
 
-fn fill(page: &mut Document, blocks: &[Block]) {
+pub(crate) fn fill(page: &mut Document, blocks: &[Block]) {
     for block in blocks {
         match block {
             Block::Section(title) => page.section(&title.replace('`', "")),

@@ -21,8 +21,8 @@ pub use chart::{Axes, Chart, Point, Series, Speedup};
 pub use diagram::{Edge, GraphTooLarge, Node, NodeKind, draw_graph};
 pub use document::{Cell, Document, Tone};
 pub use pages::{
-    bug_report, check_page, comparison_curve, comparison_page, contrast_page, diagnosis_article,
-    ranking_article, review_page, trace_page, tune_page,
+    bug_report, check_page, check_page_with, comparison_curve, comparison_page, contrast_page,
+    diagnosis_article, ranking_article, review_article, review_blocks, review_page, trace_page, tune_page,
 };
 pub use side_by_side::{FileDiff, diff_page};
 pub use site::{CHART_FOLDER, File, is_chart_name, report, report_with_repairs};

@@ -55,6 +55,9 @@ fn file_section(file: &FileDiff, number: usize, context: usize) -> Markup {
                 }
             }
         }
+        @for [old, new] in file.diff.renames() {
+            p { "Renamed " code { (old.spelling()) } " to " code { (new.spelling()) } "." }
+        }
         @for (anchor, symbol) in symbols() { (symbol_section(symbol, &anchor, context)) }
     }
 }

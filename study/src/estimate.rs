@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use passmap_interact::Deadline;
 use passmap_llvm::EditedPipeline;
-use passmap_measure::{CounterChoice, Meter, NotMeasured, optimised_text};
+use passmap_measure::{CounterChoice, Meter, NotMeasured, remember_optimised_text};
 use passmap_programs::{FrontEnd, Program};
 use passmap_support::Progress;
 use serde::Serialize;
@@ -77,7 +77,8 @@ impl Rates {
             let start = Instant::now();
             let compiled = front.compile(program.modules.first()?).ok()?;
             let compiled_at = start.elapsed();
-            let text = optimised_text(front, &compiled, pipeline).ok()?;
+            let (text, time) = front.opt().session(&compiled.bitcode[..]).edited_text(pipeline).ok()?;
+            remember_optimised_text(front, &compiled, pipeline, &text, time);
             let optimised_at = start.elapsed();
             meter.map(|meter| meter.generate_code(text.as_bytes())).transpose().ok()?;
             let times = [compiled_at, optimised_at - compiled_at, start.elapsed() - optimised_at];

@@ -16,6 +16,7 @@ use crate::save;
 /// Runs every stage, and saves the map in `output`: once before measuring, and again after it.
 pub fn make_map(plan: &Plan, output: &Path, progress: &dyn Progress) -> Result<Map, Error> {
     let folder = MapFolder::claim(output)?;
+    save::keep_plugins(folder.path(), &plan.opt);
     let extraction = plan.extract(progress)?;
     let evidence = plan.run(&folder.cache(), progress, |evidence| {
         progress.finish();

@@ -96,3 +96,18 @@ pub(crate) fn declarations(
 pub(crate) fn resolved(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
+
+/// Where a map's cache has its copy of a plugin.
+pub(crate) fn plugin_path(map: &Path, digest: &str, plugin: &Path) -> PathBuf {
+    map.join("cache/plugins").join(digest).join(plugin.file_name().unwrap_or_default())
+}
+
+/// So that a check can run the baseline's plugins after they were rebuilt. Without a copy, it says so.
+pub(crate) fn keep_plugins(map: &Path, opt: &passmap_llvm::Opt) {
+    for (plugin, digest) in opt.settings().plugins.iter().zip(opt.plugin_digests()) {
+        let copy = plugin_path(map, &digest.to_string(), plugin);
+        if let Some(Ok(bytes)) = (!copy.exists()).then(|| std::fs::read(plugin)) {
+            _ = passmap_support::files::write_derived(&copy, bytes);
+        }
+    }
+}

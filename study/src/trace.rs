@@ -1,9 +1,10 @@
 //! Traces a pipeline on one of the user's files: alone, against a candidate, or to shrink it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use passmap_interact::change::{self, Aim, Arm};
 use passmap_interact::trace::{self, Contrast, FailingStep, Minimized, Options, Trace};
-use passmap_llvm::{Opt, Pipeline};
+use passmap_llvm::{EditedPipeline, Opt, Pipeline};
 use passmap_programs::{Compiled, Goal};
 use passmap_support::{Progress, files, words};
 use rayon::prelude::*;
@@ -15,6 +16,9 @@ use crate::toolchain::{CandidateChange, ToolchainChoice};
 
 /// Each costs a run of the pipeline.
 const MAX_WITNESSES: usize = 20;
+
+/// Each costs a run of `llvm-reduce`.
+const MAX_TESTS: usize = 4;
 
 /// A pipeline and the one module to run it on.
 pub struct Subject {
@@ -29,6 +33,7 @@ pub struct TwoRuns {
     opt: Opt,
     pipeline: Pipeline,
     module: Vec<u8>,
+    arms: [Arm; 2],
 }
 
 #[derive(Serialize)]
@@ -71,8 +76,11 @@ impl Subject {
         let (baseline, edits) = ((&self.opt, &self.pipeline), change.edits_of(&opt, &pipeline)?);
         let contrast =
             trace::contrast_edited(baseline, (&opt, &pipeline), &edits, &module, options, progress)?;
+        let arm =
+            |opt: &Opt, pipeline: &Pipeline| Arm::new(opt, EditedPipeline::as_written(&pipeline.to_string()));
+        let baseline = arm(&self.opt, &self.pipeline);
         if edits.is_empty() {
-            return Ok(TwoRuns { contrast, opt, pipeline, module });
+            return Ok(TwoRuns { contrast, arms: [baseline, arm(&opt, &pipeline)], opt, pipeline, module });
         }
         // Witnesses come from the log of plain `opt`.
         let edited = opt.steps(&pipeline)?.edited(&edits)?;
@@ -81,6 +89,7 @@ impl Subject {
             opt: opt.with_flags(edited.flags())?,
             pipeline: edited.spelt_out().clone(),
             module,
+            arms: [baseline, Arm::new(&opt, edited)],
         })
     }
 
@@ -135,21 +144,34 @@ impl TwoRuns {
         &self.contrast
     }
 
+    /// Shrinks the first few functions in which the runs diverge to lit tests.
+    pub fn write_tests(&self, folder: &Path, progress: &dyn Progress) -> Result<(), Error> {
+        let causes = self.causes(MAX_TESTS, "test", progress);
+        progress.stage("reducing", causes.len() as u64);
+        let reduce = |(function, _): &(&str, _)| {
+            change::reduce(self.arms.each_ref(), &self.module, function, &Aim::Cause)
+                .inspect(|_| progress.advance(1))
+        };
+        let tests: Vec<_> = causes.par_iter().with_max_len(1).map(reduce).collect::<Result<_, _>>()?;
+        progress.finish();
+        for (((function, _), test), number) in causes.iter().zip(tests).zip(1..) {
+            let name = words::printable(function);
+            let Some(test) = test else {
+                progress.note(&format!("`{name}` gets no test: alone, it does not show the difference."));
+                continue;
+            };
+            let path = numbered_file(folder, number, function);
+            files::write_atomic(&path, &test.text)?;
+            let size = words::count(test.instructions as u64, "instruction");
+            progress.note(&format!("The test for `{name}` has {size}: {}", path.display()));
+        }
+        Ok(())
+    }
+
     /// Writes each function as it was just before the runs diverged, and notes the command that repeats the step.
     pub fn write_witnesses(&self, folder: &Path, progress: &dyn Progress) -> Result<(), Error> {
-        let Self { contrast, opt, pipeline, module } = self;
-        let mut causes = Vec::new();
-        for cause in contrast.divergences.iter().filter_map(trace::Divergence::cause) {
-            if !causes.contains(&cause) {
-                causes.push(cause);
-            }
-        }
-        if causes.len() > MAX_WITNESSES {
-            progress.note(&format!(
-                "Only the first {MAX_WITNESSES} get a witness; choose others with --function."
-            ));
-            causes.truncate(MAX_WITNESSES);
-        }
+        let (Self { contrast, opt, pipeline, module, .. }, causes) =
+            (self, self.causes(MAX_WITNESSES, "witness", progress));
         let find = |&cause| trace::witness(opt, pipeline, module, &contrast.candidate.outline, cause);
         let witnesses: Vec<_> = causes.par_iter().map(find).collect::<Result<_, _>>()?;
         for (((function, _), witness), number) in causes.iter().zip(witnesses).zip(1..) {
@@ -160,12 +182,34 @@ impl TwoRuns {
                 ));
                 continue;
             };
-            let stem: String =
-                function.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '_').take(60).collect();
-            let path = folder.join(format!("{number}-{stem}.ll"));
+            let path = numbered_file(folder, number, function);
             files::write_atomic(&path, &witness.module)?;
             progress.note(&opt.shell_text(&witness.pipeline, &path.to_string_lossy(), "-"));
         }
         Ok(())
     }
+
+    fn causes(
+        &self,
+        most: usize,
+        noun: &str,
+        progress: &dyn Progress,
+    ) -> Vec<(&str, &trace::DivergencePoint)> {
+        let mut causes = Vec::new();
+        for cause in self.contrast.divergences.iter().filter_map(trace::Divergence::cause) {
+            if !causes.contains(&cause) {
+                causes.push(cause);
+            }
+        }
+        if causes.len() > most {
+            progress.note(&format!("Only the first {most} get a {noun}; choose others with --function."));
+            causes.truncate(most);
+        }
+        causes
+    }
+}
+
+fn numbered_file(folder: &Path, number: usize, function: &str) -> PathBuf {
+    let stem: String = function.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '_').take(60).collect();
+    folder.join(format!("{number}-{stem}.ll"))
 }

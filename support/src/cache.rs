@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -20,17 +20,24 @@ const REVISION: &str = concat!(env!("CARGO_PKG_VERSION"), "+3");
 #[derive(Clone, Debug)]
 pub struct Cache {
     folder: Option<PathBuf>,
+    /// Is read too, and never written.
+    below: Option<PathBuf>,
 }
 
 impl Cache {
     /// A cache in `folder`, which is made on the first write.
     pub fn at(folder: impl Into<PathBuf>) -> Self {
-        Self { folder: Some(folder.into()) }
+        Self { folder: Some(folder.into()), below: None }
     }
 
     /// A cache that keeps nothing.
     pub fn none() -> Self {
-        Self { folder: None }
+        Self { folder: None, below: None }
+    }
+
+    /// This cache, which also finds what `other` has written.
+    pub fn above(self, other: &Self) -> Self {
+        Self { below: other.folder.clone(), ..self }
     }
 
     pub fn get<T: DeserializeOwned>(&self, key: Digest) -> Option<T> {
@@ -53,7 +60,8 @@ impl Cache {
     }
 
     pub fn get_bytes(&self, key: Digest) -> Option<Vec<u8>> {
-        let mut bytes = fs::read(self.path(key)?).ok()?;
+        let folders = [&self.folder, &self.below].into_iter().flatten();
+        let mut bytes = folders.map(|folder| path_in(folder, key)).find_map(|path| fs::read(path).ok())?;
         let checksum = bytes.split_off(bytes.len().checked_sub(16)?);
         (checksum == key.and(&bytes).to_bytes()).then_some(bytes)
     }
@@ -73,9 +81,13 @@ impl Cache {
     }
 
     fn path(&self, key: Digest) -> Option<PathBuf> {
-        let name = key.and(REVISION).to_string();
-        Some(self.folder.as_ref()?.join(&name[..1]).join(name))
+        Some(path_in(self.folder.as_ref()?, key))
     }
+}
+
+fn path_in(folder: &Path, key: Digest) -> PathBuf {
+    let name = key.and(REVISION).to_string();
+    folder.join(&name[..1]).join(name)
 }
 
 #[cfg(test)]

@@ -6,8 +6,8 @@
 //! `wholeprogramdevirt`), or belongs to a back end. What a toolchain lacks is dropped when a search starts.
 //!
 //! A search is drawn to miscompiles, as they often shrink code, so passes that break real programs stay out
-//! too. In LLVM 19, `attributor` and `attributor-cgscc` break Lua's parser. `unify-loop-exits` leaves
-//! invalid IR in Lua; like `fix-irreducible`, it is written for GPU back ends.
+//! too. Those are `attributor`, `attributor-cgscc` and `unify-loop-exits`; `docs/review.md` has their faults.
+//! `fix-irreducible` is written for GPU back ends.
 
 use crate::Objective;
 

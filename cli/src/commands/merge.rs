@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::compare::{self, FileArgs};
+use super::compare::{self, FileArgs, Format};
 use super::load::Neo4jArgs;
-use crate::output::Format;
 use crate::progress::Meter;
 use crate::{Status, summary};
 
@@ -32,6 +31,6 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     args.neo4j.check()?;
     let map = passmap_study::merge(&args.shards, &args.output, &Meter::new())?;
     args.neo4j.load(&map)?;
-    summary::print(&map, &args.output, args.format)?;
+    summary::print(&map, &args.output, args.format.plain())?;
     Ok(Status::Fine)
 }

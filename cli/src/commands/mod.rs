@@ -50,7 +50,7 @@ pub enum Command {
     /// Say how two passes affect one another, with witnesses
     Pair(pair::Args),
     /// Compare two pipelines, toolchains or flag sets on a corpus
-    Compare(compare::Args),
+    Compare(Box<compare::Args>),
     /// Show what each step of a pipeline did
     Trace(trace::Args),
     /// Repeat a map's experiment and report regressions
@@ -89,7 +89,7 @@ impl Command {
             Self::Patch(args) => patch::run(args),
             Self::Conflicts(args) => conflicts::run(args),
             Self::Pair(args) => pair::run(args),
-            Self::Compare(args) => compare::run(args),
+            Self::Compare(args) => compare::run(*args),
             Self::Trace(args) => trace::run(args),
             Self::Check(args) => check::run(args),
             Self::Query(args) => query::run(args),

@@ -56,9 +56,9 @@ fn a_killed_comparison_goes_on_without_running_anything_again() {
     assert_eq!(runs(), 3);
     assert_eq!(measured(&scratch.passmap(&arguments).exits(1).json()), ["first-and-larger", "second"]);
     assert_eq!(runs(), 3);
-    // Once it is finished, nothing is kept.
+    // Once it is finished, only the baseline is kept, with the unoptimised run.
     scratch.passmap(&arguments).exits(1);
-    assert_eq!(runs(), 6);
+    assert_eq!(runs(), 4);
 }
 
 #[test]

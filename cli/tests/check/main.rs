@@ -106,7 +106,10 @@ fn a_rebuilt_plugin_is_named_for_each_way_of_going_wrong() {
     let crash = blames(&check(&scratch, &["--no-measure"], 1), "strength", "failure");
     assert!(repeat(&scratch, &crash).stderr.contains("Stack dump"));
     rebuild(4);
-    blames(&check(&scratch, &["--only=strength"], 1), "strength", "miscompile");
+    let report = check(&scratch, &["--only=strength", "--reduce"], 1);
+    blames(&report, "strength", "miscompile");
+    assert_eq!(report["review"]["culprits"][0]["pass"], "strength", "{:#}", report["review"]);
+    assert!(scratch.read("passmap-reduced/group-1.ll").contains("; RUN: opt"));
 }
 
 const EXPECTATIONS: &str = r#"

@@ -33,9 +33,14 @@ impl Scratch {
         std::fs::read_to_string(self.path(name)).unwrap()
     }
 
+    /// Compile cost takes half a minute, so it is counted only where a test names `--full-compile-cost`.
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_passmap"));
-        command.args(args).current_dir(self.0.path()).env_remove("NEO4J_URI");
+        let counts_cost =
+            matches!(args.first(), Some(&("compare" | "check"))) && !args.contains(&"--full-compile-cost");
+        let (name, rest) = args.split_at(args.len().min(1));
+        command.args(name).args(counts_cost.then_some("--no-compile-cost"));
+        command.args(rest).current_dir(self.0.path()).env_remove("NEO4J_URI");
         command
     }
 

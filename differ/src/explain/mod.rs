@@ -50,7 +50,8 @@ fn explain_function(
 
 impl Diff {
     pub fn explain(&self) -> Explanation {
-        let mut explanation = Explanation::default();
+        let (mut explanation, count) = (Explanation::default(), self.renames().len());
+        explanation.0.extend((count > 0).then_some((Change::Renamed, Tally { count, edits: count })));
         self.symbols.iter().for_each(|symbol| explanation.add(&symbol.explain()));
         explanation
     }
@@ -191,6 +192,7 @@ changes! {
     GlobalAdded "global-added" "global" "globals" "added",
     GlobalRemoved "global-removed" "global" "globals" "removed",
     GlobalChanged "global-changed" "global" "globals" "changed",
+    Renamed "renamed" "symbol" "symbols" "renamed",
 }
 
 impl Change {

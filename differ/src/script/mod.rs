@@ -27,7 +27,7 @@ pub struct Script {
     /// The types, attribute groups and metadata that the edits use and the first module lacks.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     definitions: Vec<String>,
-    /// Private symbols that must give up their names to new public ones, and Rust symbols with new hashes.
+    /// Private symbols that must give up their names to new public ones, and symbols that were paired despite their names.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     renamed: BTreeMap<String, String>,
     /// New symbols that the edits use and that a diff of chosen functions left out.

@@ -55,7 +55,7 @@ impl<'a> Names<'a> {
             twins: Twins::default(),
             scopes: Default::default(),
             pending: Vec::new(),
-            renamed: diff.rehashed.iter().map(rename).collect(),
+            renamed: diff.renamed.iter().map(rename).collect(),
             left_out: BTreeSet::new(),
         };
         for symbol in &diff.symbols {

@@ -4,7 +4,7 @@ use passmap_llvm::EditedPipeline;
 use passmap_measure::{Meter, NotMeasured};
 use passmap_programs::Program;
 
-use super::review::Found;
+use super::findings::Found;
 use super::{Failure, SideName};
 
 pub(super) fn measure(

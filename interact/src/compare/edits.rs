@@ -25,7 +25,7 @@ struct OwnEdits {
 }
 
 pub(super) fn compare(request: &Request, programs: &[Program], progress: &dyn Progress) -> Vec<PassChange> {
-    let passes = passes_that_may_differ(request);
+    let passes = if programs.is_empty() { Vec::new() } else { passes_that_may_differ(request) };
     if passes.is_empty() {
         return Vec::new();
     }

@@ -1,27 +1,41 @@
-//! Two pipelines, toolchains or flag sets on the same programs: how their outputs differ, how each
-//! pass's edits differ, and what that does to executed instructions.
+//! Two pipelines, toolchains or flag sets on the same programs: how their outputs differ and from which step, and what
+//! that does to compile cost and to executed instructions.
 
+mod compile;
 mod costs;
+mod culprits;
 mod dependents;
 mod edits;
+mod findings;
+mod groups;
 mod modules;
+mod reduce;
 mod result;
 mod review;
+mod units;
 
 use std::cmp::Reverse;
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 
-use passmap_llvm::{EditedPipeline, Pass, Pipeline, PipelineEdit};
+use passmap_llvm::{Pass, PipelineEdit};
 use passmap_measure::{Meter, NotMeasured};
 use passmap_programs::{Error, FrontEnd, Program};
 use passmap_support::{Progress, fallback};
 
+pub use self::compile::{CompileCost, PassCost};
 pub use self::dependents::{observe_dependents, weakened_analysis};
+pub use self::findings::Findings;
+use self::findings::Found;
+pub use self::groups::{Consequence, Group, Regression, Totals};
+use self::modules::Comparer;
+pub use self::reduce::Reducing;
 pub use self::result::{
     Comparison, Dependent, Dependents, EditChange, Failure, FunctionChange, PassChange, ProgramComparison,
     Setup, SideName,
 };
-use self::review::Found;
-pub use self::review::{Findings, Review};
+pub use self::review::{Review, Tally};
+use self::units::Sides;
 use crate::budget::{Deadline, Gauge};
 
 /// Under a budget, one run of a program may take this share of it.
@@ -62,23 +76,23 @@ pub struct Scope<'a> {
     /// To the candidate's pipeline. Their positions do not count the base.
     pub edits: &'a [PipelineEdit],
     pub deadline: Option<Deadline>,
+    /// Those on a sample of which, or on all of which, compile cost is counted.
+    pub for_compile_cost: &'a [Program],
+    pub counts_all_compile_cost: bool,
+    /// Where to write what each side makes of each module.
+    pub ir_folder: Option<&'a Path>,
 }
 
 /// A module or a build that fails is listed in the result, and the rest go on.
 pub fn compare(request: Request, programs: &[Program], progress: &dyn Progress) -> Result<Comparison, Error> {
-    Ok(examine(request, Scope::of(programs), progress)?.into_review().comparison)
+    Ok(examine(&request, Scope::of(programs), progress)?.into_review().comparison)
 }
 
 /// As [`compare`], before the programs are summed.
-pub fn examine(request: Request, scope: Scope, progress: &dyn Progress) -> Result<Findings, Error> {
-    let (Scope { programs, edits, .. }, sides) = (scope, request.sides());
-    let runs =
-        &[request.run_of(request.baseline, edits, &[])?, request.run_of(request.candidate, edits, edits)?];
-    if !edits.is_empty() && runs[0].pre_link().is_some() != runs[1].pre_link().is_some() {
-        return Err(Error::CannotMeasure(
-            "with --candidate-edit, both pipelines must be of link time, or neither".to_owned(),
-        ));
-    }
+pub fn examine(request: &Request, scope: Scope, progress: &dyn Progress) -> Result<Findings, Error> {
+    let Scope { programs, edits, ir_folder, .. } = scope;
+    let sides = &Sides::new(request, edits)?;
+    let runs = &sides.arms.each_ref().map(|arm| arm.pipeline.clone());
     let meters = request.baseline.meter.zip(request.candidate.meter).map(<[&Meter; 2]>::from);
     if let Some([a, b]) =
         meters.map(|meters| meters.map(|meter| meter.choice().name())).filter(|[a, b]| a != b)
@@ -93,12 +107,14 @@ pub fn examine(request: Request, scope: Scope, progress: &dyn Progress) -> Resul
         None if programs.is_empty() => {}
         None => drop(request.baseline.front.compile_all(programs, progress)?),
     }
-    let passes = edits::compare(&request, scope.for_single_passes, progress);
+    let passes = edits::compare(request, scope.for_single_passes, progress);
     let (deadline, order) = (scope.deadline.unwrap_or_else(Deadline::never), scope.order());
     let gauge =
         Gauge::new(progress, "comparing", programs.iter().map(|it| it.effort() as usize + 1).sum(), deadline);
+    let comparer =
+        Comparer { sides, deadline, is_timed: meters.is_some(), ir_folder, sums: Mutex::default() };
     let of_program = |(): &mut (), program: &&Program| {
-        let mut found = modules::compare(&request, runs, program, deadline)?;
+        let mut found = comparer.compare(program)?;
         if let Some(meters) = meters {
             (!deadline.has_passed()).then(|| costs::measure(runs, meters, program, &mut found, false))?;
         }
@@ -119,25 +135,56 @@ pub fn examine(request: Request, scope: Scope, progress: &dyn Progress) -> Resul
         }
     }
     found.resize(order.len(), None);
+    let results = order.iter().zip(&found).filter_map(|(program, found)| Some((*program, found.as_ref()?)));
+    let mut culprits = culprits::of_crashes(sides, results.clone());
+    culprits.extend(
+        meters
+            .into_iter()
+            .flat_map(|it| culprits::of_miscompiles(sides, it, results.clone(), deadline, progress)),
+    );
+    let compile = (!scope.for_compile_cost.is_empty()
+        && found.iter().flatten().any(|it| it.program.total > 0))
+    .then(|| compile::count(sides, scope.for_compile_cost, scope.counts_all_compile_cost, progress))
+    .and_then(|cost| {
+        cost.inspect_err(|why| fallback::report(&format!("compile cost is not counted: {why}"))).ok()
+    });
+    if sides.arms[0].opt.toolchain().major() != sides.arms[1].opt.toolchain().major() {
+        fallback::report(
+            "between two major versions of LLVM, groups have no step; `passmap trace` finds it for a module",
+        );
+    }
+    let (examples, tallies) = comparer.sums.into_inner().unwrap_or_else(PoisonError::into_inner);
     let not_covered =
         order.iter().zip(&found).filter(|(_, found)| found.is_none()).map(|(it, _)| it.name.clone());
-    let mut setups = sides.each_ref().map(Setup::of);
+    let mut setups = request.sides().each_ref().map(Setup::of);
     setups[1].pipeline = PipelineEdit::describe(&setups[1].pipeline, edits);
     Ok(Findings {
         sides: setups,
         base: request.base.to_owned(),
         counter: meters.map(|[baseline, _]| baseline.choice()),
-        dependents: request.dependents,
+        dependents: request.dependents.clone(),
         passes,
         not_covered: not_covered.collect(),
         programs: found.into_iter().flatten().collect(),
         caveats: fallback::taken(),
+        examples: examples.into_list(),
+        tallies,
+        compile,
+        culprits,
     })
 }
 
 impl<'a> Scope<'a> {
     pub fn of(programs: &'a [Program]) -> Self {
-        Self { programs, for_single_passes: programs, edits: &[], deadline: None }
+        Self {
+            programs,
+            for_single_passes: programs,
+            edits: &[],
+            deadline: None,
+            for_compile_cost: &[],
+            counts_all_compile_cost: false,
+            ir_folder: None,
+        }
     }
 
     /// Under a budget, the first programs are a fair sample. Without one the largest go first, so that no core is left
@@ -163,23 +210,6 @@ impl Side<'_> {
 impl<'a> Request<'a> {
     fn sides(&self) -> [Side<'a>; 2] {
         [self.baseline, self.candidate]
-    }
-
-    /// The base and a side's pipeline, with its `own` edits. Without the probe an edited pipeline runs as text, so
-    /// where there are `any`, both sides do.
-    fn run_of(
-        &self,
-        side: Side,
-        any: &[PipelineEdit],
-        own: &[PipelineEdit],
-    ) -> Result<EditedPipeline, Error> {
-        let (opt, text) = (side.front.opt(), joined([self.base, side.pipeline]));
-        if any.is_empty() {
-            return Ok(EditedPipeline::as_written(&text));
-        }
-        let before = opt.spell_out(&Pipeline::parse(self.base)?)?.leaves().len();
-        let edits = Vec::from_iter(own.iter().map(|edit| edit.shifted(before)));
-        Ok(opt.steps(&Pipeline::parse(&text)?)?.edited(&edits)?)
     }
 }
 

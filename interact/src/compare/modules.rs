@@ -1,139 +1,222 @@
-//! Diffs what the two sides make of each module.
+//! Runs both sides on each module, and diffs what differs.
 
-use passmap_differ::{Options, SymbolDiff, diff};
-use passmap_llvm::EditedPipeline;
-use passmap_measure::{Problem, ProblemKind, optimised_text};
-use passmap_programs::{Compiled, FrontEnd, Module, Program};
-use passmap_support::Digest;
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use passmap_differ::{Diff, SymbolDiff};
+use passmap_llvm::journal::Journal;
+use passmap_measure::{Problem, ProblemKind, known_optimised_text, remember_optimised_text};
+use passmap_programs::{Compiled, Program};
+use passmap_support::files;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::review::{ChangedSymbol, Found};
-use super::{Failure, FunctionChange, Request, SideName, edits};
+use super::findings::{ChangedSymbol, Found, Tallies};
+use super::groups::Examples;
+use super::units::Unit;
+use super::{Failure, FunctionChange, SideName, Sides, edits};
 use crate::budget::Deadline;
+use crate::change::{Example, Firing, Runs, diff_outputs, identity};
 
-#[derive(Serialize, Deserialize)]
+pub(super) struct Comparer<'a> {
+    pub sides: &'a Sides<'a>,
+    pub deadline: Deadline,
+    /// Whether measuring will want the pipelines' times.
+    pub is_timed: bool,
+    pub ir_folder: Option<&'a Path>,
+    /// They are summed as they come, so that memory does not grow with the modules.
+    pub sums: Mutex<(Examples, Tallies)>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
 struct Difference {
     distance: u64,
     sizes: [u64; 2],
     symbols: Vec<ChangedSymbol>,
+    firings: Vec<Firing>,
+    examples: Vec<Example>,
+    tallies: Tallies,
 }
 
-/// A module and the pipeline to run on it, for each side.
-type Unit<'a> = [(&'a Module, &'a EditedPipeline); 2];
+/// What a side made of a module. Its text is kept where measuring finds it.
+#[derive(Serialize, Deserialize)]
+struct Made {
+    size: u64,
+    journal: Option<Journal>,
+}
 
-/// `None` if the time ran out. Where a side runs at link time, whole programs are diffed.
-pub(super) fn compare(
-    request: &Request,
-    runs: &[EditedPipeline; 2],
-    program: &Program,
-    deadline: Deadline,
-) -> Option<Found> {
-    let mut found = Found::default();
-    found.program.name.clone_from(&program.name);
-    let nothing = EditedPipeline::as_written("");
-    let wholes = runs.each_ref().map(|run| match run.pre_link() {
-        Some(pre_link) => (program.for_link_time(&pre_link), run),
-        None if program.modules.len() == 1 => (program.clone(), run),
-        None => (program.linked_after(run.text()), &nothing),
-    });
-    let units: Vec<Unit> = match runs.iter().any(|run| run.pre_link().is_some()) {
-        true => wholes[0]
-            .0
-            .own_modules()
-            .map(|_| wholes.each_ref().map(|(it, run)| (&it.modules[0], *run)))
-            .collect(),
-        false => program.own_modules().map(|module| runs.each_ref().map(|run| (module, run))).collect(),
-    };
-    let differences =
-        units.par_iter().map(|unit| (!deadline.has_passed()).then(|| of_module(request, program, unit)));
-    let differences: Vec<_> = differences.collect::<Option<_>>()?;
-    for difference in differences {
-        match difference {
-            Ok(Difference { distance, sizes, symbols }) => {
-                let sum = &mut found.program;
-                sum.total += 1;
-                sum.unchanged += u64::from(distance == 0);
-                sum.distance += distance;
-                sum.baseline_size += sizes[0];
-                sum.candidate_size += sizes[1];
-                found.symbols.extend(symbols);
+impl Comparer<'_> {
+    /// `None` if the time ran out.
+    pub fn compare(&self, program: &Program) -> Option<Found> {
+        let mut found = Found::default();
+        found.program.name.clone_from(&program.name);
+        let units = self.sides.units(program);
+        let differences =
+            units.par_iter().map(|unit| (!self.deadline.has_passed()).then(|| self.of_unit(unit)));
+        for (unit, difference) in units.iter().zip(differences.collect::<Option<Vec<_>>>()?) {
+            match difference {
+                Ok(Difference { distance, sizes, symbols, firings, .. }) => {
+                    let sum = &mut found.program;
+                    sum.total += 1;
+                    sum.unchanged += u64::from(distance == 0);
+                    sum.distance += distance;
+                    sum.baseline_size += sizes[0];
+                    sum.candidate_size += sizes[1];
+                    found.symbols.extend(symbols);
+                    found
+                        .firings
+                        .extend((!firings.is_empty()).then(|| (unit.modules[0].name.clone(), firings)));
+                }
+                Err(failure) => {
+                    let has_crashed =
+                        matches!(failure.kind, Some(ProblemKind::Crash | ProblemKind::InvalidIr));
+                    found.crashes.extend(has_crashed.then(|| (unit.modules[0].name.clone(), failure.side)));
+                    found.failures.push(failure);
+                }
             }
-            Err(failure) => found.failures.push(failure),
         }
+        Some(found)
     }
-    Some(found)
+
+    fn of_unit(&self, unit: &Unit) -> Result<Difference, Failure> {
+        let inputs = self.sides.compile(unit)?;
+        let key = (unit.arms[0].key(&inputs[0].bitcode).with(unit.arms[1].key(&inputs[1].bitcode))).and(
+            format!("compare {:?}", (unit.program, &unit.modules[0].name, unit.modules[0].is_of_a_build())),
+        );
+        let mut difference = self.sides.fronts[1].cache().get_or(key, || self.difference(unit, &inputs))?;
+        if let Some(folder) = self.ir_folder {
+            for (side, name) in SideName::BOTH.into_iter().enumerate() {
+                let written = files::write_derived(
+                    &ir_path(folder, name, unit),
+                    self.made(unit, &inputs, side, None)?.0,
+                );
+                written.unwrap_or_else(|error| {
+                    passmap_support::fallback::report(&format!("IR was not kept: {error}"))
+                });
+            }
+        }
+        let mut sums = self.sums.lock().unwrap_or_else(PoisonError::into_inner);
+        sums.0.add(std::mem::take(&mut difference.examples));
+        sums.1.add(std::mem::take(&mut difference.tallies));
+        Ok(difference)
+    }
+
+    fn made(
+        &self,
+        unit: &Unit,
+        inputs: &[Compiled; 2],
+        side: usize,
+        baseline: Option<&Journal>,
+    ) -> Result<(String, Made), Failure> {
+        let (front, arm, input) = (self.sides.fronts[side], unit.arms[side], &inputs[side]);
+        let key = arm.key(&input.bitcode).and("made").and([u8::from(self.is_timed)]);
+        if let Some(known) = front
+            .cache()
+            .get(key)
+            .and_then(|it| Some((known_optimised_text(front, input, &arm.pipeline)?, it)))
+        {
+            return Ok(known);
+        }
+        let output = arm
+            .run(&input.bitcode, self.is_timed, baseline, front.cache())
+            .map_err(|fault| failure(unit, inputs, side, fault.into()))?;
+        // The probe has counted each function, unless it has no name.
+        let size = match output.journal.as_ref().filter(|_| !has_unnamed_function(&output.text)) {
+            Some(journal) => journal.size(),
+            None => parse(unit, inputs, side, output.text.clone())?.instruction_count() as u64,
+        };
+        let made = Made { size, journal: output.journal };
+        remember_optimised_text(front, input, &arm.pipeline, &output.text, output.time);
+        front.cache().put(key, &made);
+        Ok((output.text, made))
+    }
+
+    fn difference(&self, unit: &Unit, inputs: &[Compiled; 2]) -> Result<Difference, Failure> {
+        let (old_text, old) = self.made(unit, inputs, 0, None)?;
+        let (new_text, new) = self.made(unit, inputs, 1, old.journal.as_ref())?;
+        let modules = match old_text == new_text {
+            true => None,
+            false => Some([parse(unit, inputs, 0, old_text)?, parse(unit, inputs, 1, new_text)?]),
+        };
+        let (diff, journals) =
+            (modules.as_ref().map(diff_outputs), [old.journal.as_ref(), new.journal.as_ref()]);
+        let runs = Runs {
+            arms: unit.arms,
+            inputs: inputs.each_ref().map(|it| &it.bitcode[..]),
+            journals,
+            caches: self.sides.fronts.map(|front| front.cache()),
+            outputs: modules.as_ref().zip(diff.as_ref()),
+            is_of_a_build: unit.modules[0].is_of_a_build(),
+            weighs: true,
+        };
+        let (firings, mut examples) =
+            runs.firings().map_err(|fault| failure(unit, inputs, 1, fault.into()))?;
+        for example in &mut examples {
+            (example.program, example.module) = (unit.program.to_owned(), unit.modules[0].name.clone());
+        }
+        Ok(Difference {
+            distance: diff.as_ref().map_or(0, Diff::distance) as u64,
+            sizes: [old.size, new.size],
+            symbols: diff.iter().flat_map(|diff| &diff.symbols).map(|it| changed_symbol(it, unit)).collect(),
+            firings,
+            examples,
+            tallies: Tallies::of(journals),
+        })
+    }
 }
 
-fn of_module(request: &Request, program: &Program, unit: &Unit) -> Result<Difference, Failure> {
-    let mut inputs = Vec::new();
-    let mut key = Digest::of_passmap()
-        .and("compare")
-        .and(&program.name)
-        .and(&unit[0].0.name)
-        .and([u8::from(unit[0].0.is_of_a_build())]);
-    for ((name, side), (module, pipeline)) in SideName::BOTH.into_iter().zip(request.sides()).zip(unit) {
-        let compiled = side.front.compile(module);
-        let compiled =
-            compiled.map_err(|bad| Failure::of_input(&program.name, name, bad.message, bad.commands))?;
-        key = key.with(pipeline.identity(side.front.opt())).and(&compiled.bitcode);
-        inputs.push((name, side.front, compiled, pipeline));
-    }
-    request.baseline.front.cache().get_or(key, || {
-        let output = |index: usize| {
-            let (name, front, compiled, pipeline) = &inputs[index];
-            optimised(front, compiled, pipeline)
-                .map_err(|problem| Failure::of_build(&program.name, *name, problem))
-        };
-        Ok(difference(&output(0)?, &output(1)?, program, unit[0].0))
+fn has_unnamed_function(text: &str) -> bool {
+    let mut headers = text.lines().filter(|line| line.starts_with("define "));
+    headers.any(|line| {
+        line.split_once('@').is_some_and(|(_, name)| name.starts_with(|c: char| c.is_ascii_digit()))
     })
 }
 
-fn optimised(
-    front: &FrontEnd,
-    module: &Compiled,
-    pipeline: &EditedPipeline,
-) -> Result<passmap_ir::Module, Problem> {
+fn parse(
+    unit: &Unit,
+    inputs: &[Compiled; 2],
+    side: usize,
+    text: String,
+) -> Result<passmap_ir::Module, Failure> {
+    passmap_ir::parse(text).map_err(|error| {
+        let message = format!("passmap cannot read its output: {error}");
+        failure(unit, inputs, side, Problem { kind: ProblemKind::InvalidIr, message, commands: Vec::new() })
+    })
+}
+
+fn failure(unit: &Unit, inputs: &[Compiled; 2], side: usize, problem: Problem) -> Failure {
+    let (opt, pipeline) = (&unit.arms[side].opt, &unit.arms[side].pipeline);
     let commands = vec![
-        module.shell_text("input.bc"),
-        front.opt().shell_text_with_flags(pipeline.text(), pipeline.flags(), "input.bc", "output.ll"),
+        inputs[side].shell_text("input.bc"),
+        opt.shell_text_with_flags(pipeline.text(), pipeline.flags(), "input.bc", "output.ll"),
     ];
-    let text = optimised_text(front, module, pipeline)
-        .map_err(|fault| Problem { commands: commands.clone(), ..fault.into() })?;
-    passmap_ir::parse(text).map_err(|error| Problem {
-        kind: ProblemKind::InvalidIr,
-        message: format!("passmap cannot read its output: {error}"),
-        commands,
-    })
+    Failure::of_build(unit.program, SideName::BOTH[side], Problem { commands, ..problem })
 }
 
-fn difference(
-    before: &passmap_ir::Module,
-    after: &passmap_ir::Module,
-    program: &Program,
-    module: &Module,
-) -> Difference {
-    let diff = diff(before, after, &Options::default());
-    let changed = |symbol: &SymbolDiff| {
-        let (explanation, name) = (symbol.explain(), symbol.symbol().name());
-        let forms = [before, after].map(|module| module.function(name).map(|it| it.fingerprint()));
-        let change = FunctionChange {
-            program: program.name.clone(),
-            module: module.name.clone(),
-            function: name.to_owned(),
-            distance: symbol.distance() as u64,
-            explanation: explanation.to_string(),
-        };
-        // Lone files may be unrelated programs, and each has its own `main`.
-        let is_shared = module.is_of_a_build() || !["", "external"].contains(&symbol.symbol().linkage());
-        let identity =
-            (is_shared && symbol.symbol().has_body()).then(|| Digest::of(format!("{name} {forms:?}")));
-        ChangedSymbol { change, counts: edits::counts(&explanation), identity }
+fn changed_symbol(symbol: &SymbolDiff, unit: &Unit) -> ChangedSymbol {
+    let explanation = symbol.explain();
+    let forms = match symbol {
+        SymbolDiff::Added(symbol) => [None, Some(&**symbol)],
+        SymbolDiff::Removed(symbol) => [Some(&**symbol), None],
+        SymbolDiff::Changed { before, after, .. } => [Some(&**before), Some(&**after)],
     };
-    let sizes = [before, after].map(|module| module.instruction_count() as u64);
-    Difference {
-        distance: diff.distance() as u64,
-        sizes,
-        symbols: diff.symbols.iter().map(changed).collect(),
-    }
+    let change = FunctionChange {
+        program: unit.program.to_owned(),
+        module: unit.modules[0].name.clone(),
+        function: symbol.symbol().name().to_owned(),
+        distance: symbol.distance() as u64,
+        explanation: explanation.to_string(),
+    };
+    let counts = edits::counts(&explanation);
+    ChangedSymbol { change, counts, identity: identity(forms, unit.modules[0].is_of_a_build()) }
+}
+
+/// A name cannot lead out of the folder.
+fn ir_path(folder: &Path, side: SideName, unit: &Unit) -> PathBuf {
+    let name = format!("{}/{}.ll", unit.program, unit.modules[0].name.trim_end_matches(".ll"));
+    let parts = Path::new(&name).components().map(|part| match part {
+        Component::Normal(part) => part,
+        _ => "_".as_ref(),
+    });
+    folder.join(side.word()).join(PathBuf::from_iter(parts))
 }

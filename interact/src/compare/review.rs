@@ -3,12 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use passmap_measure::{CounterChoice, Summary};
-use passmap_support::Digest;
 use passmap_support::words::count;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Serialize, Serializer};
 
 use super::edits::{self, Counts};
-use super::{Comparison, Dependents, Failure, FunctionChange, PassChange, ProgramComparison, Setup};
+use super::findings::{ChangedSymbol, Findings};
+use super::groups::{self, Examples};
+use super::{Comparison, CompileCost, Group, Regression, Totals};
+use crate::change::Culprit;
 
 /// Changed functions that a comparison lists.
 const LARGEST: usize = 50;
@@ -26,59 +28,43 @@ pub struct Review {
     pub not_covered: Vec<String>,
     /// Where `blocks` misses a change in the work of libraries: what changed, by the program.
     pub library_work: BTreeMap<String, String>,
+    /// Those that a short report shows come first: regressions, then rare ones, then the largest.
+    pub groups: Vec<Group>,
+    pub totals: Totals,
+    /// The share of all places that the ten largest groups have.
+    pub coverage: Option<f64>,
+    /// The worst first.
+    pub regressions: Vec<Regression>,
+    pub compile: Option<CompileCost>,
+    /// Those of LLVM's remarks and statistics that differ, the most first. `None` where LLVM gave none at all.
+    pub remarks: Option<Vec<Tally>>,
+    pub statistics: Option<Vec<Tally>>,
+    pub culprits: Vec<Culprit>,
 }
 
-/// A comparison before it is summed. Shards save it, so a field may be added with a default, and no other change be
-/// made without a new version.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Findings {
-    pub(super) sides: [Setup; 2],
-    pub(super) base: String,
-    pub(super) counter: Option<CounterChoice>,
-    pub(super) dependents: Option<Dependents>,
-    pub(super) passes: Vec<PassChange>,
-    pub(super) programs: Vec<Found>,
-    pub(super) not_covered: Vec<String>,
-    pub caveats: BTreeSet<String>,
-}
-
-/// One program's share.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Found {
-    pub program: ProgramComparison,
-    pub symbols: Vec<ChangedSymbol>,
-    pub failures: Vec<Failure>,
-    pub library_work: Option<String>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct ChangedSymbol {
-    pub change: FunctionChange,
-    pub counts: Counts,
-    /// Of its name and its two forms, if other modules may define it too.
-    pub identity: Option<Digest>,
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Tally {
+    pub name: String,
+    pub baseline: u64,
+    pub candidate: u64,
 }
 
 impl Findings {
-    pub fn counter(&self) -> Option<CounterChoice> {
-        self.counter
-    }
-
-    /// Whether a budget left programs out.
-    pub fn is_partial(&self) -> bool {
-        !self.not_covered.is_empty()
-    }
-
-    /// Adds a later shard. The first has what concerns the passes.
-    pub fn add(&mut self, other: Self) {
-        self.programs.extend(other.programs);
-        self.not_covered.extend(other.not_covered);
-        self.caveats.extend(other.caveats);
-    }
-
     pub fn into_review(mut self) -> Review {
         self.programs.sort_by(|a, b| a.program.name.cmp(&b.program.name));
         self.not_covered.sort();
+        self.culprits.sort_by(|a, b| a.program.cmp(&b.program));
+        let mut examples = Examples::default();
+        examples.add(self.examples);
+        let firings = self.programs.iter().flat_map(|found| {
+            let program = found.program.name.as_str();
+            found
+                .firings
+                .iter()
+                .flat_map(move |(module, all)| all.iter().map(move |it| (program, module.as_str(), it)))
+        });
+        let (groups, regressions, totals) = groups::sum(firings, examples);
         let (mut programs, mut largest, mut failures) = (Vec::new(), Vec::new(), Vec::new());
         let (mut changes, mut library_work, mut seen, mut repeated) =
             (Counts::new(), BTreeMap::new(), BTreeSet::new(), 0);
@@ -137,14 +123,50 @@ impl Findings {
             passes: self.passes,
             failures,
         };
-        Review { comparison, counter: self.counter, caveats, not_covered: self.not_covered, library_work }
+        Review {
+            comparison,
+            counter: self.counter,
+            caveats,
+            not_covered: self.not_covered,
+            library_work,
+            coverage: groups::coverage(&groups),
+            groups,
+            totals,
+            regressions,
+            compile: self.compile,
+            remarks: differing(self.tallies.remarks),
+            statistics: differing(self.tallies.statistics),
+            culprits: self.culprits,
+        }
     }
+}
+
+fn differing(counts: BTreeMap<String, [u64; 2]>) -> Option<Vec<Tally>> {
+    let has_any = !counts.is_empty();
+    let tallies = counts.into_iter().map(|(name, [baseline, candidate])| Tally { name, baseline, candidate });
+    let mut tallies = Vec::from_iter(tallies.filter(|it| it.baseline != it.candidate));
+    tallies.sort_by_key(|it| std::cmp::Reverse(it.baseline.abs_diff(it.candidate)));
+    has_any.then_some(tallies)
 }
 
 impl From<Comparison> for Review {
     fn from(comparison: Comparison) -> Self {
-        let (caveats, not_covered, library_work) = Default::default();
-        Self { counter: comparison.counter.map(Into::into), comparison, caveats, not_covered, library_work }
+        let (caveats, not_covered, library_work, groups, totals, regressions, culprits) = Default::default();
+        Self {
+            counter: comparison.counter.map(Into::into),
+            comparison,
+            caveats,
+            not_covered,
+            library_work,
+            groups,
+            totals,
+            coverage: None,
+            regressions,
+            compile: None,
+            remarks: None,
+            statistics: None,
+            culprits,
+        }
     }
 }
 
@@ -152,9 +174,13 @@ impl Serialize for Review {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut json = serde_json::to_value(&self.comparison).map_err(serde::ser::Error::custom)?;
         json["counter"] = self.counter.map(CounterChoice::name).into();
-        json["caveats"] = self.caveats.clone().into();
-        json["not_covered"] = self.not_covered.clone().into();
-        json["library_work"] = self.library_work.clone().into_iter().collect();
+        let more = serde_json::json!({
+            "caveats": self.caveats, "not_covered": self.not_covered, "library_work": self.library_work,
+            "groups": self.groups, "totals": self.totals, "coverage": self.coverage,
+            "regressions": self.regressions, "compile": self.compile,
+            "remarks": self.remarks, "statistics": self.statistics, "culprits": self.culprits,
+        });
+        more.as_object().into_iter().flatten().for_each(|(key, value)| json[key] = value.clone());
         json.serialize(serializer)
     }
 }

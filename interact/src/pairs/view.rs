@@ -72,6 +72,7 @@ pub fn of_function(
             fill(
                 &mut view,
                 rows.iter().map(|(row, is_noted)| (row, note.filter(|_| *is_noted && is_shown(row)))),
+                MOST_ROWS,
             );
         }
         [Some(only), None] | [None, Some(only)] => {
@@ -99,13 +100,20 @@ pub fn of_module(title: String, before: &Module, edits: &Diff, name: &str) -> Vi
     let rows: Vec<Row> = symbols.into_iter().flat_map(|edited| edited.rows(CONTEXT)).collect();
     let (distance, kinds) = (edits.distance() as u64, kinds_of(&edits.explain()));
     let mut view = View { title, distance, kinds, ..View::default() };
-    fill(&mut view, rows.iter().map(|row| (row, None)));
+    fill(&mut view, rows.iter().map(|row| (row, None)), MOST_ROWS);
     view
 }
 
-fn fill<'a>(view: &mut View, rows: impl ExactSizeIterator<Item = (&'a Row, Option<&'a str>)>) {
-    view.omitted = rows.len().saturating_sub(MOST_ROWS) as u64;
-    for (row, note) in rows.take(MOST_ROWS) {
+/// The first of some rows, with no title.
+pub fn of_rows(rows: &[Row], most: usize) -> model::View {
+    let mut view = View::default();
+    fill(&mut view, rows.iter().map(|row| (row, None)), most);
+    view.saved()
+}
+
+fn fill<'a>(view: &mut View, rows: impl ExactSizeIterator<Item = (&'a Row, Option<&'a str>)>, most: usize) {
+    view.omitted = rows.len().saturating_sub(most) as u64;
+    for (row, note) in rows.take(most) {
         let right = if row.mark == Mark::Same && row.left == row.right { "" } else { &row.right };
         view.rows.push((row.mark.symbol(), clip(&row.left), clip(right)));
         view.rows.extend(note.map(note_row));

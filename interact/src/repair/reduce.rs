@@ -12,21 +12,16 @@ use super::Error;
 use super::confirm::Plain;
 use super::cutout::Cutout;
 use super::edits::Edits;
-use super::hazards::Hazards;
 use super::lab::{Lab, follow};
-use super::lit::{self, Invocation};
 use super::ranking::{comparable, verdict};
 use super::story::{Film, Story};
 use super::why::Found;
 use super::wording::difference;
 use crate::pairs::parse;
-use crate::reducer::run_reducer;
+use crate::reducer::hazards::Hazards;
+use crate::reducer::lit::{self, Invocation};
+use crate::reducer::{BEFORE, smaller_first};
 use crate::trace;
-
-/// Each is kept if the fault survives it. Without stack slots, a read of nothing shows as `undef`.
-const BEFORE: [&str; 1] = ["function(sroa)"];
-const AFTER: [&str; 4] =
-    ["function(simplifycfg)", "function(instsimplify)", "strip-dead-prototypes", "function(instnamer)"];
 
 #[non_exhaustive]
 pub struct Reduction {
@@ -119,18 +114,7 @@ fn reduce(lab: &Lab, cutout: &Cutout, edits: &Edits) -> Result<Option<Reduction>
     let whole = lab.opt.session(Arc::clone(&cutout.module)).text("")?;
     let Some(first) = claim.showing(&whole).filter(|it| it.is_as(it)) else { return Ok(None) };
     let holds = |module: &str| claim.showing(module).is_some_and(|it| it.is_as(&first));
-    let tidied = |module: String, pipeline: &str| {
-        lab.opt.session(module.as_bytes()).text(pipeline).ok().filter(|it| holds(it)).unwrap_or(module)
-    };
-    let start = BEFORE.into_iter().fold(whole.clone(), tidied);
-    let smallest = run_reducer(&lab.opt, &start, holds)?.map(|it| AFTER.into_iter().fold(it, tidied));
-    for module in smallest.into_iter().chain([start, whole]) {
-        let is_noise = |line: &&str| {
-            ["; ModuleID", "source_filename", "; Function Attrs"].iter().any(|it| line.starts_with(it))
-        };
-        let module: String =
-            module.lines().filter(|line| !is_noise(line)).flat_map(|line| [line, "\n"]).collect();
-        let module = module.trim_start().to_owned();
+    for module in smaller_first(&lab.opt, whole, holds)? {
         let [real, edited] = films(module.as_bytes())?;
         let story = Story { lab, function, real: &real, edited: &edited }.tell(edits, &[]);
         if let Some(reduction) = claim.written_up(module, story)? {
@@ -209,8 +193,20 @@ impl Claim<'_> {
         let description = self.edits.describe(subject);
         let comment = [format!("{written} misses what it gets with {} ({description}).", self.edits)];
         let runs = [
-            Invocation { prefix: "CHECK", flags: &opt.arguments(), pipeline: written, printed: &real.0 },
-            Invocation { prefix: "REPAIRED", flags: &flags, pipeline: &short, printed: &repaired.0 },
+            Invocation {
+                prefix: "CHECK",
+                flags: &opt.arguments(),
+                pipeline: written,
+                printed: &real.0,
+                is_strict: false,
+            },
+            Invocation {
+                prefix: "REPAIRED",
+                flags: &flags,
+                pipeline: &short,
+                printed: &repaired.0,
+                is_strict: false,
+            },
         ];
         let test = lit::test(&module, real.2.spelling(), &[&comment[..], &story].concat(), &runs);
         let end = |run: &Invocation, weight| {

@@ -12,6 +12,9 @@ use serde::Serialize;
 use super::outline::{FunctionOutline, Mark, Outline, State};
 use super::plan::{self, Slot};
 
+/// The pass of a mark for a function that is gone, where it is not known which pass deleted it.
+pub(crate) const DELETION: &str = "deletion";
+
 /// A function that two runs treat differently.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Divergence {
@@ -42,10 +45,10 @@ pub struct DivergencePoint {
     pub candidate_distance: u32,
     /// How many of its steps each run had made on the function before.
     #[serde(skip)]
-    pub(super) steps: [usize; 2],
+    pub(crate) steps: [usize; 2],
     /// The place in the order that both pipelines share.
     #[serde(skip)]
-    rank: usize,
+    pub(crate) rank: usize,
 }
 
 impl Divergence {
@@ -69,15 +72,7 @@ impl Divergence {
 pub fn divergences(baseline: &Outline, candidate: &Outline) -> Vec<Divergence> {
     let sides = Side::pair(&baseline.pipeline, &candidate.pipeline);
     let absent = FunctionOutline::default();
-    let names: BTreeSet<&String> = baseline.functions.keys().chain(candidate.functions.keys()).collect();
-    let by_structure = baseline.is_spelt_unlike(candidate);
-    let pairs: BTreeMap<&str, Pair> = names
-        .into_iter()
-        .map(|name| {
-            let functions = [baseline, candidate].map(|side| side.functions.get(name).unwrap_or(&absent));
-            (name.as_str(), Pair::new(&sides, functions, by_structure))
-        })
-        .collect();
+    let pairs = pairs(&sides, [baseline, candidate], &absent, baseline.is_spelt_unlike(candidate));
     let mut found: Vec<Divergence> = pairs
         .iter()
         .filter_map(|(&name, pair)| {
@@ -87,7 +82,8 @@ pub fn divergences(baseline: &Outline, candidate: &Outline) -> Vec<Divergence> {
                 function: name.to_owned(),
                 first: pair.points.first()?.clone(),
                 lasting: lasting.cloned(),
-                inherited: lasting.and_then(|lasting| origin(&pairs, name, lasting)),
+                inherited: lasting
+                    .and_then(|it| origin(&pairs, name, it).filter(|(_, there)| there.pass != it.pass)),
                 by_structure: pair.by_structure,
                 baseline_size: ends[0].size,
                 candidate_size: ends[1].size,
@@ -98,12 +94,58 @@ pub fn divergences(baseline: &Outline, candidate: &Outline) -> Vec<Divergence> {
     found
 }
 
+/// A step at which two runs of a function went apart, with the function still defined.
+pub(crate) struct LastDivergence {
+    pub function: String,
+    pub point: DivergencePoint,
+    /// Where inlining brought that difference from.
+    pub origin: Option<Origin>,
+    /// The first such step, if the runs met again after it and it is the function's own.
+    pub earlier: Option<DivergencePoint>,
+}
+
+/// The last of each function, whether or not the runs met again. The states must be comparable as they are.
+pub(crate) fn last_divergences(baseline: &Outline, candidate: &Outline) -> Vec<LastDivergence> {
+    let (sides, absent) = (Side::pair(&baseline.pipeline, &candidate.pipeline), FunctionOutline::default());
+    let pairs = pairs(&sides, [baseline, candidate], &absent, false);
+    let last = |(&name, pair): (&&str, &Pair)| {
+        let is_defined = |point: &&DivergencePoint| {
+            let acts = [point.baseline_distance, point.candidate_distance].map(|it| usize::from(it > 0));
+            let size =
+                |side: usize, later: usize| pair.functions[side].state_after(point.steps[side] + later).size;
+            (0..2).all(|side| size(side, 0) > 0 && size(side, acts[side]) > 0)
+        };
+        let mut points = pair.points.iter().filter(is_defined);
+        let point = points.next_back()?;
+        let earlier = points.next().filter(|first| origin(&pairs, name, first).is_none()).cloned();
+        Some(LastDivergence {
+            function: name.to_owned(),
+            point: point.clone(),
+            origin: origin(&pairs, name, point),
+            earlier,
+        })
+    };
+    pairs.iter().filter_map(last).collect()
+}
+
+/// A callee, and its point.
+type Origin = (String, DivergencePoint);
+
+fn pairs<'a>(
+    sides: &'a [Side; 2],
+    outlines: [&'a Outline; 2],
+    absent: &'a FunctionOutline,
+    by_structure: bool,
+) -> BTreeMap<&'a str, Pair<'a>> {
+    let pair = |name: &'a String| {
+        let functions = outlines.map(|side| side.functions.get(name).unwrap_or(absent));
+        (name.as_str(), Pair::new(sides, functions, by_structure))
+    };
+    BTreeSet::from_iter(outlines.iter().flat_map(|it| it.functions.keys())).into_iter().map(pair).collect()
+}
+
 /// Follows a divergence point at the inliner down to a callee that already differed when it was inlined.
-fn origin(
-    pairs: &BTreeMap<&str, Pair>,
-    function: &str,
-    point: &DivergencePoint,
-) -> Option<(String, DivergencePoint)> {
+fn origin(pairs: &BTreeMap<&str, Pair>, function: &str, point: &DivergencePoint) -> Option<Origin> {
     let mut visited = BTreeSet::from([function]);
     let mut current = (function, point);
     while matches!(current.1.pass.as_deref(), Some("inline" | "always-inline")) {
@@ -119,7 +161,7 @@ fn origin(
         visited.insert(earlier.0);
         current = earlier;
     }
-    (current.0 != function && current.1.pass != point.pass).then(|| (current.0.to_owned(), current.1.clone()))
+    (current.0 != function).then(|| (current.0.to_owned(), current.1.clone()))
 }
 
 /// One of the two pipelines.
@@ -222,7 +264,7 @@ impl<'a> Pair<'a> {
         let horizon = self.sides.iter().map(|side| side.horizon(inliner.rank)).max()?;
         // The inliner's deletion of a callee follows from its choice; it is no cause of it.
         let is_deletion = |point: &DivergencePoint| {
-            point.rank == inliner.rank
+            (point.rank == inliner.rank || point.pass.as_deref() == Some(DELETION))
                 && (0..2).any(|side| self.functions[side].state_after(point.steps[side] + 1).size == 0)
         };
         let is_open = |index: usize| self.reunions.get(index).is_none_or(|&rank| rank > horizon);

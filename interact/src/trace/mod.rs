@@ -12,7 +12,7 @@ mod history;
 mod log;
 mod minimize;
 mod outline;
-mod plan;
+pub(crate) mod plan;
 mod probed;
 mod record;
 mod steps;
@@ -24,6 +24,7 @@ use passmap_llvm::{FaultKind, Opt};
 
 pub use contrast::{Contrast, contrast, contrast_edited};
 pub use culprit::{FailingStep, failing_step};
+pub(crate) use diverge::{DELETION, LastDivergence, last_divergences};
 pub use diverge::{Divergence, DivergencePoint, divergences};
 pub use minimize::{Minimized, minimize, minimize_failure};
 pub use outline::{FunctionOutline, Mark, Outline, State, outline};

@@ -18,7 +18,7 @@ pub(super) struct Plan {
 
 /// A leaf of a pipeline. Its index is its position.
 #[derive(Clone, Debug)]
-pub(super) struct Slot {
+pub(crate) struct Slot {
     pub pass: Element,
     pub level: Level,
     /// The adaptors that lead to it, outermost first.
@@ -62,7 +62,7 @@ impl Plan {
 }
 
 /// The name of a pass that loop adaptors run, by its class.
-pub(super) fn canonicaliser(class: &str) -> Option<&'static str> {
+pub(crate) fn canonicaliser(class: &str) -> Option<&'static str> {
     CANONICALISERS.iter().find(|(known, _)| *known == class).map(|(_, name)| *name)
 }
 
@@ -81,7 +81,7 @@ impl Slot {
 }
 
 /// The leaves of a pipeline that is already spelt out.
-pub(super) fn slots(expanded: &Pipeline) -> Vec<Slot> {
+pub(crate) fn slots(expanded: &Pipeline) -> Vec<Slot> {
     let mut slots = Vec::new();
     build(expanded, Level::Module, &mut Vec::new(), 0, &mut slots);
     slots

@@ -198,7 +198,8 @@ impl EditedPipeline {
         opt.identity_for(&self.plan.text).with(opt.identity_for(&self.text)).and(format!("{:?}", self.plan))
     }
 
-    pub(crate) fn authors(&self) -> &[Author] {
+    /// What each pass of [`Self::spelt_out`] stands for.
+    pub fn authors(&self) -> &[Author] {
         &self.in_probe.authors
     }
 

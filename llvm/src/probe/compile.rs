@@ -16,10 +16,11 @@ macro_rules! embedded {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../probe/", $name)))),*] };
 }
 
-const SOURCES: [(&str, &str); 14] = embedded!(
+const SOURCES: [(&str, &str); 16] = embedded!(
     "probe.cpp",
     "audit.h",
     "cost.h",
+    "counted.h",
     "follow.h",
     "forks.h",
     "hash.h",
@@ -29,6 +30,7 @@ const SOURCES: [(&str, &str); 14] = embedded!(
     "scales.h",
     "server.h",
     "steps.h",
+    "tally.h",
     "watch.h",
     "wire.h"
 );

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Level, Position};
 
-pub const VERSION: u64 = 3;
+pub const VERSION: u64 = 4;
 
 /// Hashing the functions after each pass takes at most this many times the limit for a plain run.
 pub const HASHING_FACTOR: u32 = 3;
@@ -45,8 +45,8 @@ pub enum Request<'a> {
     Sizes,
     /// Check the cached analyses of the functions that the last run touched.
     Audit,
-    /// Build a pipeline, and pause before it. From then on this process and its forks serve only `Fork`, `Exit`
-    /// and the requests below.
+    /// Build a pipeline, and pause before it. From then on this process and its forks serve only `Fork`, `Exit`,
+    /// `Print` and the requests below, up to `Journal`.
     Follow(&'a Plan),
     /// Go on until [`Reply::Paused`] or [`Reply::Followed`].
     Resume(Option<Orders<'a>>),
@@ -61,6 +61,13 @@ pub enum Request<'a> {
     Isolate(&'a [&'a str]),
     /// Weigh each function with these charges for its callees.
     Reweigh(&'a [(&'a str, &'a [Charge])]),
+    Journal,
+    /// Read more bitcode, and run a pipeline on it where a profiler can tell the steps apart.
+    Count {
+        module: &'a [u8],
+        plan: &'a Plan,
+    },
+    EndCount,
 }
 
 /// A place counts the passes of the pipeline as it was edited.
@@ -71,6 +78,10 @@ pub struct Orders<'a> {
     pub is_timed: bool,
     pub pauses_at_each_change: bool,
     pub starts_at: usize,
+    pub keeps_journal: bool,
+    pub last_run: u64,
+    pub needed: Option<&'a [String]>,
+    pub familiar_forms: &'a [u64],
 }
 
 /// What to do with the pass at one place, each time that it comes up. Those turns count from 0.
@@ -181,6 +192,29 @@ pub enum Reply {
         courses: Vec<Course>,
     },
     Weights(Vec<Weighed>),
+    Journal(Journal),
+    /// Whether the module has the target of the one that was loaded, and so was run.
+    Counted(bool),
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Journal {
+    pub functions: Vec<FunctionJournal>,
+    pub runs: u64,
+    pub last_run: (usize, Name),
+    pub remarks: Vec<(Name, u64)>,
+    /// As `-stats-json` prints them.
+    pub statistics: Name,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct FunctionJournal {
+    pub name: Name,
+    pub start: Option<(u64, u64)>,
+    /// The fields of a [`crate::journal::FunctionChange`]. The class of a listed pass is empty.
+    pub changes: Vec<(usize, Name, u32, bool, u64, u64)>,
+    pub callees: Vec<Name>,
+    pub deleted_after: Option<usize>,
 }
 
 #[derive(Debug, Deserialize)]

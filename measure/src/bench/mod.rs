@@ -9,20 +9,21 @@ mod optimise;
 mod repeat;
 mod setup;
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use object::{Object as _, ObjectSymbol};
 use passmap_llvm::EditedPipeline;
-use passmap_programs::Program;
+use passmap_programs::{Compiled, Program};
 use passmap_support::Digest;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use self::judge::Judge;
 use self::optimise::Optimised;
-pub use self::optimise::optimised_text;
+pub use self::optimise::{known_optimised_text, remember_optimised_text};
 use self::setup::{Setup, Way, lay_out};
 use crate::blocks::{Blocks, LibraryCalls, Totals};
 use crate::codegen::Object;
@@ -112,6 +113,25 @@ impl Bench<'_> {
         let linked = setup.modules.iter().filter_map(|&(index, _)| modules.get(index));
         let objects = linked.map(|module| setup.meter.codegen.object(module.as_ref(), setup.way.blocks()));
         Ok(self.sample(&objects.collect::<Result<Vec<_>, _>>()?)?.count)
+    }
+
+    /// What a pipeline runs on, each with its name: the modules that are linked, or the merged program.
+    pub fn inputs(&self, pipeline: &EditedPipeline) -> Option<Vec<(&str, Compiled)>> {
+        let (setup, is_merged) = (&self.judge.setup, pipeline.pre_link().is_some());
+        let names = setup.modules.iter().map(|&(index, _)| match is_merged || setup.program.is_merged() {
+            true => "merged",
+            false => setup.program.sources()[index].name.as_str(),
+        });
+        Some(names.zip(setup.inputs(pipeline).ok()?.into_iter().map(Cow::into_owned)).collect())
+    }
+
+    /// Checks the program that is made of these forms of its [inputs](Self::inputs), and counts nothing.
+    pub fn check(&self, modules: &[&str]) -> Result<(), Problem> {
+        let codegen = &self.judge.setup.meter.codegen;
+        let objects: Vec<_> =
+            modules.par_iter().map(|module| codegen.object(module.as_bytes(), None)).collect();
+        let scratch = self.link(&objects.into_iter().collect::<Result<Vec<_>, _>>()?, None)?;
+        self.checked_run(&self.launch(&scratch)).map(drop)
     }
 
     pub(crate) fn cost(&self, pipeline: &EditedPipeline, timed: bool) -> Result<Cost, Problem> {

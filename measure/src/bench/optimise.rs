@@ -22,15 +22,23 @@ pub(super) struct Optimised {
     pub seconds: f64,
 }
 
-/// What a pipeline makes of a module. It is kept in the cache, so that measuring need not run the pipeline again.
-pub fn optimised_text(
+/// Keeps what a pipeline made of a module, and its time, so that measuring need not run it again.
+pub fn remember_optimised_text(
     front: &FrontEnd,
     module: &Compiled,
     pipeline: &EditedPipeline,
-) -> Result<String, Fault> {
-    let kept =
-        front.cache().get_or(key(front, module, pipeline).and("text"), || run(front, module, pipeline));
-    kept.map(|(text, _)| text)
+    text: &str,
+    time: Duration,
+) {
+    front.cache().put(key(front, module, pipeline).and("text"), &(text, time));
+}
+
+pub fn known_optimised_text(
+    front: &FrontEnd,
+    module: &Compiled,
+    pipeline: &EditedPipeline,
+) -> Option<String> {
+    front.cache().get(key(front, module, pipeline).and("text")).map(|(text, _): (String, Duration)| text)
 }
 
 pub(super) fn build(

@@ -37,19 +37,24 @@ pub(super) struct Cachegrind {
     version: Vec<u8>,
 }
 
+/// Its path and its version.
+pub(crate) fn valgrind() -> Result<(PathBuf, Vec<u8>), String> {
+    let found = which::which("valgrind").ok().and_then(|path| std::path::absolute(path).ok());
+    let found = found.ok_or("Valgrind is not installed (`apt install valgrind`)")?;
+    // Debian's `valgrind` is a script that adds the working folder and more to the environment.
+    let valgrind = Some(found.with_extension("bin")).filter(|path| path.is_file()).unwrap_or(found);
+    let mut command = Command::new(&valgrind);
+    command.args(["--tool=cachegrind", "--version"]).env_clear();
+    match process::run(&mut command, b"", Limits::default()) {
+        Ok(finished) if finished.succeeded() => Ok((valgrind, finished.stdout)),
+        Ok(finished) => Err(format!("{} fails: {}", valgrind.display(), finished.error_summary())),
+        Err(error) => Err(format!("cannot run {}: {error}", valgrind.display())),
+    }
+}
+
 impl Cachegrind {
     pub fn find() -> Result<Self, String> {
-        let found = which::which("valgrind").ok().and_then(|path| std::path::absolute(path).ok());
-        let found = found.ok_or("Valgrind is not installed (`apt install valgrind`)")?;
-        // Debian's `valgrind` is a script that adds the working folder and more to the environment.
-        let valgrind = Some(found.with_extension("bin")).filter(|path| path.is_file()).unwrap_or(found);
-        let mut command = Command::new(&valgrind);
-        command.args(["--tool=cachegrind", "--version"]).env_clear();
-        match process::run(&mut command, b"", Limits::default()) {
-            Ok(finished) if finished.succeeded() => Ok(Self { valgrind, version: finished.stdout }),
-            Ok(finished) => Err(format!("{} fails: {}", valgrind.display(), finished.error_summary())),
-            Err(error) => Err(format!("cannot run {}: {error}", valgrind.display())),
-        }
+        valgrind().map(|(valgrind, version)| Self { valgrind, version })
     }
 
     fn run(&self, launch: &Launch, more: &[&str]) -> io::Result<Ran> {

@@ -13,6 +13,7 @@ use std::time::Duration;
 use passmap_support::Digest;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::cachegrind::valgrind;
 use crate::Count;
 use crate::behaviour::Behaviour;
 use crate::blocks::Blocks;

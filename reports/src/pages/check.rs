@@ -2,8 +2,9 @@
 
 use passmap_map::check::{Finding, Report};
 
+use crate::article::fill;
 use crate::text::count;
-use crate::{Cell, Document, Tone};
+use crate::{Block, Cell, Document, Tone};
 
 /// With more regressions than this, all start folded, so that the page reads as a list.
 const MAX_UNFOLDED: usize = 5;
@@ -13,10 +14,16 @@ const SHOWN_DETAILS: usize = 8;
 
 /// The result of a check as one HTML page.
 pub fn check_page(report: &Report) -> String {
+    check_page_with(report, &[])
+}
+
+/// As [`check_page`], with more after the regressions.
+pub fn check_page_with(report: &Report, more: &[Block]) -> String {
     let mut page = Document::new("Check");
     page.verdict(if report.regressions.is_empty() { Tone::Good } else { Tone::Bad }, &report.headline());
     page.facts(&[("Baseline", report.baseline.to_string()), ("Candidate", report.candidate.to_string())]);
     regressions(&mut page, report);
+    fill(&mut page, more);
     for (title, findings) in [("Improvements", &report.improvements), ("Other changes", &report.changes)] {
         if !findings.is_empty() {
             page.section(title);

@@ -4,6 +4,8 @@ use passmap_interact::compare::{Comparison, ProgramComparison, Review};
 use passmap_ir::demangled;
 use passmap_support::words::{count, grouped};
 
+use super::review_blocks;
+use crate::article::fill;
 use crate::{Cell, Chart, Document, Speedup, Tone};
 
 pub fn comparison_page(comparison: &Comparison) -> String {
@@ -14,6 +16,10 @@ pub fn comparison_page(comparison: &Comparison) -> String {
 pub fn review_page(review: &Review) -> String {
     let (mut page, comparison) = (Document::new("passmap compare"), &review.comparison);
     overview(&mut page, review);
+    let changes = review_blocks(review);
+    if !changes.is_empty() {
+        fill(page.section("Changes"), &changes);
+    }
     if comparison.dependents.is_some() || !comparison.passes.is_empty() {
         passes(&mut page, comparison);
     }

@@ -3,6 +3,7 @@
 mod blame;
 mod candidate;
 mod paths;
+mod review;
 mod saved;
 
 use std::collections::BTreeMap;
@@ -10,6 +11,7 @@ use std::path::Path;
 
 use passmap_graph::Engine;
 use passmap_graph::check::{Check, Settings};
+use passmap_interact::compare::Review;
 use passmap_map::MapFolder;
 use passmap_map::check::Report;
 use passmap_map::model::Map;
@@ -18,6 +20,7 @@ use passmap_support::Progress;
 use self::blame::Traces;
 pub use self::candidate::Rerun;
 use self::candidate::Run;
+pub use self::review::Reviewing;
 use self::saved::Saved;
 use crate::error::Error;
 
@@ -78,10 +81,16 @@ impl<'a> Maps<'a> {
         Ok(report)
     }
 
+    /// The change as `compare` reviews it. If there is one that cannot be reviewed, the report gets a note.
+    pub fn review(&self, wanted: &Reviewing, report: &mut Report, progress: &dyn Progress) -> Option<Review> {
+        review::review(&self.baseline, self.run.as_ref()?, wanted, report, progress)
+    }
+
     /// Makes the candidate the baseline if that was asked for, and then returns its folder.
     pub fn accept(&self) -> Result<Option<&Path>, Error> {
         let Some((destination, witnesses)) = &self.replacement else { return Ok(None) };
         self.candidate.copy_to(destination, witnesses)?;
+        self.run.iter().for_each(|run| crate::save::keep_plugins(destination.path(), &run.plan.opt));
         Ok(Some(destination.path()))
     }
 

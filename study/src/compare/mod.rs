@@ -1,27 +1,25 @@
 //! Compares two pipelines, toolchains or sets of flags on the user's programs.
 
-mod resume;
+mod estimate;
+mod run;
 mod shards;
+mod workplace;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use passmap_interact::compare::{self, Dependent, Dependents, Findings, Request, Review, Scope, Side};
+use passmap_interact::compare::{self, Reducing, Review};
 use passmap_interact::{Deadline, Shard};
-use passmap_llvm::{EditedPipeline, Opt, Pipeline, PipelineEdit};
-use passmap_map::MapFolder;
-use passmap_programs::{Goal, Program};
-use passmap_support::{Cache, Digest, Progress, files, suggest};
+use passmap_llvm::{Opt, Pipeline, PipelineEdit};
+use passmap_programs::Program;
+use passmap_support::{Digest, Progress, fallback};
 
-use self::resume::Workplace;
 use self::shards::Saved;
 pub use self::shards::is_shard;
-use crate::error::{Error, refuse};
-use crate::estimate::{Estimate, Rates, SAMPLING_TIME, Work};
+use crate::error::Error;
 use crate::experiment::DEFAULT_BASE;
-use crate::inputs::{Inputs, Measuring, scratch_cache, warn_of_link_time};
-use crate::slurm::Sharded;
+use crate::inputs::{Inputs, Measuring};
 use crate::toolchain::{CandidateChange, ToolchainChoice};
 
 /// Watching each pass, and running it alone, costs many runs of a pipeline. So only a sample of more modules than
@@ -31,6 +29,9 @@ const LARGEST_FOR_SINGLE_PASSES: u64 = 100_000;
 
 /// A budget allows for one such module in this time.
 const BUDGET_FOR_EACH: Duration = Duration::from_secs(30);
+
+/// Callgrind's time for a sample of compile cost, which a shorter budget than ten times this does not spend.
+const COMPILE_SAMPLE_SECONDS: f64 = 40.0;
 
 #[derive(Clone, Default)]
 #[non_exhaustive]
@@ -50,6 +51,25 @@ pub struct CompareRequest {
     pub cache: Option<PathBuf>,
     pub budget: Option<Duration>,
     pub shard: Option<Shard>,
+    /// Whether to run each pass alone, as the study of an analysis does anyway.
+    pub each_pass: bool,
+    /// Whether flags that weaken an analysis imply no study of it.
+    pub(crate) is_brief: bool,
+    pub compile_cost: CompileCounting,
+    /// Whether to leave aside the baseline that an earlier run kept.
+    pub is_fresh: bool,
+    pub ir_folder: Option<PathBuf>,
+    pub reducing: Option<Reducing>,
+}
+
+/// On which modules the instructions of `opt` are counted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CompileCounting {
+    #[default]
+    Off,
+    Sample,
+    All,
 }
 
 /// A comparison whose toolchains, pipelines and inputs were found.
@@ -65,6 +85,7 @@ pub struct ComparePlan {
     programs: Vec<Program>,
     /// Drawn from all shards, and left to the first.
     for_single_passes: Vec<Program>,
+    for_compile_cost: Vec<Program>,
     modules: usize,
     identity: BTreeMap<String, String>,
     deadline: Option<Deadline>,
@@ -78,9 +99,23 @@ pub fn merge(shards: &[PathBuf]) -> Result<Review, Error> {
 impl CompareRequest {
     /// Checks all that can be checked quickly. The budget counts from here.
     pub fn plan(self, progress: &dyn Progress) -> Result<ComparePlan, Error> {
-        let deadline = self.budget.map(Deadline::after);
         let baseline = self.toolchain.for_inputs(&self.inputs)?.opt()?;
-        let opts = [baseline.clone(), self.change.apply_to(&baseline)?];
+        let candidate = self.change.apply_to(&baseline)?;
+        self.plan_with([baseline, candidate], progress)
+    }
+
+    pub(crate) fn plan_with(mut self, opts: [Opt; 2], progress: &dyn Progress) -> Result<ComparePlan, Error> {
+        let (deadline, baseline) = (self.budget.map(Deadline::after), &opts[0]);
+        if self.analysis.is_none() && !self.is_brief {
+            self.analysis = compare::weakened_analysis(&opts[0], &opts[1]).map(str::to_owned);
+        }
+        let is_short = self.budget.is_some_and(|it| it.as_secs_f64() < 10.0 * COMPILE_SAMPLE_SECONDS);
+        if self.compile_cost == CompileCounting::Sample && is_short {
+            self.compile_cost = CompileCounting::Off;
+            fallback::report(
+                "compile cost is not counted within so short a budget, unless with --full-compile-cost",
+            );
+        }
         let pipelines = [opts[0].nest(&self.pipelines[0])?, opts[1].nest(&self.pipelines[1])?];
         let pass_base = baseline.nest(self.base.as_deref().unwrap_or(DEFAULT_BASE))?.to_string();
         let base = if self.base.is_none() && pipelines.iter().any(is_standard) {
@@ -107,6 +142,9 @@ impl CompareRequest {
         ];
         let identity = identity.into_iter().map(|(what, value)| (what.to_owned(), value)).collect();
         let (modules, for_single_passes) = self.sample_of(&all);
+        let counts_cost =
+            self.compile_cost != CompileCounting::Off && self.shard.is_none_or(|it| it.index() == 1);
+        let for_compile_cost = if counts_cost { all.clone() } else { Vec::new() };
         let programs = self.shard.map(|shard| shard.select(&all)).unwrap_or(all);
         Ok(ComparePlan {
             request: self,
@@ -117,6 +155,7 @@ impl CompareRequest {
             edits,
             programs,
             for_single_passes,
+            for_compile_cost,
             modules,
             identity,
             deadline,
@@ -133,159 +172,13 @@ impl CompareRequest {
             sample.sort_by_key(|module| module.weight.max(LARGEST_FOR_SINGLE_PASSES));
             sample.truncate(most);
         }
-        (all, if self.shard.is_some_and(|shard| shard.index() > 1) { Vec::new() } else { sample })
-    }
-}
-
-impl ComparePlan {
-    /// A shard is also saved in the folder `output`.
-    pub fn run(&self, output: &Path, progress: &dyn Progress) -> Result<Review, Error> {
-        let saved = self.request.shard.map(|shard| Self::claim(output).map(|_| shard)).transpose()?;
-        let (cache, workplace) = match &self.request.cache {
-            Some(folder) => (Cache::at(folder), None),
-            None => Workplace::open(self.digest().and(format!("{saved:?}")))
-                .map(|(cache, it)| (cache, Some(it)))?,
-        };
-        let findings = self.examine(&cache, progress);
-        let is_partial = findings.as_ref().is_ok_and(Findings::is_partial);
-        workplace.into_iter().filter(|_| !is_partial).for_each(Workplace::finish);
-        let mut findings = findings?;
-        if let Some(shard) = saved {
-            Saved::new(self.identity.clone(), shard, findings.clone()).save(&output.join(shards::FILE))?;
-            findings.caveats.insert(format!(
-                "This is shard {shard}, saved in {}; join the shards with `passmap merge`.",
-                output.display()
-            ));
-        }
-        let review = findings.into_review();
-        match review.comparison.failures.first() {
-            Some(failure) if review.comparison.total == 0 && failure.kind.is_none() && saved.is_none() => {
-                refuse!("{failure}")
-            }
-            _ => Ok(review),
-        }
-    }
-
-    pub fn estimate(&self, progress: &dyn Progress) -> Result<Estimate, Error> {
-        let (cache, _folder) = scratch_cache()?;
-        let front = self.request.inputs.front_end(&self.opts[0], Goal::Speed, &cache);
-        let meter = self.request.measuring.meter(&front, progress)?;
-        let parts =
-            [self.base.clone(), self.pipelines[0].to_string()].into_iter().filter(|it| !it.is_empty());
-        let pipeline = EditedPipeline::as_written(&Vec::from_iter(parts).join(","));
-        let rates = Rates::sample(&front, meter.as_ref(), &pipeline, &self.programs, SAMPLING_TIME, progress);
-        // In runs of the pipeline: running each pass alone on both sides, and watching each.
-        let extras =
-            [(self.opts[0].identity() != self.opts[1].identity(), 12.0), (self.analysis().is_some(), 8.0)];
-        let effort = |programs: &[Program]| programs.iter().map(Program::effort).sum::<u64>() as f64;
-        let share = effort(&self.for_single_passes) / effort(&self.programs).max(1.0);
-        let pipeline_runs = 2.5 + share * extras.iter().filter(|it| it.0).map(|it| it.1).sum::<f64>();
-        let builds = if meter.is_some() { 2.0 } else { 0.0 };
-        Ok(rates.estimate(&Work { pipeline_runs, compilations: builds, builds, fixed: 0.5 }, &self.programs))
-    }
-
-    fn analysis(&self) -> Option<&str> {
-        self.request.analysis.as_deref().or_else(|| compare::weakened_analysis(&self.opts[0], &self.opts[1]))
-    }
-
-    fn examine(&self, cache: &Cache, progress: &dyn Progress) -> Result<Findings, Error> {
-        let Self {
-            request: CompareRequest { inputs, measuring, map, .. },
-            base,
-            pass_base,
-            for_single_passes,
-            ..
-        } = self;
-        let fronts = self.opts.each_ref().map(|opt| inputs.front_end(opt, Goal::Speed, cache));
-        let mut meters = [measuring.meter(&fronts[0], progress)?, None];
-        if meters[0].is_some() {
-            meters[1] = measuring.meter(&fronts[1], progress)?;
-            warn_of_link_time(&self.programs, self.pipelines.iter().any(|it| it.pre_link().is_some()));
-        }
-        let pipelines = self.pipelines.each_ref().map(Pipeline::to_string);
-        let side = |index: usize| Side {
-            front: &fronts[index],
-            meter: meters[1].as_ref().and(meters[index].as_ref()),
-            pipeline: &pipelines[index],
-        };
-        let dependents = self.analysis().map(|analysis| match map {
-            Some(folder) => dependents_in_map(folder, analysis, &side(0)),
-            None => {
-                Ok(compare::observe_dependents(&side(0), pass_base, analysis, for_single_passes, progress)?)
-            }
-        });
-        let request = Request {
-            baseline: side(0),
-            candidate: side(1),
-            base,
-            pass_base,
-            dependents: dependents.transpose()?,
-        };
-        let mut scope = Scope::of(&self.programs);
-        (scope.for_single_passes, scope.edits, scope.deadline) =
-            (for_single_passes, &self.edits, self.deadline);
-        let mut findings = compare::examine(request, scope, progress)?;
-        meters.iter().flatten().take(1).for_each(|meter| meter.warn_of_silent_programs(progress));
-        let ran_passes = self.analysis().is_some() || self.opts[0].identity() != self.opts[1].identity();
-        if ran_passes && (1..self.modules).contains(&for_single_passes.len()) {
-            let (sampled, all) = (for_single_passes.len(), self.modules);
-            findings
-                .caveats
-                .insert(format!("Single passes ran on a sample of {sampled} of the {all} modules."));
-        }
-        progress.finish();
-        Ok(findings)
-    }
-}
-
-impl Sharded for ComparePlan {
-    type Whole = Review;
-
-    const RESULT: &str = shards::FILE;
-
-    fn digest(&self) -> Digest {
-        self.identity.values().fold(Digest::default(), Digest::and)
-    }
-
-    fn claim(output: &Path) -> Result<impl Sized, Error> {
-        Ok(files::check_writable(&output.join(shards::FILE))?)
-    }
-
-    fn save_shard(&self, file: &Path, progress: &dyn Progress) -> Result<(), Error> {
-        let Some(shard) = self.request.shard else { refuse!("this job was given no shard") };
-        let (cache, _folder) = scratch_cache()?;
-        Saved::new(self.identity.clone(), shard, self.examine(&cache, progress)?).save(file)
-    }
-
-    fn save_whole(&self, shards: &[PathBuf], output: &Path, _: &dyn Progress) -> Result<Review, Error> {
-        let whole = Saved::merge(shards)?;
-        whole.save(&output.join(shards::FILE))?;
-        Ok(whole.findings.into_review())
-    }
-
-    fn load_whole(output: &Path) -> Result<Review, Error> {
-        merge(&[output.to_owned()])
+        let is_wanted =
+            (self.each_pass || self.analysis.is_some()) && self.shard.is_none_or(|it| it.index() == 1);
+        (all, if is_wanted { sample } else { Vec::new() })
     }
 }
 
 /// A standard pipeline expects what the front end wrote, and does the base's work itself.
 fn is_standard(pipeline: &Pipeline) -> bool {
     pipeline.leaves().iter().any(|leaf| leaf.pass.name == "default" || leaf.pass.name.contains("lto"))
-}
-
-fn dependents_in_map(folder: &Path, analysis: &str, side: &Side) -> Result<Dependents, Error> {
-    let map = MapFolder::load(folder)?;
-    let Some(found) = map.dependents(analysis) else {
-        let names = map.passes.iter().filter(|pass| pass.analysis).map(|pass| pass.name.as_str());
-        let hint = suggest(analysis, names)
-            .map_or("leave out --map to watch the passes".to_owned(), |meant| {
-                format!("did you mean `{meant}`?")
-            });
-        refuse!("the map in {} has no analysis named `{analysis}`; {hint}", folder.display());
-    };
-    let run = side.passes();
-    let found = found.into_iter().filter(|(name, _)| run.iter().any(|pass| pass.bare_name() == *name));
-    let passes =
-        found.map(|(name, through)| Dependent { name: name.to_owned(), through: through.map(str::to_owned) });
-    Ok(Dependents { analysis: analysis.to_owned(), passes: passes.collect() })
 }

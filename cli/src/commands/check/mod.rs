@@ -8,15 +8,19 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 use clap::Args as _;
 use passmap_graph::Engine;
+use passmap_interact::compare::Review;
 use passmap_map::check::Report;
 use passmap_map::check::render::{self, Length};
-use passmap_study::check::{Candidate, Maps, Rerun};
+use passmap_reports::{Article, Block};
+use passmap_study::check::{Candidate, Maps, Rerun, Reviewing};
 use passmap_support::files::write_atomic;
+use passmap_support::markdown::code;
 
 use super::query::embedded_engine;
+use crate::inputs::CompileCostArgs;
 use crate::options::ToolchainArgs;
 use crate::progress::Meter;
-use crate::{Status, output};
+use crate::{Status, article, output};
 
 /// Long, so that a busy CI machine does not fail a check.
 const EXPECTATION_TIMEOUT: Duration = Duration::from_secs(60);
@@ -43,6 +47,14 @@ pub struct Args {
     /// Show every finding and detail, in text and Markdown
     #[arg(long)]
     all: bool,
+    /// A copy of the baseline's LLVM, for groups of changes and compile cost once that has been rebuilt
+    #[arg(long, value_name = "VERSION|PATH")]
+    baseline_llvm: Option<String>,
+    /// Shrink the largest groups of changes and the worst regression to lit tests, in passmap-reduced/
+    #[arg(long)]
+    reduce: bool,
+    #[command(flatten)]
+    compile_cost: CompileCostArgs,
     #[command(flatten)]
     experiment: RerunArgs,
 }
@@ -91,12 +103,19 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     let maps = Maps::get(&args.baseline, candidate, &settings, &args.only, args.accept, &Meter::new())?;
     let subject = maps.subject_of_expectations()?;
     let engine = subject.map(|map| embedded_engine(&map, None, EXPECTATION_TIMEOUT)).transpose()?;
-    let report = maps.compare(engine.as_ref().map(|engine| engine as &dyn Engine))?;
+    let mut report = maps.compare(engine.as_ref().map(|engine| engine as &dyn Engine))?;
+    let mut reviewing = Reviewing::default();
+    (reviewing.baseline_llvm, reviewing.compile_cost) = (args.baseline_llvm, args.compile_cost.counting());
+    reviewing.tests = args.reduce.then(|| "passmap-reduced".into());
+    let review = maps.review(&reviewing, &mut report, &Meter::new());
 
     let length = if args.all { Length::Full } else { Length::Short };
-    output::print(&args.format.render(&report, length)?)?;
+    output::print(&args.format.render(&report, review.as_ref(), length)?)?;
     for (path, format) in args.save.iter().zip(formats) {
-        write_atomic(path, anstream::adapter::strip_str(&format.render(&report, length)?).to_string())?;
+        write_atomic(
+            path,
+            anstream::adapter::strip_str(&format.render(&report, review.as_ref(), length)?).to_string(),
+        )?;
     }
     if let Some(folder) = maps.accept()? {
         output::note(format_args!("The candidate is now the baseline in {}.", folder.display()));
@@ -132,13 +151,34 @@ impl Format {
         })
     }
 
-    fn render(self, report: &Report, length: Length) -> anyhow::Result<String> {
+    fn render(self, report: &Report, review: Option<&Review>, length: Length) -> anyhow::Result<String> {
+        let title = review.map(|it| format!("What changed in {}", code(&it.comparison.candidate.pipeline)));
+        let blocks = review.map(passmap_reports::review_blocks).filter(|blocks| !blocks.is_empty());
+        let changes = title.zip(blocks).map(|(title, blocks)| Article::new(&title, blocks));
         Ok(match self {
-            Self::Text => render::text(report, length),
-            Self::Markdown => render::markdown(report, length),
-            Self::Json => serde_json::to_string_pretty(report)? + "\n",
+            Self::Text => {
+                let changes = changes.map(|it| article::render(&it, length == Length::Full) + "\n");
+                changes.unwrap_or_default() + &render::text(report, length)
+            }
+            Self::Markdown => {
+                let text = render::markdown(report, length);
+                let room = if length == Length::Full {
+                    usize::MAX
+                } else {
+                    Article::LONGEST_COMMENT.saturating_sub(text.len() + 2)
+                };
+                text + &changes.map(|it| format!("\n#{}", it.markdown_within(room))).unwrap_or_default()
+            }
+            Self::Json => {
+                let mut json = serde_json::to_value(report)?;
+                json["review"] = serde_json::to_value(review)?;
+                serde_json::to_string_pretty(&json)? + "\n"
+            }
             Self::Junit => render::junit(report),
-            Self::Html => passmap_reports::check_page(report),
+            Self::Html => {
+                let blocks = changes.map(|it| [vec![Block::Section(it.title)], it.blocks].concat());
+                passmap_reports::check_page_with(report, &blocks.unwrap_or_default())
+            }
         })
     }
 }

@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use passmap_interact::compare::{Comparison, Dependents, ProgramComparison, Review};
 use passmap_support::words::{count, grouped};
 
+use crate::article;
 use crate::output::{printable, printable_lines};
 
 /// Rows of each list; JSON and the page have them all.
 const ROWS: usize = 10;
 const PROGRAM_ROWS: usize = 40;
 
-pub fn render(review: &Review) -> String {
+pub fn render(review: &Review, is_unfolded: bool) -> String {
     let comparison = &review.comparison;
     let mut heading =
         vec![format!("baseline:  {}", comparison.baseline), format!("candidate: {}", comparison.candidate)];
@@ -19,22 +20,19 @@ pub fn render(review: &Review) -> String {
         heading.push(format!("base:      {}", comparison.base));
     }
     let sections = [
-        heading,
         comparison.dependents.as_ref().map(dependents).unwrap_or_default(),
         passes(comparison),
         largest(comparison),
         speedups(review),
         library_work(review),
         not_measured(comparison),
-        failures(comparison),
+        failures(review),
         review.caveats.iter().map(|caveat| format!("Note: {caveat}")).collect(),
         summary(review),
     ];
-    sections
-        .iter()
-        .filter(|lines| !lines.is_empty())
-        .map(|lines| printable_lines(&lines.join("\n")) + "\n")
-        .collect::<Vec<_>>()
+    let text = |lines: &Vec<String>| printable_lines(&lines.join("\n")) + "\n";
+    let top = text(&heading) + &article::render_blocks(&passmap_reports::review_blocks(review), is_unfolded);
+    Vec::from_iter([top].into_iter().chain(sections.iter().filter(|lines| !lines.is_empty()).map(text)))
         .join("\n")
 }
 
@@ -145,15 +143,17 @@ fn not_measured(comparison: &Comparison) -> Vec<String> {
     reasons.into_iter().take(ROWS).map(line).collect()
 }
 
-fn failures(comparison: &Comparison) -> Vec<String> {
+fn failures(review: &Review) -> Vec<String> {
+    let comparison = &review.comparison;
     let mut lines: Vec<String> =
         comparison.failures.iter().take(ROWS).map(|failure| format!("Failure: {failure}")).collect();
     if comparison.failures.len() > ROWS {
         lines.push(format!("and {} more", comparison.failures.len() - ROWS));
     }
-    if let Some(first) =
-        comparison.failures.iter().find(|failure| failure.kind.is_some() && !failure.commands.is_empty())
-    {
+    let is_bisected =
+        |name: &String| review.culprits.iter().any(|it| it.program == *name && !it.commands.is_empty());
+    let mut repeatable = comparison.failures.iter().filter(|it| it.kind.is_some() && !it.commands.is_empty());
+    if let Some(first) = repeatable.next().filter(|it| !is_bisected(&it.program)) {
         lines.push(format!(
             "To repeat the failure on {} (--format json has the commands for each):",
             first.program

@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::bail;
 use passmap_differ::{Diff, Script};
-use passmap_support::words::count;
 use rayon::prelude::*;
 
 use crate::ir_input::{Reader, Scope, warn_of_undefined};
@@ -136,11 +135,6 @@ fn compare(pair: Pair, args: &Args, are_folders: bool) -> anyhow::Result<Compare
     let functions: Vec<_> =
         [&before, &after].into_iter().flat_map(|module| args.scope.names_in(module)).collect();
     let diff = passmap_differ::diff(&before, &after, &args.scope.options(&functions));
-    if diff.rehashed() > 0 {
-        let (name, symbols) =
-            (output::printable(&pair.labels[1]), count(diff.rehashed() as u64, "Rust symbol"));
-        output::note(format_args!("{name}: {symbols} paired despite a new hash, which counts as no edit"));
-    }
     let needs_script = args.format == Format::Json && !(are_folders && diff.is_empty());
     let script = needs_script.then(|| Script::new(&before, &after, &diff));
     Ok(Compared { pair, diff, script, functions })

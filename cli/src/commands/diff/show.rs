@@ -39,6 +39,10 @@ fn text(files: &[Compared], args: &Args) -> anyhow::Result<()> {
         if !args.stat || file.pair.name.is_some() {
             out += &header(&file.pair);
         }
+        for names in file.diff.renames() {
+            let [old, new] = names.each_ref().map(|it| output::printable(it.spelling()));
+            let _ = writeln!(out, "renamed {old} to {new}");
+        }
         if args.stat {
             stat(&file.diff.symbols, &mut out);
         } else {
@@ -65,11 +69,11 @@ fn text(files: &[Compared], args: &Args) -> anyhow::Result<()> {
         let places: Vec<_> =
             places.iter().filter(|(number, _)| *number > 0).map(|&(n, noun)| count(n as u64, noun)).collect();
         let places = if places.is_empty() { String::new() } else { format!(" in {}", places.join(" and ")) };
-        let _ = writeln!(
-            out,
-            "{bold}distance {}{bold:#}{places}",
-            symbols().map(SymbolDiff::distance).sum::<usize>()
-        );
+        let renames = files.iter().map(|file| file.diff.renames().len() as u64).sum();
+        let renames =
+            if renames == 0 { String::new() } else { format!(", counting {}", count(renames, "new name")) };
+        let distance = files.iter().map(|file| file.diff.distance()).sum::<usize>();
+        let _ = writeln!(out, "{bold}distance {distance}{bold:#}{places}{renames}");
     }
     output::print(&out)
 }

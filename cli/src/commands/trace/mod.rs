@@ -21,6 +21,7 @@ use crate::{Status, output};
   passmap trace O2 sort.c --candidate O3
   passmap trace O3 sort.c --candidate-edit skip:36
   passmap trace O3 sort.c --llvm 19 --candidate-llvm ~/llvm/build --witnesses diverged/
+  passmap trace O3 sort.c --candidate-plugin mine.so --reduce
   passmap trace O3 sort.c --function partition --minimize
 
 Exit status: 0 normally, 1 if a pass fails or the candidate ends differently, 2 on an error.")]
@@ -52,6 +53,12 @@ pub struct Args {
     /// Write each function as it was just before the two runs diverged into this folder
     #[arg(long, value_name = "DIR")]
     witnesses: Option<PathBuf>,
+    /// Shrink each function in which the two runs diverge to a lit test
+    #[arg(long, conflicts_with = "minimize")]
+    reduce: bool,
+    /// The folder for what --reduce writes
+    #[arg(short, long, value_name = "DIR", default_value = "passmap-reduced")]
+    output: PathBuf,
     /// Let passes work on IR from `clang -O0`, by removing its optnone and noinline
     #[arg(long)]
     strip_optnone: bool,
@@ -71,9 +78,10 @@ enum Format {
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
     let has_candidate = args.candidate.is_some() || !args.candidate_toolchain.change().is_empty();
-    if args.witnesses.is_some() && !has_candidate {
+    if (args.witnesses.is_some() || args.reduce) && !has_candidate {
+        let flag = if args.reduce { "--reduce" } else { "--witnesses" };
         bail!(
-            "--witnesses needs a candidate: give --candidate, --candidate-edit, --candidate-llvm, --candidate-opt-flag or --candidate-plugin"
+            "{flag} needs a candidate: give --candidate, --candidate-edit, --candidate-llvm, --candidate-opt-flag or --candidate-plugin"
         );
     }
     if args.minimize && args.format == Format::Html {
@@ -111,6 +119,9 @@ fn contrast(args: &Args, subject: &Subject) -> anyhow::Result<bool> {
     }
     if let Some(folder) = &args.witnesses {
         runs.write_witnesses(folder, &Meter::new())?;
+    }
+    if args.reduce {
+        runs.write_tests(&args.output, &Meter::new())?;
     }
     Ok(contrast.differs())
 }

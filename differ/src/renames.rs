@@ -1,25 +1,39 @@
-//! Pairs Rust symbols whose names differ only in their hashes, which change with the compiler, its flags
-//! and the crate's version.
+//! Pairs symbols whose names differ only in what a compiler made up: Rust's hashes, which change with rustc, its flags
+//! and the crate's version, and suffixes such as `.llvm.123`.
 //!
 //! The instances of a generic function may share a path. They are told apart by their content, then by
 //! where they are used, and last by their order.
 
 use std::collections::BTreeMap;
 
-use passmap_ir::{Module, Reference, Symbol, SymbolId, mix};
+use passmap_ir::{Module, Reference, Symbol, SymbolId, SymbolKind, mix};
 use rustc_hash::FxHashSet;
 
 use crate::matcher::unique;
 use crate::matching::{Pairing, pair_in_order};
 
-/// As in `tiles::cost`, if the name is one that rustc mangled and that holds a hash.
-pub(crate) fn path(symbol: &Symbol) -> Option<String> {
-    let demangled = rustc_demangle::try_demangle(symbol.name()).ok()?;
-    Some(format!("{demangled:#}")).filter(|path| *path != demangled.to_string())
+/// What ThinLTO, `-funique-internal-linkage-names` and function merging append, before a number.
+const MARKERS: [&str; 3] = [".llvm", ".__uniq", ".content"];
+
+/// The name without what a compiler made up, such as `tiles::cost`.
+fn path(symbol: &Symbol) -> Option<String> {
+    let mut stem = Some(symbol.name()).filter(|name| !name.starts_with("llvm."))?;
+    while let Some((rest, number)) = stem.rsplit_once('.') {
+        let marked = MARKERS.iter().find_map(|marker| rest.strip_suffix(marker));
+        // The numbers of variables tell the parts of one that was split.
+        let is_counter = symbol.kind() == SymbolKind::Function && number.parse::<u64>().is_ok();
+        match marked.or(is_counter.then_some(rest)) {
+            Some(rest) => stem = rest,
+            None => break,
+        }
+    }
+    let demangled = rustc_demangle::try_demangle(stem).ok();
+    let has_hash = |name: &rustc_demangle::Demangle| format!("{name:#}") != name.to_string();
+    Some(demangled.filter(has_hash).map_or_else(|| stem.to_owned(), |name| format!("{name:#}")))
 }
 
 /// Adds to `pairing`, which has the namesakes. Returns the new pairs.
-pub(crate) fn pair_rehashed(modules: [&Module; 2], pairing: &mut Pairing) -> Vec<(SymbolId, SymbolId)> {
+pub(crate) fn pair_renamed(modules: [&Module; 2], pairing: &mut Pairing) -> Vec<(SymbolId, SymbolId)> {
     let paths = [0, 1].map(|side| -> BTreeMap<u32, u64> {
         let partner = [Pairing::forward, Pairing::backward][side];
         let symbols = modules[side].symbols().iter();
@@ -29,7 +43,8 @@ pub(crate) fn pair_rehashed(modules: [&Module; 2], pairing: &mut Pairing) -> Vec
             .filter_map(|it| Some((it.id().0, key(it)?)))
             .collect()
     });
-    if paths.iter().any(BTreeMap::is_empty) {
+    let first = FxHashSet::from_iter(paths[0].values());
+    if !paths[1].values().any(|path| first.contains(path)) {
         return Vec::new();
     }
     let mut search = Search { modules, paths, pairing };

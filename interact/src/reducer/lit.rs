@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use passmap_support::shell::quote;
 use passmap_support::words::printable;
 
+const ATTRIBUTES: &str = "; Function Attrs: ";
+
 /// One run of `opt` on the test.
 pub struct Invocation<'a> {
     pub prefix: &'a str,
@@ -12,6 +14,8 @@ pub struct Invocation<'a> {
     pub pipeline: &'a str,
     /// The function as `opt` then prints it.
     pub printed: &'a str,
+    /// Whether the ends of lines count, and all of the header, with the comment that lists its attributes.
+    pub is_strict: bool,
 }
 
 /// `spelling` is the function's name as the IR has it, with its `@`.
@@ -34,6 +38,34 @@ pub fn test(module: &str, spelling: &str, comment: &[String], runs: &[Invocation
 pub fn definition(module: &str, spelling: &str) -> String {
     let mut lines = module.lines().skip_while(|line| !is_header(line, spelling));
     lines.by_ref().take_while(|line| *line != "}").chain(["}"]).flat_map(|line| [line, "\n"]).collect()
+}
+
+/// As [`definition`], after the comment that lists its attributes, if it has one.
+pub fn definition_with_attributes(module: &str, spelling: &str) -> String {
+    let above = module.lines().take_while(|line| !is_header(line, spelling)).last();
+    let comment = above.filter(|line| line.starts_with(ATTRIBUTES)).map(|line| format!("{line}\n"));
+    comment.unwrap_or_default() + &definition(module, spelling)
+}
+
+/// Whether the checks for one run would fail on the other's output, whatever the values are called.
+pub fn tell_apart(runs: &[Invocation; 2], spelling: &str) -> bool {
+    let [first, second] = runs.each_ref().map(|run| {
+        let mut numbers = BTreeMap::new();
+        let text = checks(&Invocation { prefix: "", ..*run }, spelling).join("\n");
+        let numbered = |part: &str| {
+            let (name, rest) = part.split_at(part.find([':', ']']).unwrap_or(0));
+            let next = numbers.len();
+            format!("{}{rest}", numbers.entry(name.to_owned()).or_insert(next))
+        };
+        Vec::from_iter(text.split("[[").map(numbered))
+    });
+    // Without strictness, a check also matches a line that goes on.
+    let is_within = |short: &[String], long: &[String]| {
+        let [short, long] = [short, long].map(|parts| parts.join("[["));
+        short.lines().count() == long.lines().count()
+            && short.lines().zip(long.lines()).all(|(a, b)| b.starts_with(a))
+    };
+    !is_within(&first, &second) && !is_within(&second, &first)
 }
 
 fn is_header(line: &str, spelling: &str) -> bool {
@@ -75,13 +107,21 @@ fn required_target(module: &str) -> Option<&'static str> {
 
 fn checks(run: &Invocation, spelling: &str) -> Vec<String> {
     let (prefix, mut variables, mut follows) = (run.prefix, BTreeMap::new(), true);
-    let mut lines = vec![format!("; {prefix}-LABEL: define {{{{.*}}}}{}(", literal(spelling))];
-    for line in run.printed.lines().skip(1) {
+    let mut printed = run.printed.lines().peekable();
+    let attributes = printed.next_if(|line| line.starts_with(ATTRIBUTES)).filter(|_| run.is_strict);
+    let mut lines =
+        Vec::from_iter(attributes.map(|line| format!("; {prefix}: {}{{{{$}}}}", literal(&line[2..]))));
+    lines.push(match printed.next().filter(|_| run.is_strict) {
+        Some(header) => format!("; {prefix}: {}", pattern(header, &mut variables)),
+        None => format!("; {prefix}-LABEL: define {{{{.*}}}}{}(", literal(spelling)),
+    });
+    // A line that lacks a flag or metadata at its end must not pass for one that has it.
+    let end = if run.is_strict { "{{$}}" } else { "" };
+    for line in printed {
         let line = line.split("; preds = ").next().unwrap_or(line).trim_end();
         let directive = if std::mem::replace(&mut follows, !line.is_empty()) { "-NEXT:" } else { ":     " };
-        lines.extend(
-            (!line.is_empty()).then(|| format!("; {prefix}{directive}  {}", pattern(line, &mut variables))),
-        );
+        let check = format!("; {prefix}{directive}  {}{end}", pattern(line, &mut variables));
+        lines.extend((!line.is_empty()).then_some(check));
     }
     lines.push(";".to_owned());
     lines

@@ -1,5 +1,8 @@
 //! Runs `llvm-reduce` with a test that is answered in this process.
 
+pub mod hazards;
+pub mod lit;
+
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
 use std::process::Command;
@@ -12,6 +15,11 @@ use passmap_support::process::{self, Ending, Limits};
 /// Past this, the smallest module so far is taken.
 const TIME_LIMIT: Duration = Duration::from_secs(300);
 
+/// Each is kept if the module still shows what it should. Without stack slots, a read of nothing shows as `undef`.
+pub const BEFORE: [&str; 1] = ["function(sroa)"];
+const AFTER: [&str; 4] =
+    ["function(simplifycfg)", "function(instsimplify)", "strip-dead-prototypes", "function(instnamer)"];
+
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ReduceError {
@@ -21,6 +29,28 @@ pub enum ReduceError {
     Io(#[from] io::Error),
     #[error("llvm-reduce failed: {0}")]
     Failed(Fault),
+}
+
+/// Forms of a module for a test, of which all `hold`: reduced and tidied, only tidied, and whole.
+pub fn smaller_first(
+    opt: &Opt,
+    whole: String,
+    holds: impl Fn(&str) -> bool + Sync,
+) -> Result<Vec<String>, ReduceError> {
+    let tidied = |module: String, pipeline: &str| {
+        opt.session(module.as_bytes()).text(pipeline).ok().filter(|it| holds(it)).unwrap_or(module)
+    };
+    let start = BEFORE.into_iter().fold(whole.clone(), tidied);
+    let smallest = run_reducer(opt, &start, &holds)?.map(|it| AFTER.into_iter().fold(it, tidied));
+    let is_noise = |line: &&str| {
+        ["; ModuleID", "source_filename", "; Function Attrs"].iter().any(|it| line.starts_with(it))
+    };
+    let bare = |module: String| {
+        String::from_iter(module.lines().filter(|line| !is_noise(line)).flat_map(|line| [line, "\n"]))
+            .trim_start()
+            .to_owned()
+    };
+    Ok(smallest.into_iter().chain([start, whole]).map(bare).collect())
 }
 
 /// The smallest module that `llvm-reduce` finds for which `is_interesting` holds.
