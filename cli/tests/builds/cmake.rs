@@ -14,10 +14,10 @@ fn configured() -> Scratch {
     scratch
 }
 
-/// Any second run of CMake rewrites `Makefile.cmake`, its list of the files that it read.
+/// Any second run of CMake rewrites `Makefile.cmake`, its list of the files that it read, and may reorder `Makefile2`.
 fn contents(scratch: &Scratch) -> String {
     let script =
-        "find build 'my shapes' -type f ! -path '*/.cmake/*' ! -name Makefile.cmake -exec md5sum {} + | sort";
+        "find build 'my shapes' -type f ! -path '*/.cmake/*' ! -name 'Makefile?*' -exec md5sum {} + | sort";
     Run::of(Command::new("sh").args(["-c", script]).current_dir(scratch.path(""))).exits(0).stdout
 }
 
