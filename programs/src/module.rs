@@ -43,10 +43,13 @@ pub struct Module {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Binding {
     /// Always.
+    #[serde(alias = "Whole", alias = "WHOLE")]
     Whole,
     /// If it defines a symbol that is needed, or has constructors.
+    #[serde(alias = "Shared", alias = "SHARED")]
     Shared,
     /// If it defines a symbol that is needed.
+    #[serde(alias = "Static", alias = "STATIC")]
     Static,
 }
 
