@@ -308,7 +308,8 @@ impl Collection {
     }
 }
 
-fn forms(symbol: &SymbolDiff) -> [Option<&Symbol>; 2] {
+/// The symbol on each side that has it.
+pub(crate) fn forms(symbol: &SymbolDiff) -> [Option<&Symbol>; 2] {
     match symbol {
         SymbolDiff::Added(symbol) => [None, Some(symbol)],
         SymbolDiff::Removed(symbol) => [Some(symbol), None],

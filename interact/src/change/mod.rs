@@ -15,5 +15,5 @@ pub use arm::Arm;
 pub use bisect::Culprit;
 pub(crate) use bisect::{bisect, of_crash};
 pub use firing::Example;
-pub(crate) use firing::{End, Firing, Runs, diff_outputs, identity};
+pub(crate) use firing::{End, Firing, Runs, diff_outputs, forms, identity};
 pub use reduce::{Aim, LitTest, reduce};

@@ -16,7 +16,7 @@ use super::groups::Examples;
 use super::units::Unit;
 use super::{Failure, FunctionChange, SideName, Sides, edits};
 use crate::budget::Deadline;
-use crate::change::{Example, Firing, Runs, diff_outputs, identity};
+use crate::change::{Example, Firing, Runs, diff_outputs, forms, identity};
 
 pub(super) struct Comparer<'a> {
     pub sides: &'a Sides<'a>,
@@ -195,11 +195,6 @@ fn failure(unit: &Unit, inputs: &[Compiled; 2], side: usize, problem: Problem) -
 
 fn changed_symbol(symbol: &SymbolDiff, unit: &Unit) -> ChangedSymbol {
     let explanation = symbol.explain();
-    let forms = match symbol {
-        SymbolDiff::Added(symbol) => [None, Some(&**symbol)],
-        SymbolDiff::Removed(symbol) => [Some(&**symbol), None],
-        SymbolDiff::Changed { before, after, .. } => [Some(&**before), Some(&**after)],
-    };
     let change = FunctionChange {
         program: unit.program.to_owned(),
         module: unit.modules[0].name.clone(),
@@ -208,7 +203,7 @@ fn changed_symbol(symbol: &SymbolDiff, unit: &Unit) -> ChangedSymbol {
         explanation: explanation.to_string(),
     };
     let counts = edits::counts(&explanation);
-    ChangedSymbol { change, counts, identity: identity(forms, unit.modules[0].is_of_a_build()) }
+    ChangedSymbol { change, counts, identity: identity(forms(symbol), unit.modules[0].is_of_a_build()) }
 }
 
 /// A name cannot lead out of the folder.
